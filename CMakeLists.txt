@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(infem VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INFEM_TESTS "Build the tests and the benchmark" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# From the bottom up: each layer uses only those before it.
+foreach(layer base device form mesh operators solvers model inference study cli)
+  add_subdirectory(src/${layer})
+endforeach()
+
+if(INFEM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,132 @@
+#include "base/communicator.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+
+#include "base/errors.hpp"
+
+namespace infem {
+namespace {
+
+/// Counting in items and not in bytes keeps large messages within MPI's int.
+class ItemType {
+ public:
+  explicit ItemType(std::size_t size) {
+    MPI_Type_contiguous(static_cast<int>(size), MPI_BYTE, &type_);
+    MPI_Type_commit(&type_);
+  }
+  ItemType(const ItemType&) = delete;
+  ItemType& operator=(const ItemType&) = delete;
+  ~ItemType() { MPI_Type_free(&type_); }
+  [[nodiscard]] MPI_Datatype get() const { return type_; }
+
+ private:
+  MPI_Datatype type_ = MPI_DATATYPE_NULL;
+};
+
+void free_communicator(MPI_Comm* handle) {
+  const std::unique_ptr<MPI_Comm> owned(handle);
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  if (finalized == 0) MPI_Comm_free(handle);
+}
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm handle) : handle_(std::make_shared<MPI_Comm>(handle)) {
+  MPI_Comm_rank(handle, &rank_);
+  MPI_Comm_size(handle, &size_);
+}
+
+Communicator Communicator::node() const {
+  MPI_Comm split = MPI_COMM_NULL;
+  MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &split);
+  Communicator result(split);
+  result.handle_ = std::shared_ptr<MPI_Comm>(new MPI_Comm(split), free_communicator);
+  return result;
+}
+
+void Communicator::barrier() const { MPI_Barrier(handle()); }
+
+void Communicator::sum_in_place(std::span<double> values) const {
+  if (size_ == 1 || values.empty()) return;
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM, handle());
+}
+
+void Communicator::min_in_place(std::span<std::int64_t> values) const {
+  if (size_ == 1 || values.empty()) return;
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MIN, handle());
+}
+
+double Communicator::sum(double value) const {
+  sum_in_place({&value, 1});
+  return value;
+}
+
+std::int64_t Communicator::sum(std::int64_t value) const {
+  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, handle());
+  return value;
+}
+
+double Communicator::max(double value) const {
+  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, handle());
+  return value;
+}
+
+void Communicator::gather_items(const void* items, std::size_t count, std::size_t item_size,
+                                const std::function<void*(std::size_t)>& allocate) const {
+  const int own = static_cast<int>(count);
+  std::vector<int> counts(size_);
+  MPI_Allgather(&own, 1, MPI_INT, counts.data(), 1, MPI_INT, handle());
+  std::vector<int> offsets(size_ + 1, 0);
+  std::partial_sum(counts.begin(), counts.end(), offsets.begin() + 1);
+  void* all = allocate(offsets.back());
+  if (offsets.back() == 0) return;
+  const ItemType type(item_size);
+  MPI_Allgatherv(items, own, type.get(), all, counts.data(), offsets.data(), type.get(), handle());
+}
+
+void Communicator::exchange_items(std::span<const std::span<const std::byte>> outgoing, std::size_t item_size,
+                                  const std::function<void*(int, std::size_t)>& allocate) const {
+  constexpr int tag = 7101;
+  std::vector<int> sent(size_);
+  std::vector<int> received(size_);
+  for (int rank = 0; rank < size_; ++rank) sent[rank] = static_cast<int>(outgoing[rank].size() / item_size);
+  MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, handle());
+  const ItemType type(item_size);
+  std::vector<MPI_Request> requests;
+  for (int rank = 0; rank < size_; ++rank) {
+    if (received[rank] > 0) {
+      MPI_Irecv(allocate(rank, received[rank]), received[rank], type.get(), rank, tag, handle(),
+                &requests.emplace_back());
+    }
+    if (sent[rank] > 0) {
+      MPI_Isend(outgoing[rank].data(), sent[rank], type.get(), rank, tag, handle(), &requests.emplace_back());
+    }
+  }
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+}
+
+void Communicator::agree_on_errors(const std::function<void()>& work) const {
+  std::string report;  // a letter for the type of error, then its message
+  try {
+    work();
+  } catch (const InputError& error) {
+    report = std::string("i") + error.what();
+  } catch (const SolveError& error) {
+    report = std::string("s") + error.what();
+  } catch (const ResourceError& error) {
+    report = std::string("r") + error.what();
+  }
+  const int first = static_cast<int>(min(report.empty() ? size_ : rank_));
+  if (first == size_) return;
+  if (rank_ != first) report.clear();
+  const std::vector<char> shared = gather_all(std::vector<char>(report.begin(), report.end()));
+  const std::string message(shared.begin() + 1, shared.end());
+  if (shared.front() == 'i') throw InputError(message);
+  if (shared.front() == 's') throw SolveError(message);
+  throw ResourceError(message);
+}
+
+}  // namespace infem

@@ -1,0 +1,1 @@
+infem_add_layer(device PUBLIC infem_base)

@@ -1,0 +1,1 @@
+infem_add_layer(form PUBLIC infem_base)

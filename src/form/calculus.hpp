@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "form/expression.hpp"
+
+namespace infem::form {
+
+/// The symbols that the expressions hold, sorted, each once.
+std::vector<Symbol> symbols(std::span<const Expr> expressions);
+bool depends_on_field(const Expr& expression, const std::string& name);
+
+/// Replaces, all at once, each symbol for which `replacement` gives an expression.
+Expr substitute(const Expr& expression, const std::function<std::optional<Expr>(const Symbol&)>& replacement);
+Expr rename_field(const Expr& expression, const std::string& from, const std::string& to);
+
+/// The derivative by the field `name` in the direction of the field `direction`, which has the same shape.
+Expr directional_derivative(const Expr& expression, const std::string& name, const std::string& direction);
+
+/// The partial derivative by each symbol, with shared work: evaluating all costs a small multiple of `expression`.
+std::vector<Expr> partial_derivatives(const Expr& expression, std::span<const Symbol> by);
+
+}  // namespace infem::form

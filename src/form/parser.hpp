@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "form/tensor.hpp"
+
+namespace infem::form {
+
+/// The names that an expression may use besides the coordinates, `pi` and the functions.
+struct Scope {
+  int dimension = 0;
+  std::map<std::string, int> fields;  ///< name to number of components; one component is a scalar
+  bool has_test_functions = false;
+  bool has_normal = false;
+  struct Definition {
+    std::string text, origin;
+  };
+  /// Traced where they are used, so they may use each other in any order, and whatever that place allows.
+  std::map<std::string, Definition> definitions;
+};
+
+/// Traces `text`. Throws InputError, which starts with `origin` ("file:line: key") and points at the column.
+Tensor parse(std::string_view text, const Scope& scope, const std::string& origin);
+/// Like `parse`, and refuses a vector or a matrix.
+Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& origin);
+
+/// Throws InputError unless `name` is an identifier that the language does not use itself.
+void require_free_name(const std::string& name, const std::string& origin);
+
+}  // namespace infem::form

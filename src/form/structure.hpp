@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "form/expression.hpp"
+
+// Structure that users would otherwise declare. A yes is always right; a no may miss an identity.
+namespace infem::form {
+
+/// a + b(field) with b linear.
+bool is_affine_in(const Expr& expression, const std::string& field);
+/// Affine, and zero where the field is.
+bool is_linear_in(const Expr& expression, const std::string& field);
+/// Whether a bilinear density keeps its value when its two fields change places.
+bool is_symmetric(const Expr& bilinear, const std::string& trial, const std::string& test);
+
+struct Term {
+  double factor;
+  Expr atom;  ///< the number 1 for the constant term
+};
+/// `expression` as a sum of numbers times distinct atoms, with the numeric factors pulled out of products and
+/// distributed over sums, so that 2 k exp(m) and k (3 exp(m)) have one atom. Zero has no terms.
+std::vector<Term> linear_terms(const Expr& expression);
+
+}  // namespace infem::form

@@ -1,0 +1,1 @@
+infem_add_layer(mesh PUBLIC infem_device PRIVATE infem::mfem)

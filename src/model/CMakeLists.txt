@@ -1,0 +1,1 @@
+infem_add_layer(model PUBLIC infem_solvers)

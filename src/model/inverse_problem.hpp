@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "device/vector.hpp"
+
+// All that inference knows of a model. Parameters and directions are primal vectors; gradients and Hessian actions are
+// dual, so a plain `dot` of one with the other is the pairing. Every method that computes is collective.
+namespace infem {
+
+/// The Gaussian N(mean, R⁻¹).
+class Prior {
+ public:
+  virtual ~Prior() = default;
+  [[nodiscard]] virtual const Vector& mean() const = 0;
+  /// R v. May cost a solve with the mass matrix, so iterations carry it along instead.
+  [[nodiscard]] virtual Vector apply_precision(const Vector& v) const = 0;
+  /// R⁻¹ g, to a relative error of about 1e-12.
+  [[nodiscard]] virtual Vector apply_covariance(const Vector& g) const = 0;
+  /// bᵀ R⁻¹ b, for at most the cost of `apply_covariance`.
+  [[nodiscard]] virtual double variance(const Vector& b) const = 0;
+  /// A draw from N(0, R⁻¹) that depends on `key` alone, not on ranks, threads or the device.
+  [[nodiscard]] virtual Vector sample(std::uint64_t key) const = 0;
+};
+
+enum class HessianKind : std::uint8_t { full, gauss_newton };
+
+/// The misfit and its derivatives at one parameter. It holds the state and the solver there, so it is large.
+class Linearization {
+ public:
+  virtual ~Linearization() = default;
+  [[nodiscard]] virtual const Vector& parameter() const = 0;
+  [[nodiscard]] virtual double misfit() const = 0;
+  /// The first call costs the adjoint solve. Throws SolveError.
+  [[nodiscard]] virtual const Vector& misfit_gradient() const = 0;
+  /// Costs two incremental solves, each to the relative `tolerance` (1e-12 is as exact as it gets). Throws SolveError.
+  [[nodiscard]] virtual Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
+                                                    double tolerance) const = 0;
+};
+
+class InverseProblem {
+ public:
+  virtual ~InverseProblem() = default;
+  [[nodiscard]] virtual const Prior& prior() const = 0;
+  /// How many numbers were observed: a bound on the rank of the Gauss-Newton Hessian.
+  [[nodiscard]] virtual std::int64_t data_count() const = 0;
+
+  /// Solves the forward problem. `nearby`, if not null, is a linearization of this problem whose solutions serve as
+  /// first guesses. Throws SolveError if the solve overflows or stalls. A `trial` gives up early; otherwise a safer
+  /// solver is tried first.
+  [[nodiscard]] virtual std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
+                                                                       bool trial) const = 0;
+
+  /// sqrt(gᵀ M⁻¹ g)
+  [[nodiscard]] virtual double gradient_norm(const Vector& g) const = 0;
+};
+
+}  // namespace infem

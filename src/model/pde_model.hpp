@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "device/placement.hpp"
+#include "model/description.hpp"
+#include "model/inverse_problem.hpp"
+
+namespace infem {
+
+enum class Field : std::uint8_t { state, parameter };
+
+/// This rank's cells with a lattice of (order + 1)^dimension points in each, for plots.
+struct PlotMesh {
+  int dimension = 0;
+  int order = 1;
+  std::vector<Point> points;
+  std::vector<std::int32_t> cells;  ///< [cell][lattice point, x fastest], into `points`
+};
+
+/// A PDE, its prior and its sensors on a mesh. Copies share it. Every method that computes is collective.
+class PdeModel {
+ public:
+  /// Throws InputError for a sensor outside the mesh, an unknown or empty boundary, a residual that is not linear in
+  /// the test function, and a value that is not finite. `reporter` must outlive the model and all that it returns.
+  PdeModel(const ModelDescription& description, const Communicator& communicator, const Placement& placement,
+           Reporter& reporter);
+
+  [[nodiscard]] std::int64_t dofs(Field field) const;
+  [[nodiscard]] bool is_linear() const;
+  [[nodiscard]] bool is_symmetric() const;
+  /// The solver in use, in words.
+  [[nodiscard]] std::string solver_description() const;
+  /// Right-hand sides solved so far with the PDE's operator, and the Krylov iterations that they took.
+  [[nodiscard]] std::int64_t fine_solves() const;
+  [[nodiscard]] std::int64_t krylov_iterations() const;
+
+  [[nodiscard]] const Prior& prior() const;
+  /// Throws InputError where the value is not finite.
+  [[nodiscard]] Vector interpolate_parameter(const FieldValue& value) const;
+  [[nodiscard]] double parameter_l2_norm(const Vector& parameter) const;
+  /// For each point the vector b for which bᵀm is the parameter there. Throws InputError for points outside the mesh.
+  [[nodiscard]] std::vector<Vector> parameter_probes(const PointSet& points) const;
+
+  /// Throws SolveError, or InputError if nothing fixes the level of the state.
+  [[nodiscard]] Vector solve_state(const Vector& parameter) const;
+  /// The state at the sensors, [sensor][component], on every rank.
+  [[nodiscard]] std::vector<double> observe(const Vector& state) const;
+
+  [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(Readings readings) const;
+  /// The state held by a linearization of an `inverse_problem`.
+  [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
+
+  /// Its order is the higher of the state's and the parameter's.
+  [[nodiscard]] PlotMesh plot_mesh() const;
+  /// [point of the plot mesh][component]
+  [[nodiscard]] std::vector<double> plot_values(Field field, const Vector& values) const;
+
+ private:
+  struct Parts;
+  std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace infem
