@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "model/inverse_problem.hpp"
+
+namespace infem {
+
+struct EigenOptions {
+  std::optional<int> rank;  ///< How many pairs. Without it: all above `threshold`, up to `max_threshold_rank`.
+  double threshold = 0.1;   ///< Positive.
+  int oversampling = 20;    ///< A hint for the room in the basis; what is returned is converged, whatever it says.
+  HessianKind hessian = HessianKind::full;
+  std::uint64_t seed = 1;
+
+  static constexpr int max_threshold_rank = 500;
+};
+
+/// Solutions of H_misfit v = lambda R v.
+struct Eigenpairs {
+  std::vector<double> values;             ///< Algebraically largest first. Fewer than asked if the rest are zero.
+  std::vector<Vector> vectors;            ///< vᵀ R v = 1
+  std::vector<Vector> precision_vectors;  ///< R v
+  double smallest_seen = 0;               ///< The smallest Ritz value: the Hessian has an eigenvalue at or below it.
+  double largest_omitted = 0;             ///< An estimate of the first eigenvalue that was left out.
+  int hessian_actions = 0;
+};
+
+/// Converged eigenpairs of the misfit's Hessian at `point`, by thick-restart block Lanczos in the R inner product.
+/// Throws SolveError if a solve fails or the iteration does not converge. Collective.
+[[nodiscard]] Eigenpairs find_eigenpairs(const InverseProblem& problem, const Linearization& point,
+                                         const EigenOptions& options, Reporter& reporter = Reporter::silent());
+
+/// The most parameter-sized vectors that `find_eigenpairs` holds; the posterior built from its result holds fewer.
+/// By threshold the basis grows with what is found, and this counts its first allotment.
+[[nodiscard]] double eigen_vector_count(const EigenOptions& options, double parameter_dofs);
+
+}  // namespace infem

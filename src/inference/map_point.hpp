@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "model/inverse_problem.hpp"
+
+namespace infem {
+
+/// A row of the table of Newton steps: the iterate that a step reached, and how. Iteration 0 is the start.
+struct NewtonStep {
+  int iteration = 0;
+  double cost = 0, misfit = 0, regularization = 0;
+  double gradient_norm = 0;
+  int cg_iterations = 0;  ///< Hessian actions, those of an abandoned attempt with the full Hessian included
+  double step_length = 0;
+  HessianKind hessian = HessianKind::gauss_newton;
+};
+
+struct MapOptions {
+  double rel_tolerance = 1e-9;  ///< Stop once sqrt(gᵀ M⁻¹ g) is this fraction of the reference.
+  int max_iterations = 25;
+  int gauss_newton_iterations = 5;  ///< At least this many, and more wherever the full Hessian proves indefinite.
+  std::optional<Vector> start;      ///< By default the prior mean.
+  std::optional<double> reference_gradient_norm;   ///< By default that at the prior mean, wherever the start is.
+  std::function<void(const NewtonStep&)> on_step;  ///< Called on every rank.
+};
+
+struct MapResult {
+  enum class Stop : std::uint8_t { converged, iteration_limit, line_search_failed, hessian_solve_failed };
+  Stop stop = Stop::converged;
+  std::string failure;                         ///< Unless converged: what happened and what to try, for the user.
+  std::shared_ptr<const Linearization> point;  ///< The best iterate, whatever `stop` says.
+  double cost = 0, misfit = 0, regularization = 0;
+  double gradient_norm = 0, reference_gradient_norm = 0;
+  int newton_iterations = 0, cg_iterations = 0;
+
+  [[nodiscard]] bool converged() const { return stop == Stop::converged; }
+};
+
+/// Minimises misfit + ½ (m - mean)ᵀ R (m - mean) by inexact Newton-CG, with at most two linearizations alive.
+/// Throws SolveError only if the solves at the start or the prior's fail. Collective.
+[[nodiscard]] MapResult find_map_point(const InverseProblem& problem, const MapOptions& options = {});
+
+/// The most parameter-sized vectors that `find_map_point` holds, besides those inside its linearizations.
+[[nodiscard]] double map_vector_count(double parameter_dofs);
+
+}  // namespace infem
