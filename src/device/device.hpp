@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
 #include <span>
@@ -76,7 +77,11 @@ class Device {
   /// The hardware, in words.
   [[nodiscard]] virtual std::string description() const = 0;
   [[nodiscard]] const DeviceCounters& counters() const { return counters_; }
+  /// What new buffers may still take within the budget, so that work can be planned to fit. The CPU has no budget.
+  [[nodiscard]] std::size_t available_bytes() const { return budget_bytes() - (held_bytes_ - spare_bytes_); }
+  [[nodiscard]] virtual std::size_t budget_bytes() const { return std::numeric_limits<std::size_t>::max(); }
 
+  /// `host` may be reused as soon as this returns.
   virtual void upload(const void* host, void* handle, std::size_t offset_bytes, std::size_t bytes) = 0;
   virtual void download(void* handle, std::size_t offset_bytes, std::size_t bytes, void* host) = 0;
   virtual void synchronize() = 0;

@@ -1,6 +1,6 @@
 #include "device/instruction_set.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
