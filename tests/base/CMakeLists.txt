@@ -1,0 +1,1 @@
+infem_add_test(base PARALLEL LINK infem_base)
