@@ -10,6 +10,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # the installed program finds the MFEM and MPI it was built with
 add_compile_options(-Wall -Wextra)
 
 include(cmake/Dependencies.cmake)
@@ -20,7 +21,14 @@ foreach(layer base device form mesh operators solvers model inference study cli)
   add_subdirectory(src/${layer})
 endforeach()
 
+include(GNUInstallDirs)
+install(FILES LICENSE TYPE DOC)
+if(TARGET infem)
+  install(TARGETS infem)
+endif()
+
 if(INFEM_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(benchmarks)
 endif()
