@@ -18,6 +18,10 @@ bool depends_on_field(const Expr& expression, const std::string& name);
 Expr substitute(const Expr& expression, const std::function<std::optional<Expr>(const Symbol&)>& replacement);
 Expr rename_field(const Expr& expression, const std::string& from, const std::string& to);
 
+/// The chain rule: the rate of change of `expression`, given that of each symbol. A kink takes the slope of one side
+/// (min, max) or zero (abs, and a^p with p < 1 at a = 0); a condition has none.
+Expr derivative(const Expr& expression, const std::function<Expr(const Symbol&)>& rate);
+
 /// The derivative by the field `name` in the direction of the field `direction`, which has the same shape.
 Expr directional_derivative(const Expr& expression, const std::string& name, const std::string& direction);
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace infem::form {
 
@@ -26,6 +27,7 @@ struct Symbol {
   int component = 0;
   int derivative = value;  ///< the axis, or `value`
 
+  [[nodiscard]] bool is_of_field(const std::string& field) const { return kind == Kind::field && name == field; }
   auto operator<=>(const Symbol&) const = default;
 };
 
@@ -38,11 +40,16 @@ class Expr {
   Expr(double number = 0);  // NOLINT(google-explicit-constructor): numbers mix freely with expressions
   explicit Expr(const Symbol& symbol);
 
+  /// For walks over the graph; see form/node.hpp.
+  [[nodiscard]] const Node& node() const { return *node_; }
   [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] bool is_zero() const { return number() == 0.0; }
   bool operator==(const Expr& other) const { return node_ == other.node_; }
 
  private:
+  friend Expr intern(Node node);
+  explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+
   std::shared_ptr<const Node> node_;
 };
 
@@ -62,7 +69,7 @@ Expr abs(const Expr& a);
 Expr min(const Expr& a, const Expr& b);
 Expr max(const Expr& a, const Expr& b);
 
-// Conditions are 1 where they hold and 0 elsewhere.
+// Conditions are 1 where they hold and 0 elsewhere. As an operand, anything but 0 holds.
 Expr less(const Expr& a, const Expr& b);
 Expr less_equal(const Expr& a, const Expr& b);
 Expr logical_and(const Expr& a, const Expr& b);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -7,6 +9,12 @@
 #include "form/tensor.hpp"
 
 namespace infem::form {
+
+// The limits of one expression. Beyond them, `parse` throws InputError.
+constexpr std::size_t max_expression_length = 4'000'000;
+constexpr std::size_t max_list_size = 64;
+constexpr int max_nesting = 200;                      ///< brackets, signs, powers and definitions, one inside the other
+constexpr std::int64_t max_traced_size = 10'000'000;  ///< nodes and operands built on the way, definitions included
 
 /// The names that an expression may use besides the coordinates, `pi` and the functions.
 struct Scope {

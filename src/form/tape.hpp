@@ -39,7 +39,7 @@ struct Instruction {
 
 /// Expressions as straight-line code over numbered slots, in this order: inputs, numbers, outputs, temporaries.
 /// Only outputs and temporaries are written; each output is written once, and temporaries are reused.
-/// A result may share its slot with an operand.
+/// A result may share its slot with an operand, and an output may be an operand once it is written.
 struct Tape {
   std::vector<Symbol> inputs;  ///< sorted
   std::vector<double> numbers;

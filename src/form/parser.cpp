@@ -1,0 +1,289 @@
+#include "form/parser.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/errors.hpp"
+#include "form/lexer.hpp"
+#include "form/node.hpp"
+#include "form/vocabulary.hpp"
+
+namespace infem::form {
+namespace {
+
+/// What an expression shares with the definitions that it uses.
+struct Context {
+  const Scope& scope;
+  const std::string& origin;
+  std::map<std::string, Tensor> definitions{};
+  std::vector<std::string> open_definitions{};
+  int nesting = 0;
+  bool is_discarded = false;  ///< inside a branch of `where` that a constant condition rules out
+};
+
+std::string describe(const Token& token) {
+  return token.kind == Token::Kind::end ? "the end of the expression" : in_quotes(token.text);
+}
+
+bool is_comparison(const Token& token) { return token.text.starts_with('<') || token.text.starts_with('>'); }
+
+bool is_finite(const Tensor& a) {
+  return std::ranges::all_of(a.entries(), [](const Expr& entry) { return entry.node().is_finite; });
+}
+
+/// Whether a constant condition rules out the next argument of `where`, as in where(k > 0, 1/k, 0) with k defined as 0.
+bool discards_next(const std::vector<Tensor>& arguments) {
+  if (arguments.empty() || arguments[0].rank() != 0 || !arguments[0].scalar().number()) return false;
+  return arguments.size() == (arguments[0].scalar().is_zero() ? 1 : 2);
+}
+
+/// Recursive descent, with one function for each level of precedence, the loosest first.
+class Parser {
+ public:
+  Parser(std::string_view text, const std::string& origin, Context& context)
+      : lexer_(text, origin, context.open_definitions.empty() ? "" : "\n  needed by " + context.origin),
+        context_(context) {
+    if (text.size() > max_expression_length) {
+      throw InputError(fmt::format("{}: the expression has {} characters; the limit is {}", origin, text.size(),
+                                   max_expression_length));
+    }
+  }
+
+  Tensor whole_text() {
+    if (lexer_.peek().kind == Token::Kind::end) lexer_.fail(lexer_.peek(), "the expression is empty");
+    Tensor value = disjunction();
+    const Token& next = lexer_.peek();
+    if (next.text == ")" || next.text == "]") lexer_.fail(next, describe(next) + " closes no bracket");
+    if (next.text == ",") lexer_.fail(next, "unexpected \",\"; write a vector as [a, b], and decimals as 0.5");
+    if (next.kind != Token::Kind::end) refuse_missing_operator();
+    return value;
+  }
+
+ private:
+  /// Runs one operation of the algebra, and blames its faults on the token `at`.
+  template <class Operation>
+  Tensor trace(const Token& at, const Operation& operation) const {
+    try {
+      Tensor result = operation();
+      if (context_.is_discarded || is_finite(result)) return result;
+    } catch (const InputError& error) {
+      lexer_.fail(at, error.what());
+    }
+    lexer_.fail(at, describe(at) +
+                        " gives a number that is not finite; look for a division by zero, an overflow, or "
+                        "an argument outside the domain");
+  }
+
+  [[noreturn]] void refuse_missing_operator() const {
+    lexer_.fail(lexer_.peek(), "expected an operator before " + describe(lexer_.peek()) + "; write a product as a*b");
+  }
+
+  Tensor disjunction() {
+    Tensor left = conjunction();
+    while (lexer_.peek().text == "or") {
+      const Token token = lexer_.take();
+      const Tensor right = conjunction();
+      left = trace(token, [&] { return logical_or(left, right); });
+    }
+    return left;
+  }
+
+  Tensor conjunction() {
+    Tensor left = comparison();
+    while (lexer_.peek().text == "and") {
+      const Token token = lexer_.take();
+      const Tensor right = comparison();
+      left = trace(token, [&] { return logical_and(left, right); });
+    }
+    return left;
+  }
+
+  Tensor comparison() {
+    Tensor left = sum();
+    if (!is_comparison(lexer_.peek())) return left;
+    const Token token = lexer_.take();
+    Tensor right = sum();
+    if (is_comparison(lexer_.peek())) lexer_.fail(lexer_.peek(), "comparisons do not chain; write a < b and b < c");
+    if (token.text.starts_with('>')) std::swap(left, right);
+    return trace(token, [&] { return token.text.ends_with('=') ? less_equal(left, right) : less(left, right); });
+  }
+
+  Tensor sum() {
+    Tensor left = product();
+    while (lexer_.peek().text == "+" || lexer_.peek().text == "-") {
+      const Token token = lexer_.take();
+      const Tensor right = product();
+      left = trace(token, [&] { return token.text == "+" ? left + right : left - right; });
+    }
+    return left;
+  }
+
+  Tensor product() {
+    Tensor left = signed_power();
+    while (lexer_.peek().text == "*" || lexer_.peek().text == "/") {
+      const Token token = lexer_.take();
+      const Tensor right = signed_power();
+      left = trace(token, [&] { return token.text == "*" ? left * right : left / right; });
+    }
+    return left;
+  }
+
+  /// Every cycle of the grammar passes through here, so this is where the depth of the stack is bounded.
+  Tensor signed_power() {
+    if (context_.nesting++ > max_nesting) {
+      lexer_.fail(lexer_.peek(),
+                  fmt::format("brackets, signs, powers and definitions nest more than {} deep", max_nesting));
+    }
+    const Token sign = lexer_.peek();
+    Tensor value = lexer_.accept("-") || lexer_.accept("+") ? signed_power() : power();
+    --context_.nesting;
+    return sign.text == "-" ? trace(sign, [&] { return -value; }) : value;
+  }
+
+  Tensor power() {
+    Tensor base = indexed();
+    if (lexer_.peek().text != "^") return base;
+    const Token token = lexer_.take();
+    const Tensor exponent = signed_power();
+    return trace(token, [&] { return pow(base, exponent); });
+  }
+
+  Tensor indexed() {
+    Tensor value = primary();
+    while (lexer_.peek().text == "[") {
+      const Token open = lexer_.take();
+      const Token first = lexer_.peek();
+      const std::vector<Tensor> indices = list(open, "]");
+      if (indices.size() != 1) lexer_.fail(open, "brackets hold one index; write an entry of a matrix as A[i][j]");
+      const double index = indices[0].rank() == 0 ? indices[0].scalar().number().value_or(-1) : -1;
+      if (index < 0 || index != std::floor(index) || index > std::numeric_limits<int>::max()) {
+        lexer_.fail(first, "an index is a constant whole number, counted from 0");
+      }
+      value = trace(first, [&] { return value[static_cast<int>(index)]; });
+    }
+    return value;
+  }
+
+  Tensor primary() {
+    const Token token = lexer_.take();
+    if (token.kind == Token::Kind::number) return trace(token, [&] { return Tensor(token.number); });
+    if (token.kind == Token::Kind::name && token.text != "and" && token.text != "or") return named(token);
+    if (token.text == "[") {
+      const std::vector<Tensor> entries = list(token, "]");
+      return trace(token, [&] { return stack(entries); });
+    }
+    if (token.text != "(") lexer_.fail(token, "expected a number, a name or a bracket, but found " + describe(token));
+    const std::vector<Tensor> inside = list(token, ")");
+    if (inside.size() != 1) lexer_.fail(token, "parentheses hold one expression; write a vector as [a, b]");
+    return inside.front();
+  }
+
+  /// The comma-separated expressions after the bracket `open`, and the bracket `close`.
+  std::vector<Tensor> list(const Token& open, std::string_view close, bool is_select = false) {
+    std::vector<Tensor> entries;
+    if (lexer_.accept(close)) return entries;
+    do {
+      if (entries.size() == max_list_size)
+        lexer_.fail(open, fmt::format("a list holds at most {} entries", max_list_size));
+      const bool was_discarded = context_.is_discarded;
+      context_.is_discarded = was_discarded || (is_select && discards_next(entries));
+      entries.push_back(disjunction());
+      context_.is_discarded = was_discarded;
+    } while (lexer_.accept(","));
+    if (lexer_.accept(close)) return entries;
+    const Token& next = lexer_.peek();
+    if (next.kind == Token::Kind::end) lexer_.fail(open, describe(open) + " is never closed");
+    if (next.text != ")" && next.text != "]") refuse_missing_operator();
+    lexer_.fail(next, fmt::format("expected \"{}\", but found {}", close, describe(next)));
+  }
+
+  Tensor named(const Token& token) {
+    if (token.text == "test") return test(token);
+    if (const Function* const function = find_function(token.text)) return call(token, *function);
+    const std::string name(token.text);
+    Tensor value = context_.scope.definitions.contains(name)
+                       ? definition(token, name)
+                       : trace(token, [&] { return named_value(name, context_.scope); });
+    if (lexer_.peek().text == "(") {
+      lexer_.fail(token,
+                  fmt::format("{} is not a function; write a product as a*(b), an entry as a[0]", describe(token)));
+    }
+    return value;
+  }
+
+  Tensor test(const Token& token) {
+    const bool is_open = lexer_.accept("(");
+    const Token field = lexer_.take();
+    if (!is_open || field.kind != Token::Kind::name || !lexer_.accept(")")) {
+      lexer_.fail(token, "test takes the name of a field and nothing else, as in test(u), test(u)[0] or grad(test(u))");
+    }
+    return trace(token, [&] { return test_function(std::string(field.text), context_.scope); });
+  }
+
+  Tensor call(const Token& token, const Function& function) {
+    const Token open = lexer_.take();
+    if (open.text != "(") {
+      lexer_.fail(token,
+                  fmt::format("{0} is a function; write {0}({1})", function.name, function.arity > 0 ? "..." : ""));
+    }
+    const std::vector<Tensor> arguments = list(open, ")", function.name == "where");
+    if (arguments.size() != function.arity) {
+      lexer_.fail(token, fmt::format("{} takes {} argument{}, but found {}", function.name, function.arity,
+                                     function.arity == 1 ? "" : "s", arguments.size()));
+    }
+    return trace(token, [&] { return function.trace(arguments, context_.scope.dimension); });
+  }
+
+  Tensor definition(const Token& token, const std::string& name) {
+    if (const auto known = context_.definitions.find(name); known != context_.definitions.end()) {
+      return trace(token, [&] { return known->second; });
+    }
+    std::vector<std::string>& open = context_.open_definitions;
+    if (const auto start = std::ranges::find(open, name); start != open.end()) {
+      lexer_.fail(token,
+                  fmt::format("the definitions form a cycle: {} -> {}", fmt::join(start, open.end(), " -> "), name));
+    }
+    const Scope::Definition& source = context_.scope.definitions.at(name);
+    open.push_back(name);
+    Tensor value = Parser(source.text, source.origin, context_).whole_text();
+    open.pop_back();
+    return context_.definitions.emplace(name, std::move(value)).first->second;
+  }
+
+  Lexer lexer_;
+  Context& context_;
+};
+
+}  // namespace
+
+Tensor parse(std::string_view text, const Scope& scope, const std::string& origin) {
+  const NodeBudget budget(max_traced_size);
+  Context context{scope, origin};
+  return Parser(text, origin, context).whole_text();
+}
+
+Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& origin) {
+  const Tensor value = parse(text, scope, origin);
+  if (value.rank() != 0) {
+    throw InputError(
+        fmt::format("{}: expected a scalar, but {} is {}; take an entry with [0], or contract with inner(a, b)", origin,
+                    in_quotes(text), describe_shape(value)));
+  }
+  return value.scalar();
+}
+
+void require_free_name(const std::string& name, const std::string& origin) {
+  if (!is_identifier(name)) {
+    throw InputError(fmt::format("{}: {} cannot be a name; use ASCII letters, digits and _, with no digit first",
+                                 origin, in_quotes(name)));
+  }
+  if (is_reserved(name)) {
+    throw InputError(fmt::format("{}: {} has a meaning in expressions; choose another name", origin, in_quotes(name)));
+  }
+}
+
+}  // namespace infem::form

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "form/node.hpp"
+#include "form/tape.hpp"
+
+// The form between the graph and the tape, and the passes that `compile` runs on it, in their order.
+namespace infem::form {
+
+/// Values that are each computed once and named by their index. Equal values have one index.
+class Program {
+ public:
+  struct Value {
+    Opcode opcode;
+    std::vector<int> operands;  ///< none for a leaf; any number for add and multiply, until `binarize`
+    std::optional<Expr> leaf;   ///< a number or a symbol
+  };
+
+  int leaf(const Expr& number_or_symbol);
+  int emit(Opcode opcode, std::vector<int> operands);
+  /// The values that the outputs need, each after its operands, which are visited from left to right.
+  [[nodiscard]] std::vector<int> live_values() const;
+  /// How often each value is an output or an operand of a live value.
+  [[nodiscard]] std::vector<int> use_counts() const;
+
+  std::vector<Value> values;
+  std::vector<int> outputs;
+
+ private:
+  std::unordered_map<Expr, int> leaves_;
+  std::map<std::pair<Opcode, std::vector<int>>, int> computed_;
+};
+
+/// Turns powers into products and roots, and divisions by a shared divisor into products with its reciprocal.
+Program lower(std::span<const Expr> outputs);
+/// Computes once each pair of operands that several sums or products have, the most frequent first.
+void share_pairs(Program& program, Opcode opcode);
+/// Turns sums and products into chains of instructions, with multiply_add wherever a product has one use.
+Program binarize(const Program& program);
+/// Orders the instructions so that few values are live, and gives each a slot.
+Tape allocate(const Program& program, std::vector<Symbol> inputs);
+
+}  // namespace infem::form

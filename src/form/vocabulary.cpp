@@ -1,0 +1,117 @@
+#include "form/vocabulary.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <numbers>
+#include <ranges>
+
+#include "base/errors.hpp"
+#include "base/nearest_name.hpp"
+#include "form/lexer.hpp"
+
+namespace infem::form {
+namespace {
+
+using Arguments = std::span<const Tensor>;
+
+template <Tensor (*function)(const Tensor&)>
+constexpr Function unary(std::string_view name) {
+  return {name, 1, [](Arguments arguments, int) { return function(arguments[0]); }};
+}
+
+template <Tensor (*function)(const Tensor&, const Tensor&)>
+constexpr Function binary(std::string_view name) {
+  return {name, 2, [](Arguments arguments, int) { return function(arguments[0], arguments[1]); }};
+}
+
+template <Tensor (*function)(const Tensor&, int)>
+constexpr Function differential(std::string_view name) {
+  return {name, 1, [](Arguments arguments, int dimension) { return function(arguments[0], dimension); }};
+}
+
+constexpr std::array functions{
+    differential<grad>("grad"),
+    differential<div>("div"),
+    differential<curl>("curl"),
+    binary<inner>("inner"),
+    binary<dot>("dot"),
+    unary<sym>("sym"),
+    unary<tr>("tr"),
+    unary<transpose>("transpose"),
+    Function{"identity", 0, [](Arguments, int dimension) { return identity(dimension); }},
+    unary<exp>("exp"),
+    unary<log>("log"),
+    unary<sqrt>("sqrt"),
+    unary<sin>("sin"),
+    unary<cos>("cos"),
+    unary<tanh>("tanh"),
+    unary<abs>("abs"),
+    binary<min>("min"),
+    binary<max>("max"),
+    Function{"where", 3, [](Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
+};
+
+constexpr auto keywords =
+    std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "dt", "jump", "avg", "and", "or"});
+
+std::string list_fields(const Scope& scope) {
+  if (scope.fields.empty()) return "no field can be used here";
+  return fmt::format("the fields here are {}", fmt::join(std::views::keys(scope.fields), ", "));
+}
+
+std::string unknown_name(const std::string& name, const Scope& scope) {
+  std::vector<std::string> known;
+  std::ranges::copy(std::views::keys(scope.fields), std::back_inserter(known));
+  std::ranges::copy(std::views::keys(scope.definitions), std::back_inserter(known));
+  for (const Function& function : functions) known.emplace_back(function.name);
+  for (int axis = 0; axis < scope.dimension; ++axis) known.emplace_back(keywords.at(axis));
+  known.emplace_back("pi");
+  if (scope.has_test_functions) known.emplace_back("test");
+  if (scope.has_normal) known.emplace_back("n");
+  const auto nearest = nearest_name(name, known);
+  return fmt::format("unknown name {}; {}", in_quotes(name),
+                     nearest ? "the nearest known name is " + in_quotes(*nearest) : list_fields(scope));
+}
+
+}  // namespace
+
+const Function* find_function(std::string_view name) {
+  const auto* const function = std::ranges::find(functions, name, &Function::name);
+  return function == functions.end() ? nullptr : function;
+}
+
+bool is_reserved(std::string_view name) {
+  return find_function(name) != nullptr || std::ranges::find(keywords, name) != keywords.end();
+}
+
+Tensor named_value(const std::string& name, const Scope& scope) {
+  if (const auto field = scope.fields.find(name); field != scope.fields.end()) return field_value(name, field->second);
+  if (name == "pi") return std::numbers::pi;
+  if (name == "x" || name == "y" || name == "z") {
+    const int axis = name[0] - 'x';
+    if (axis < scope.dimension) return coordinate(axis);
+    throw InputError(fmt::format("there is no coordinate {}: the mesh is {}D", name, scope.dimension));
+  }
+  if (name == "n") {
+    if (scope.has_normal) return normal(scope.dimension);
+    throw InputError("the normal n exists only in a density on boundary faces");
+  }
+  if (name == "t" || name == "dt") throw InputError(name + " cannot be used: this problem has no time");
+  if (name == "jump" || name == "avg") throw InputError(name + " cannot be used: this problem has no interior faces");
+  throw InputError(unknown_name(name, scope));
+}
+
+Tensor test_function(const std::string& name, const Scope& scope) {
+  if (!scope.has_test_functions) throw InputError("test functions exist only in a residual");
+  const auto field = scope.fields.find(name);
+  if (field == scope.fields.end()) {
+    throw InputError(
+        fmt::format("test needs the name of a field, but found {}; {}", in_quotes(name), list_fields(scope)));
+  }
+  return field_value(test_name(name), field->second);
+}
+
+}  // namespace infem::form

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "form/parser.hpp"
+
+// What the names in an expression mean. Errors are InputError without a place, which the parser adds.
+namespace infem::form {
+
+struct Function {
+  std::string_view name;
+  std::size_t arity;
+  Tensor (*trace)(std::span<const Tensor> arguments, int dimension);
+};
+
+/// Null if `name` is no function. `test` is none: its argument is a name, not a value.
+const Function* find_function(std::string_view name);
+bool is_reserved(std::string_view name);
+
+/// The value of a coordinate, `pi`, `n` or a field. For any other name, throws the reason why it has none.
+Tensor named_value(const std::string& name, const Scope& scope);
+Tensor test_function(const std::string& name, const Scope& scope);
+
+}  // namespace infem::form

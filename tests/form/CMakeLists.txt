@@ -1,0 +1,1 @@
+infem_add_test(form LINK infem_form)
