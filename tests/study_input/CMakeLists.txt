@@ -1,0 +1,1 @@
+infem_add_test(study_input LINK infem_study)
