@@ -13,7 +13,7 @@ constexpr std::size_t max_opened_operands = 32;
 constexpr double max_whole_exponent = 64;
 /// (a / b)^n becomes a^n / b^n only up to here, since either part may overflow where the whole does not.
 constexpr double max_distributed_exponent = 4;
-/// A constant this many times the weight of its only term makes a shift.
+/// A constant this many times the weight of every term makes a shift.
 constexpr double shift_ratio = 1024;
 
 bool is_multiple(const Node& node) {
@@ -69,8 +69,9 @@ Operand split_factor(const Expr& a) {
 
 bool is_shift(const Expr& a) {
   const Node& node = a.node();
-  return node.operation == Operation::sum && node.operands.size() == 1 &&
-         std::abs(node.number) > shift_ratio * std::abs(node.operands.front().weight);
+  return node.operation == Operation::sum && std::ranges::all_of(node.operands, [&node](const Operand& term) {
+           return std::abs(node.number) > shift_ratio * std::abs(term.weight);
+         });
 }
 
 Expr make_sum(double constant, std::vector<Operand> terms) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace infem::form {
 bool is_affine_in(const Expr& expression, const std::string& field);
 /// Affine, and zero where the field is.
 bool is_linear_in(const Expr& expression, const std::string& field);
-/// Whether a bilinear density keeps its value when its two fields change places.
+/// Whether a bilinear density keeps its value, up to round-off in its numbers, when its two fields change places.
 bool is_symmetric(const Expr& bilinear, const std::string& trial, const std::string& test);
 
 struct Term {
@@ -21,6 +22,15 @@ struct Term {
 };
 /// `expression` as a sum of numbers times distinct atoms, with the numeric factors pulled out of products and
 /// distributed over sums, so that 2 k exp(m) and k (3 exp(m)) have one atom. Zero has no terms.
+/// A sum inside a product is multiplied out too, if it is short and its numbers have one sign.
 std::vector<Term> linear_terms(const Expr& expression);
+
+struct Combinations {
+  std::vector<Expr> atoms;
+  std::vector<std::vector<double>> factors;  ///< expression i is the sum over j of factors[i][j] atoms[j]
+};
+/// `linear_terms` for several expressions at once, with few atoms in all and never more than there are expressions:
+/// terms that always appear in one proportion are one atom, so multiples of (1 + x) exp(m) need one and not two.
+Combinations linear_combinations(std::span<const Expr> expressions);
 
 }  // namespace infem::form
