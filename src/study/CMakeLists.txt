@@ -1,1 +1,2 @@
 infem_add_layer(study PUBLIC infem_model infem_inference PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json ZLIB::ZLIB)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS INFEM_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,239 @@
+#include "study/output/json.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "study/output/result_folder.hpp"
+#include "study/version.hpp"
+
+namespace infem {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json document() { return {{"format", result_format}, {version_key, version()}}; }
+
+std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+template <class Range, class Convert>
+Json list_of(const Range& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+template <class T>
+Json along_axes(const std::array<T, 3>& values, int dimension) {
+  return std::vector<T>(values.begin(), values.begin() + dimension);
+}
+
+void set_if_known(Json& json, const char* key, const std::optional<double>& value) {
+  if (value) json[key] = *value;
+}
+
+Json hardware_json(const HardwareSummary& hardware) {
+  return {{"kernels", hardware.kernels},
+          {"solves", hardware.solves},
+          {"ranks", hardware.ranks},
+          {"threads", hardware.threads},
+          {"kernels_hardware", hardware.kernels_hardware},
+          {"solves_hardware", hardware.solves_hardware},
+          {"launches", hardware.counters.launches},
+          {"bytes_to_device", hardware.counters.bytes_to_device},
+          {"bytes_to_host", hardware.counters.bytes_to_host},
+          {"peak_bytes", hardware.counters.peak_bytes}};
+}
+
+Json dofs_json(const ProblemSummary& problem) {
+  return {{"state", problem.state_dofs}, {"parameter", problem.parameter_dofs}};
+}
+
+Json prior_json(const ProblemSummary& problem) {
+  const PriorDescription& prior = problem.prior;
+  const int dimension = problem.mesh.dimension;
+  Json json = {{"kind", name_of(prior.kind)}, {"gamma", prior.gamma}, {"delta", prior.delta}, {"robin", prior.robin}};
+  for (int axis = 0; axis < dimension; ++axis) {
+    json["anisotropy"].push_back(along_axes(prior.anisotropy[axis], dimension));
+  }
+  if (problem.prior_scales) {
+    json["std"] = problem.prior_scales->std;
+    json["correlation_length"] = along_axes(problem.prior_scales->correlation_length, dimension);
+  }
+  return json;
+}
+
+void add_problem(Json& json, const Summary& summary) {
+  const ProblemSummary& problem = summary.problem;
+  const Box& mesh = problem.mesh;
+  json["dofs"] = dofs_json(problem);
+  json["mesh"] = {{"dimension", mesh.dimension},
+                  {"cells", mesh.cells[0] * mesh.cells[1] * mesh.cells[2]},
+                  {"lower", along_axes(mesh.lower, mesh.dimension)},
+                  {"upper", along_axes(mesh.upper, mesh.dimension)}};
+  json["pde"] = {{"linear", problem.linear}, {"symmetric", problem.symmetric}, {"solver", problem.solver}};
+  json["prior"] = prior_json(problem);
+  json["data"] = {{"sensors", problem.sensors}, {"synthetic", summary.synthetic}};
+  set_if_known(json["data"], "noise_std", summary.noise_std);
+}
+
+void add_work(Json& json, const StageSummary& stage) {
+  json["fine_solves"] = stage.counts.fine_solves;
+  json["krylov_iterations"] = stage.counts.krylov_iterations;
+  json["seconds"] = stage.seconds;
+}
+
+/// The work of those of the named stages that have ended.
+StageSummary total_of(const Summary& summary, const std::vector<std::string>& names) {
+  StageSummary total;
+  for (const StageSummary& stage : summary.stages) {
+    if (std::ranges::find(names, stage.name) == names.end()) continue;
+    total.seconds += stage.seconds;
+    total.counts.fine_solves += stage.counts.fine_solves;
+    total.counts.krylov_iterations += stage.counts.krylov_iterations;
+  }
+  return total;
+}
+
+Json step_json(const NewtonStep& step) {
+  Json json = {{"iteration", step.iteration},
+               {"cost", step.cost},
+               {"misfit", step.misfit},
+               {"regularization", step.regularization},
+               {"gradient_norm", step.gradient_norm}};
+  if (step.iteration == 0) return json;
+  json["cg_iterations"] = step.cg_iterations;
+  json["step_length"] = step.step_length;
+  json["hessian"] = name_of(step.hessian);
+  return json;
+}
+
+Json map_json(const MapSummary& map, const Summary& summary) {
+  Json json = {{"converged", map.converged},
+               {"cost", map.cost},
+               {"misfit", map.misfit},
+               {"regularization", map.regularization},
+               {"gradient_norm", map.gradient_norm},
+               {"reference_gradient_norm", map.reference_gradient_norm},
+               {"rms_standardized_residual", map.rms_standardized_residual},
+               {"newton_iterations", map.newton_iterations},
+               {"cg_iterations", map.cg_iterations}};
+  // The set-up builds the mesh levels and preconditioners that the optimiser uses, so it is this stage's work too.
+  add_work(json, total_of(summary, {stage::setup, stage::map}));
+  set_if_known(json, "relative_error", map.relative_error);
+  set_if_known(json, "prior_mean_relative_error", map.prior_mean_relative_error);
+  json["history"] = list_of(map.history, step_json);
+  return json;
+}
+
+Json laplace_json(const LaplaceSummary& laplace, const Summary& summary) {
+  Json json = {
+      {"hessian", name_of(laplace.hessian)},        {"eigenvalues", laplace.eigenvalues},
+      {"smallest_seen", laplace.smallest_seen},     {"largest_omitted", laplace.largest_omitted},
+      {"hessian_actions", laplace.hessian_actions}, {"eigen_seconds", total_of(summary, {stage::eigenpairs}).seconds}};
+  add_work(json, total_of(summary, {stage::eigenpairs, stage::posterior}));
+  if (const auto& field = laplace.std_field) {
+    json["std_field"] = {{"method", field->samples == 0 ? "exact" : "sampled"},
+                         {"samples", field->samples},
+                         {"relative_error", field->relative_error}};
+  }
+  return json;
+}
+
+Json probe_json(const ProbeSummary& probe, int dimension) {
+  Json json;
+  json["at"] = along_axes(probe.at, dimension);
+  set_if_known(json, "truth", probe.truth);
+  set_if_known(json, "map", probe.map);
+  if (probe.variances) {
+    json["prior_variance"] = probe.variances->prior;
+    json["posterior_variance"] = probe.variances->posterior;
+  }
+  return json;
+}
+
+Json stage_json(const StageSummary& stage) {
+  Json json;
+  json["name"] = stage.name;
+  add_work(json, stage);
+  json["output_seconds"] = stage.output_seconds;
+  json["peak_memory_bytes"] = static_cast<std::int64_t>(stage.peak_memory_bytes);
+  return json;
+}
+
+Json difference_json(const FiniteDifference& difference) {
+  return {{"step", difference.step},
+          {"slope", difference.slope},
+          {"slope_error", difference.slope_error},
+          {"curvature", difference.curvature},
+          {"curvature_error", difference.curvature_error}};
+}
+
+Json problem_or_null(const std::string& problem) { return problem.empty() ? Json() : Json(problem); }
+
+Json device_json(const DeviceInfo& device) {
+  return {{"name", device.name},
+          {"usable", device.problem.empty()},
+          {"is_card", device.is_card},
+          {"memory_bytes", device.memory_bytes},
+          {"double_precision", device.double_precision},
+          {"problem", problem_or_null(device.problem)}};
+}
+
+Json backend_json(const BackendInfo& backend) {
+  return {{"name", backend.name},
+          {"available", backend.problem.empty()},
+          {"version", backend.version},
+          {"problem", problem_or_null(backend.problem)},
+          {"devices", list_of(backend.devices, device_json)}};
+}
+
+}  // namespace
+
+std::string summary_json(const Summary& summary) {
+  constexpr std::array statuses = {"unfinished", "done", "failed"};
+  Json json = document();
+  json["status"] = statuses.at(static_cast<std::size_t>(summary.status));
+  if (summary.status == Summary::Status::failed) json["error"] = summary.error;
+  json["warnings"] = summary.warnings;
+  json["notes"] = summary.notes;
+  json["device"] = hardware_json(summary.hardware);
+  add_problem(json, summary);
+  if (summary.map) json["map"] = map_json(*summary.map, summary);
+  if (summary.laplace) json["laplace"] = laplace_json(*summary.laplace, summary);
+  json["probes"] =
+      list_of(summary.probes, [&](const auto& probe) { return probe_json(probe, summary.problem.mesh.dimension); });
+  json["stages"] = list_of(summary.stages, stage_json);
+  json["seconds"] = summary.seconds;
+  json["estimated_memory_bytes"] = static_cast<std::int64_t>(summary.problem.estimated_memory_bytes);
+  json["files"] = summary.files;
+  return text_of(json);
+}
+
+std::string verification_json(const Verification& verification) {
+  const DerivativeCheck& check = verification.check;
+  Json json = document();
+  json.update({{"cost", check.cost},
+               {"misfit", check.misfit},
+               {"regularization", check.regularization},
+               {"gradient_norm", check.gradient_norm},
+               {"slope", check.slope},
+               {"curvature", check.curvature},
+               {"gauss_newton_curvature", check.gauss_newton_curvature},
+               {"passed", check.passed()},
+               {"tolerance", DerivativeCheck::tolerance},
+               {"slope_error", check.slope_error},
+               {"curvature_error", check.curvature_error},
+               {"finite_differences", list_of(check.differences, difference_json)},
+               {"device", hardware_json(verification.hardware)},
+               {"dofs", dofs_json(verification.problem)}});
+  return text_of(json);
+}
+
+std::string devices_json(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries) {
+  Json json = document();
+  json["backends"] = list_of(backends, backend_json);
+  json["libraries"] = {{"mfem", libraries.mfem}, {"hypre", libraries.hypre}, {"mpi", libraries.mpi}};
+  return text_of(json);
+}
+
+}  // namespace infem

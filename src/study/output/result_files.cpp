@@ -1,0 +1,86 @@
+#include "study/output/result_files.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "study/output/atomic_file.hpp"
+#include "study/output/json.hpp"
+#include "study/output/sensor_tables.hpp"
+
+namespace infem {
+
+ResultFiles::ResultFiles(std::filesystem::path folder, std::filesystem::path input, Communicator communicator)
+    : path_(std::move(folder)), input_(std::move(input)), communicator_(std::move(communicator)) {
+  on_rank_zero([&] { folder_.emplace(path_); });
+}
+
+void ResultFiles::start(const PlotMesh& mesh) {
+  piece_.emplace(mesh);
+  on_rank_zero([&] { folder_->remove_results(input_); });
+  has_written_ = true;
+}
+
+void ResultFiles::add_field(const std::string& name, int components, std::span<const double> values) {
+  piece_->add_field(name, components, values);
+  has_new_fields_ = true;
+}
+
+void ResultFiles::write_fields() {
+  if (!std::exchange(has_new_fields_, false)) return;
+  // The pieces only gain fields, so the old index stays valid until the new one replaces it.
+  communicator_.agree_on_errors([&] {
+    make_folder(path_ / result_name::pieces);
+    piece_->write(path_ / result_name::piece(communicator_.rank()));
+  });
+  write_listed(result_name::fields, [&] {
+    std::vector<std::string> pieces(communicator_.size());
+    for (int rank = 0; rank < communicator_.size(); ++rank) pieces[rank] = result_name::piece(rank);
+    return piece_->index(pieces);
+  });
+}
+
+void ResultFiles::write_synthetic_data(const ModelDescription& model, const Readings& readings) {
+  write_listed(result_name::synthetic_data, [&] { return readings_csv(model, readings); });
+}
+
+void ResultFiles::write_sensor_fit(const ModelDescription& model, const Readings& readings,
+                                   std::span<const double> predicted) {
+  write_listed(result_name::sensor_fit, [&] { return sensor_fit_csv(model, readings, predicted); });
+}
+
+void ResultFiles::write_summary(const Summary& summary) {
+  on_rank_zero([&] { write_atomically(path_ / result_name::summary, summary_json(summary)); });
+}
+
+void ResultFiles::try_to_write_summary(const Summary& summary) noexcept {
+  if (!folder_) return;
+  try {
+    if (!has_written_) folder_->remove_results(input_);
+    write_atomically(path_ / result_name::summary, summary_json(summary));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
+  }
+}
+
+void ResultFiles::on_rank_zero(const std::function<void()>& work) const {
+  communicator_.agree_on_errors([&] {
+    if (communicator_.rank() == 0) work();
+  });
+}
+
+void ResultFiles::write_listed(const char* name, const std::function<std::string()>& text) {
+  on_rank_zero([&] { write_atomically(path_ / name, text()); });
+  if (std::ranges::find(written_, name) == written_.end()) written_.emplace_back(name);
+}
+
+double plot_memory_bytes(const ModelDescription& model, int fields) {
+  const int order = std::max(model.pde.state.order, model.pde.parameter.order);
+  double points = 1;
+  for (int axis = 0; axis < model.mesh.dimension; ++axis) {
+    points *= static_cast<double>(model.mesh.cells[axis]) * order + 1;
+  }
+  // Fields are kept compressed, which gains little; the mesh takes about as much as six of them while it is encoded.
+  return points * sizeof(double) * (fields + 6);
+}
+
+}  // namespace infem

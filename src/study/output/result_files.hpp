@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/communicator.hpp"
+#include "study/output/result_folder.hpp"
+#include "study/output/vtu.hpp"
+#include "study/summary.hpp"
+
+namespace infem {
+
+/// The files of one run. Each rank writes its piece of the fields, and rank 0 all else. Every method that writes is
+/// collective, unless it says otherwise, and throws on every rank.
+class ResultFiles {
+ public:
+  /// Checks the folder but leaves earlier results in it. The file `input` is never removed.
+  ResultFiles(std::filesystem::path folder, std::filesystem::path input, Communicator communicator);
+
+  /// Removes earlier results. Comes before any field or table.
+  void start(const PlotMesh& mesh);
+  [[nodiscard]] bool has_written() const { return has_written_; }
+  /// The names to open, beside the summary.
+  [[nodiscard]] const std::vector<std::string>& written() const { return written_; }
+
+  /// `values` is [point of the plot mesh][component]. Not collective.
+  void add_field(const std::string& name, int components, std::span<const double> values);
+  /// Writes all fields, if there are new ones.
+  void write_fields();
+  void write_synthetic_data(const ModelDescription& model, const Readings& readings);
+  void write_sensor_fit(const ModelDescription& model, const Readings& readings, std::span<const double> predicted);
+  void write_summary(const Summary& summary);
+  /// For a run that is ending with an error, which a failure here must not hide. Not collective.
+  void try_to_write_summary(const Summary& summary) noexcept;
+
+ private:
+  void on_rank_zero(const std::function<void()>& work) const;
+  void write_listed(const char* name, const std::function<std::string()>& text);
+
+  std::filesystem::path path_, input_;
+  Communicator communicator_;
+  std::optional<ResultFolder> folder_;  // on rank 0
+  std::optional<VtuPiece> piece_;
+  bool has_written_ = false;
+  bool has_new_fields_ = false;
+  std::vector<std::string> written_;
+};
+
+/// The host memory that plotting so many scalar fields takes, over all ranks.
+double plot_memory_bytes(const ModelDescription& model, int fields);
+
+}  // namespace infem

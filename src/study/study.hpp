@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/communicator.hpp"
+#include "base/reporter.hpp"
+#include "device/selection.hpp"
+#include "inference/derivative_check.hpp"
+#include "study/summary.hpp"
+
+// From a problem file to results. Both functions are collective and throw the errors of base/errors.hpp.
+namespace infem {
+
+struct StudyRequest {
+  std::filesystem::path problem_file;
+  std::vector<std::string> overrides;  ///< "table.key=value"
+  DeviceRequest device;
+  std::optional<int> threads;
+};
+
+/// Follows a study as it goes. Every rank makes the same calls; this base class drops them.
+class StudyObserver : public Reporter {
+ public:
+  virtual void problem_built(const ProblemSummary& /*problem*/, const HardwareSummary& /*hardware*/) {}
+  virtual void newton_step(const NewtonStep& /*step*/) {}
+  virtual void stage_finished(const StageSummary& /*stage*/) {}
+};
+
+/// Runs every stage that the file has a table for, and writes to `folder` after each. The results of an earlier run
+/// there are replaced at the first write. An optimiser that stops short is a SolveError, thrown once its best iterate
+/// is written.
+Summary run_study(const StudyRequest& request, const std::filesystem::path& folder, const Communicator& communicator,
+                  StudyObserver& observer);
+
+/// Functions of the coordinates.
+struct VerifyRequest {
+  std::optional<std::string> at;         ///< by default the prior's mean
+  std::optional<std::string> direction;  ///< by default a fixed draw from the prior
+};
+
+struct Verification {
+  DerivativeCheck check;
+  HardwareSummary hardware;
+  ProblemSummary problem;
+};
+
+Verification verify_study(const StudyRequest& request, const VerifyRequest& where, const Communicator& communicator,
+                          StudyObserver& observer);
+
+}  // namespace infem

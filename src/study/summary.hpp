@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+#include "inference/laplace.hpp"
+#include "inference/map_point.hpp"
+#include "model/description.hpp"
+#include "study/input/prior_scales.hpp"
+
+// What a run has found so far, as plain values with the names of summary.json.
+namespace infem {
+
+struct HardwareSummary {
+  std::string kernels, solves;  ///< back ends
+  std::string kernels_hardware, solves_hardware;
+  int ranks = 1;
+  int threads = 1;          ///< the most on any rank
+  DeviceCounters counters;  ///< summed over the ranks; the peak is the highest rank's
+};
+
+struct ProblemSummary {
+  Box mesh;
+  FieldDescription state, parameter;
+  std::int64_t state_dofs = 0, parameter_dofs = 0;
+  std::int64_t sensors = 0;
+  bool linear = false, symmetric = false;
+  std::string solver;
+  PriorDescription prior;
+  std::optional<PriorScales> prior_scales;
+  double estimated_memory_bytes = 0;  ///< of one rank
+};
+
+/// Work with the PDE's operator.
+struct SolveCounts {
+  std::int64_t fine_solves = 0, krylov_iterations = 0;
+};
+
+struct StageSummary {
+  std::string name;
+  double seconds = 0;
+  double output_seconds = 0;     ///< spent on its files, besides `seconds`
+  double peak_memory_bytes = 0;  ///< of the highest rank, from the start of the run
+  SolveCounts counts;
+};
+
+struct MapSummary {
+  bool converged = false;
+  double cost = 0, misfit = 0, regularization = 0;
+  double gradient_norm = 0, reference_gradient_norm = 0;
+  int newton_iterations = 0, cg_iterations = 0;
+  std::vector<NewtonStep> history;
+  double rms_standardized_residual = 0;
+  /// With synthetic data: L2 distances from the truth, relative to its norm.
+  std::optional<double> relative_error, prior_mean_relative_error;
+};
+
+struct LaplaceSummary {
+  HessianKind hessian = HessianKind::full;
+  std::vector<double> eigenvalues;
+  double smallest_seen = 0, largest_omitted = 0;
+  int hessian_actions = 0;
+  struct StdField {
+    int samples = 0;  ///< 0 if exact
+    double relative_error = 0;
+  };
+  std::optional<StdField> std_field;
+};
+
+struct ProbeSummary {
+  Point at{};
+  std::optional<double> map, truth;
+  std::optional<Variances> variances;
+};
+
+namespace stage {
+inline constexpr const char* setup = "setup";
+inline constexpr const char* synthetic_data = "synthetic_data";
+inline constexpr const char* map = "map";
+inline constexpr const char* eigenpairs = "eigenpairs";
+inline constexpr const char* posterior = "posterior";
+}  // namespace stage
+
+struct Summary {
+  enum class Status : std::uint8_t { unfinished, done, failed };
+  Status status = Status::unfinished;
+  std::string error;
+  HardwareSummary hardware;
+  ProblemSummary problem;
+  bool synthetic = false;
+  std::optional<double> noise_std;
+  std::optional<MapSummary> map;
+  std::optional<LaplaceSummary> laplace;
+  std::vector<ProbeSummary> probes;
+  std::vector<StageSummary> stages;
+  double seconds = 0;
+  std::vector<std::string> notes, warnings;
+  std::vector<std::string> files;  ///< those to open, beside summary.json
+};
+
+inline const char* name_of(HessianKind kind) { return kind == HessianKind::full ? "full" : "gauss-newton"; }
+
+inline const char* name_of(PriorDescription::Kind kind) {
+  return kind == PriorDescription::Kind::bilaplacian ? "bilaplacian" : "laplacian";
+}
+
+}  // namespace infem
