@@ -1,0 +1,124 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "base/errors.hpp"
+#include "base/nearest_name.hpp"
+#include "study/version.hpp"
+
+namespace infem::cli {
+namespace {
+
+constexpr int max_threads = 1024;
+
+constexpr const char* main_footer = R"(Examples:
+  infem run examples/source-2d/problem.toml --out out
+  mpirun -n 4 infem run examples/darcy-3d/problem.toml --out out
+  infem verify examples/source-2d/problem.toml
+  infem run --help
+
+Exit status: 0 done; 1 a fault in infem; 2 bad input; 3 no convergence, or a
+failed check; 4 a missing device, or too little memory or disk space.)";
+
+constexpr const char* run_footer = R"(Examples:
+  infem run problem.toml --out out
+  infem run problem.toml --out fine --set mesh.refine=1 --set laplace.rank=100
+  infem run problem.toml --out out --set 'laplace.hessian="gauss-newton"'
+  mpirun -n 4 infem run problem.toml --out out --threads 2)";
+
+constexpr const char* verify_footer = R"text(Examples:
+  infem verify problem.toml
+  infem verify problem.toml --at 'sin(3*x)' --direction 'x*y' --json)text";
+
+void add_study_options(CLI::App& command, StudyRequest& study) {
+  command.add_option("FILE", study.problem_file, "The problem file (TOML)")->required()->type_name("");
+  command.add_option("--set", study.overrides, "Override a key of the file with a TOML value; repeatable")
+      ->type_name("TABLE.KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--threads", study.threads, "Threads of each rank; by default its share of the cores")
+      ->type_name("N")
+      ->check(CLI::Range(1, max_threads).description(""));
+  command.add_option("--device", study.device.device, "cpu, gpu, auto, cuda or opencl; else INFEM_DEVICE, else cpu")
+      ->type_name("DEVICE");
+  command.add_option("--solves", study.device.solves, "For the linear solves alone; else INFEM_SOLVES, else --device")
+      ->type_name("DEVICE");
+}
+
+/// The error for a word that `app` did not expect, with the command or option that it may stand for.
+std::string unexpected(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> known;
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  const bool is_option = word.starts_with('-');
+  if (is_option && !known.empty()) return "unexpected '" + word + "' before a command, which comes first";
+  const char* kind = is_option ? "unknown option" : (known.empty() ? "unexpected argument" : "unknown command");
+  if (is_option) {
+    known.clear();
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+  }
+  const auto nearest = nearest_name(word.substr(0, word.find('=')), known);
+  return std::string(kind) + " '" + word + "'" + (nearest ? "; the nearest known one is " + *nearest : "");
+}
+
+[[noreturn]] void throw_usage_error(const CLI::App& app, const std::string& complaint) {
+  const bool has_command = !app.get_subcommands().empty();
+  const CLI::App& command = has_command ? *app.get_subcommands().front() : app;
+  // A misspelt option also leaves a required one missing; the slip is the more useful of the two.
+  const CLI::App& puzzled = app.remaining().empty() ? command : app;
+  const std::vector<std::string> left_over = puzzled.remaining();
+  throw InputError((left_over.empty() ? complaint : unexpected(puzzled, left_over.front())) + "; see infem " +
+                   (has_command ? command.get_name() + " " : "") + "--help");
+}
+
+}  // namespace
+
+Arguments parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Bayesian inversion for PDE models: the most probable field, and its uncertainty.", "infem");
+  app.set_version_flag("--version", "infem " + std::string(version()), "Print the version and exit");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.require_subcommand(0, 1);
+
+  CLI::App& run = *app.add_subcommand("run", "Run every stage that the problem file has a table for");
+  run.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");
+  add_study_options(run, arguments.study);
+  run.footer(run_footer);
+
+  CLI::App& verify = *app.add_subcommand("verify", "Check the cost's derivatives against finite differences");
+  verify.add_option("--at", arguments.verify.at, "The parameter, in x, y and z; by default the prior's mean")
+      ->type_name("EXPR");
+  verify.add_option("--direction", arguments.verify.direction, "The direction; by default a draw from the prior")
+      ->type_name("EXPR");
+  add_study_options(verify, arguments.study);
+  verify.footer(verify_footer);
+
+  CLI::App& devices = *app.add_subcommand("devices", "List what this build can run on, and why not where it cannot");
+  for (CLI::App* command : {&verify, &devices}) command->add_flag("--json", arguments.json, "Print one JSON object");
+  app.footer(main_footer);  // last, or the commands would inherit it
+
+  try {
+    app.parse(count, words);
+  } catch (const CLI::CallForVersion&) {
+    arguments.text = app.version() + "\n";
+    return arguments;
+  } catch (const CLI::CallForHelp&) {
+    arguments.text = app.help();
+    return arguments;
+  } catch (const CLI::ParseError& error) {
+    throw_usage_error(app, error.what());
+  }
+  if (run.parsed()) {
+    if (arguments.out.empty()) throw_usage_error(app, "--out is empty");
+    arguments.command = Arguments::Command::run;
+  } else if (verify.parsed()) {
+    arguments.command = Arguments::Command::verify;
+  } else if (devices.parsed()) {
+    arguments.command = Arguments::Command::devices;
+  } else {
+    throw_usage_error(app, "a command is needed: run, verify or devices");
+  }
+  return arguments;
+}
+
+}  // namespace infem::cli

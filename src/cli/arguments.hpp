@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "study/study.hpp"
+
+namespace infem::cli {
+
+struct Arguments {
+  enum class Command : std::uint8_t { print_text, run, verify, devices };
+  Command command = Command::print_text;
+  std::string text;  ///< the help or the version
+  StudyRequest study;
+  std::string out;
+  VerifyRequest verify;
+  bool json = false;
+};
+
+/// Throws InputError.
+Arguments parse_arguments(int count, const char* const* words);
+
+}  // namespace infem::cli

@@ -1,0 +1,73 @@
+#include "cli/commands.hpp"
+
+#include <array>
+#include <sstream>
+
+#include "base/errors.hpp"
+#include "cli/console.hpp"
+#include "cli/reports.hpp"
+#include "cli/text.hpp"
+
+namespace infem {
+std::string mfem_build_description();
+std::string hypre_build_description();
+}  // namespace infem
+
+namespace infem::cli {
+namespace {
+
+/// The library's own description, on one line. MPICH's goes on to list its compiler's flags, which are left out.
+std::string mpi_build_description() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
+  int length = 0;
+  MPI_Get_library_version(buffer.data(), &length);
+  std::istringstream lines(buffer.data());
+  std::string text;
+  for (std::string line; std::getline(lines, line);) {
+    if (!text.empty() && line.find("Device") == std::string::npos) continue;
+    if (!text.empty()) text += ";";
+    std::istringstream words(line);
+    for (std::string word; words >> word;) text += (text.empty() ? "" : " ") + word;
+  }
+  return text;
+}
+
+void run(const Arguments& arguments, const Communicator& communicator, Console& console) {
+  const Summary summary = run_study(arguments.study, arguments.out, communicator, console);
+  console.message(closing_report(summary, arguments.out));
+}
+
+void verify(const Arguments& arguments, const Communicator& communicator, Console& console) {
+  const Verification verification = verify_study(arguments.study, arguments.verify, communicator, console);
+  console.result(arguments.json ? verification_json(verification) : verification_report(verification.check));
+  if (verification.check.passed()) return;
+  throw SolveError(
+      "the derivatives do not match finite differences; if the residual has a kink here (abs, min, max, where) or "
+      "the PDE is nearly singular, try another --at");
+}
+
+void list_devices(const Arguments& arguments, const Communicator& communicator, const Console& console) {
+  if (communicator.rank() != 0) return;
+  const std::vector<BackendInfo> backends = list_backends();
+  const LibraryBuilds libraries{
+      .mfem = mfem_build_description(), .hypre = hypre_build_description(), .mpi = mpi_build_description()};
+  console.result(arguments.json ? devices_json(backends, libraries) : printable(devices_report(backends, libraries)));
+}
+
+}  // namespace
+
+void run_command(const Arguments& arguments, const Communicator& communicator) {
+  Console console(communicator.rank() == 0);
+  switch (arguments.command) {
+    case Arguments::Command::print_text:
+      return console.result(arguments.text);
+    case Arguments::Command::run:
+      return run(arguments, communicator, console);
+    case Arguments::Command::verify:
+      return verify(arguments, communicator, console);
+    case Arguments::Command::devices:
+      return list_devices(arguments, communicator, console);
+  }
+}
+
+}  // namespace infem::cli

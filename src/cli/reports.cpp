@@ -1,0 +1,182 @@
+#include "cli/reports.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "cli/text.hpp"
+#include "study/memory_check.hpp"
+
+namespace infem::cli {
+namespace {
+
+constexpr std::size_t most_probes_shown = 10;
+
+std::string row(std::string_view label, std::string_view text) { return fmt::format("{:<11} {}\n", label, text); }
+
+std::string per_axis(int dimension, const std::function<double(int)>& length) {
+  std::vector<double> lengths(dimension);
+  for (int axis = 0; axis < dimension; ++axis) lengths[axis] = length(axis);
+  return fmt::format("{:.4g}", fmt::join(lengths, " x "));
+}
+
+std::string mesh_text(const Box& mesh) {
+  const auto extent = [&](int axis) { return mesh.upper[axis] - mesh.lower[axis]; };
+  const auto cell_size = [&](int axis) { return extent(axis) / static_cast<double>(mesh.cells[axis]); };
+  return fmt::format("{} {}, extent {}, cell size {}", fmt::join(std::span(mesh.cells).first(mesh.dimension), " x "),
+                     mesh.dimension == 3 ? "hexahedra" : "quadrilaterals", per_axis(mesh.dimension, extent),
+                     per_axis(mesh.dimension, cell_size));
+}
+
+std::string prior_text(const ProblemSummary& problem) {
+  const PriorDescription& prior = problem.prior;
+  std::string text = name_of(prior.kind);
+  if (const auto& scales = problem.prior_scales) {
+    const auto length = [&](int axis) { return scales->correlation_length[axis]; };
+    text += fmt::format(", std {:.4g}, correlation length {}", scales->std, per_axis(problem.mesh.dimension, length));
+  }
+  return text + fmt::format(" (gamma {:.4g}, delta {:.4g})", prior.gamma, prior.delta);
+}
+
+std::string field_text(const FieldDescription& field, std::int64_t dofs) {
+  return fmt::format("{}, order {}, {}{}", field.name, field.order,
+                     field.components == 1 ? "" : count_of(field.components, "component") + ", ",
+                     count_of(dofs, "unknown"));
+}
+
+std::string map_report(const MapSummary& map, double noise_std) {
+  std::string text =
+      row("MAP point", fmt::format("cost {:.8g} (misfit {:.6g}, regularization {:.6g}) after {}", map.cost, map.misfit,
+                                   map.regularization, count_of(map.newton_iterations, "Newton step")));
+  text += row("fit", fmt::format("residuals of {:.3g} times noise_std ({:.4g}), root mean square",
+                                 map.rms_standardized_residual, noise_std));
+  if (map.relative_error && std::isfinite(*map.relative_error)) {
+    text += row("truth", fmt::format("relative L2 error {:.3g}; the prior's mean has {:.3g}", *map.relative_error,
+                                     *map.prior_mean_relative_error));
+  }
+  return text;
+}
+
+std::string laplace_report(const LaplaceSummary& laplace) {
+  const std::vector<double>& values = laplace.eigenvalues;
+  std::string spectrum = count_of(std::ssize(values), "eigenvalue");
+  if (!values.empty()) {
+    spectrum += fmt::format(" from {:.5g} to {:.3g}; {} above 1, where the data outweigh the prior", values.front(),
+                            values.back(), std::ranges::count_if(values, [](double value) { return value > 1; }));
+  }
+  std::string text = row("spectrum", spectrum);
+  if (const auto& field = laplace.std_field) {
+    text += row("std field", field->samples == 0 ? "exact"
+                                                 : fmt::format("from {} samples, with a relative error up to {:.2g} %",
+                                                               field->samples, 100 * field->relative_error));
+  }
+  return text;
+}
+
+std::string probes_report(const std::vector<ProbeSummary>& probes, int dimension) {
+  std::string text;
+  for (const ProbeSummary& probe : std::span(probes).first(std::min(probes.size(), most_probes_shown))) {
+    if (!probe.map) break;
+    std::string line = fmt::format("({}): {:.6g}", fmt::join(std::span(probe.at).first(dimension), ", "), *probe.map);
+    if (const auto& variances = probe.variances) {
+      line += fmt::format(", std {:.3g} (prior {:.3g})", std::sqrt(variances->posterior), std::sqrt(variances->prior));
+    }
+    if (probe.truth) line += fmt::format(", truth {:.6g}", *probe.truth);
+    text += row("probe", line);
+  }
+  if (text.empty() || probes.size() <= most_probes_shown) return text;
+  return text + row("", fmt::format("and {} more in summary.json", probes.size() - most_probes_shown));
+}
+
+std::string device_text(const DeviceInfo& device) {
+  std::string text = device.name;
+  if (device.memory_bytes > 0) text += ", " + format_bytes(static_cast<double>(device.memory_bytes));
+  text += device.double_precision ? ", double precision" : ", no double precision";
+  return device.problem.empty() ? text : text + "; unusable: " + device.problem;
+}
+
+}  // namespace
+
+std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware) {
+  const std::string placement =
+      hardware.kernels == hardware.solves
+          ? fmt::format("kernels and solves on {} ({})", hardware.kernels, hardware.kernels_hardware)
+          : fmt::format("kernels on {} ({}), solves on {} ({})", hardware.kernels, hardware.kernels_hardware,
+                        hardware.solves, hardware.solves_hardware);
+  return row("mesh", mesh_text(problem.mesh)) + row("prior", prior_text(problem)) +
+         row("parameter", field_text(problem.parameter, problem.parameter_dofs)) +
+         row("state", field_text(problem.state, problem.state_dofs)) +
+         row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", problem.state.name,
+                                problem.symmetric ? "symmetric" : "not symmetric")) +
+         row("solver", problem.solver) + row("data", count_of(problem.sensors, "sensor")) + row("device", placement) +
+         row("parallel",
+             fmt::format("{} of {}, with an estimated {} each", count_of(hardware.ranks, "rank"),
+                         count_of(hardware.threads, "thread"), format_bytes(problem.estimated_memory_bytes))) +
+         "\n";
+}
+
+std::string newton_row(const NewtonStep& step, double seconds) {
+  const std::string iterate = fmt::format("{:>4} {:>15.8e} {:>11.4e} {:>11.4e} {:>9.2e}", step.iteration, step.cost,
+                                          step.misfit, step.regularization, step.gradient_norm);
+  if (step.iteration == 0) {
+    return fmt::format("{:>4} {:>15} {:>11} {:>11} {:>9} {:>4} {:>8} {:>4} {:>7}\n{} {:>26.1f}\n", "step", "cost",
+                       "misfit", "regulariz.", "gradient", "CG", "length", "H", "seconds", iterate, seconds);
+  }
+  return fmt::format("{} {:>4} {:>8.2g} {:>4} {:>7.1f}\n", iterate, step.cg_iterations, step.step_length,
+                     step.hessian == HessianKind::full ? "full" : "GN", seconds);
+}
+
+std::string stage_report(const StageSummary& stage) {
+  std::string text = fmt::format("{} took {}", stage.name, format_duration(stage.seconds));
+  if (stage.counts.fine_solves > 0) text += " for " + count_of(stage.counts.fine_solves, "PDE solve");
+  if (stage.output_seconds >= 0.005) text += ", and its files " + format_duration(stage.output_seconds);
+  return text + fmt::format("; peak memory {}\n", format_bytes(stage.peak_memory_bytes));
+}
+
+std::string closing_report(const Summary& summary, const std::string& folder) {
+  std::string text = "\n";
+  if (summary.map) text += map_report(*summary.map, *summary.noise_std);
+  if (summary.laplace) text += laplace_report(*summary.laplace);
+  text += probes_report(summary.probes, summary.problem.mesh.dimension);
+  if (!summary.warnings.empty()) text += row("warnings", fmt::format("{}, shown above", summary.warnings.size()));
+  return text + row("time", format_duration(summary.seconds)) +
+         row("results", fmt::format("in {}: summary.json, {}", folder, fmt::join(summary.files, ", ")));
+}
+
+std::string verification_report(const DerivativeCheck& check) {
+  std::string text;
+  const auto add = [&](std::string_view name, double value) {
+    text += fmt::format("{:<23} {:>19.12e}\n", name, value);
+  };
+  add("cost", check.cost);
+  add("misfit", check.misfit);
+  add("regularization", check.regularization);
+  add("gradient norm", check.gradient_norm);
+  add("slope", check.slope);
+  add("curvature", check.curvature);
+  add("Gauss-Newton curvature", check.gauss_newton_curvature);
+  text += fmt::format("\ncentral differences\n{:>9} {:>19} {:>9} {:>19} {:>9}\n", "step", "slope", "error", "curvature",
+                      "error");
+  for (const FiniteDifference& line : check.differences) {
+    text += fmt::format("{:>9.2e} {:>19.12e} {:>9.2e} {:>19.12e} {:>9.2e}\n", line.step, line.slope, line.slope_error,
+                        line.curvature, line.curvature_error);
+  }
+  return text + fmt::format("\n{}: the smallest errors are {:.2e} and {:.2e}, and the tolerance is {:.0e}\n",
+                            check.passed() ? "passed" : "FAILED", check.slope_error, check.curvature_error,
+                            DerivativeCheck::tolerance);
+}
+
+std::string devices_report(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries) {
+  std::string text;
+  for (const BackendInfo& backend : backends) {
+    const std::string version = backend.version.empty() ? "" : " (" + backend.version + ")";
+    text += row(backend.name, backend.problem.empty() ? "available" + version : "unavailable: " + backend.problem);
+    for (const DeviceInfo& device : backend.devices) text += row("", device_text(device));
+  }
+  return text + "\n" + row("MFEM", libraries.mfem) + row("hypre", libraries.hypre) + row("MPI", libraries.mpi);
+}
+
+}  // namespace infem::cli

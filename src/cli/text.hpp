@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace infem::cli {
+
+/// `text` with every byte that could steer a terminal, or is not UTF-8, written as \xNN. Line breaks stay, and a tab
+/// becomes a space.
+std::string printable(std::string_view text);
+
+/// Such as "0.25 s", "3 min 20 s" or "2 h 05 min".
+std::string format_duration(double seconds);
+
+/// Such as "1 rank" or "2,401 unknowns".
+std::string count_of(std::int64_t count, std::string_view noun);
+
+}  // namespace infem::cli
