@@ -1,0 +1,51 @@
+"""The reference cases, whose answers were computed without infem."""
+
+import json
+
+import pytest
+from harness import ROOT, Run, infem, parse_json
+
+CASES = [(f"examples/{name}", ranks) for name in ("source-2d", "darcy-3d") for ranks in (1, 2, 3)] + [
+    (f"tests/cases/{name}", ranks)
+    for name in ("nonlinear-robin", "elasticity-2d", "advection-source")
+    for ranks in (1, 2)
+]
+
+
+def expectations(case):
+    expected = json.loads((ROOT / case / "expected.json").read_text())
+    return expected, lambda value, kind: pytest.approx(value, rel=expected["rtol"][kind], abs=0)
+
+
+@pytest.mark.parametrize(("case", "ranks"), CASES)
+def test_derivatives(case, ranks):
+    expected, near = expectations(case)
+    numbers = expected["verify"]
+    where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
+    found = parse_json(infem("verify", ROOT / case / "problem.toml", *where, "--json", ranks=ranks).stdout)
+    assert {key: found[key] for key in numbers} == near(numbers, "verify")
+    assert found["passed"]
+
+
+@pytest.mark.parametrize(("case", "ranks"), CASES)
+def test_map_point_and_posterior(case, ranks, tmp_path):
+    expected, near = expectations(case)
+    found = Run(ROOT / case / "problem.toml", tmp_path, ranks=ranks).summary
+    assert (found["format"], found["status"], found["device"]["ranks"]) == (1, "done", ranks)
+    assert found["dofs"] == expected["dofs"]
+    assert found["map"]["converged"]
+    assert {key: found["map"][key] for key in expected["map"]} == near(expected["map"], "map")
+    assert found["laplace"]["eigenvalues"][:10] == near(expected["eigenvalues"], "eigenvalues")
+    for probe, wanted in zip(found["probes"], expected["probes"], strict=True):
+        assert probe["at"] == wanted["at"]
+        assert probe["map"] == near(wanted["map"], "probes_map")
+        for key in ("prior_variance", "posterior_variance"):
+            assert probe[key] == near(wanted[key], "probes_variance")
+
+
+def test_synthetic_example_recovers_its_truth(tmp_path):
+    summary = Run(ROOT / "examples/synthetic-2d/problem.toml", tmp_path, "mesh.box.cells=[32,16]").summary
+    assert summary["warnings"] == []
+    assert summary["map"]["relative_error"] < 0.5 * summary["map"]["prior_mean_relative_error"]
+    for probe in summary["probes"]:
+        assert abs(probe["map"] - probe["truth"]) < 3 * probe["posterior_variance"] ** 0.5
