@@ -149,6 +149,7 @@ def test_self_test_adds_packages_without_rebuilding_and_reports_failure(toy):
     assert toy.installs()[1].startswith("install ")
     assert "doctest=" in toy.installs()[1]
     assert len(toy.builds()) == 1
+    assert toy.run().stderr == ""
     toy.write("src/b.sh", "exit 1")
     assert toy.run("--self-test").returncode != 0
 

@@ -30,9 +30,10 @@ is_built() {
 
 # The build sees none of the caller's flags, search paths or MPI launcher.
 build_target() {
-  local target=$1 sources jobs tests=OFF
+  local target=$1 sources program_sources jobs tests=OFF
   local isolated=(env -i "PATH=$prefix/bin:/usr/bin:/bin" "TMPDIR=$state/tmp" LC_ALL=C CC=cc CXX=c++)
-  sources=$(fingerprint "$target")  # taken first, so that an edit during the build is noticed next time
+  # Taken first, so that an edit during the build is noticed next time. Every target includes the program.
+  sources=$(fingerprint "$target") program_sources=$(fingerprint infem)
   jobs=$("$checkout/tools/jobs")
   rm -f "$stamps"/built-*
   if has_tier test; then tests=ON; fi
@@ -49,6 +50,7 @@ build_target() {
   fi
   step "compiling, $jobs at a time (the first build takes some minutes)" \
     "${isolated[@]}" cmake --build "$build" --target "$target" --parallel "$jobs" || fail "the build failed"
+  write_stamp built-infem "$program_sources"
   write_stamp "built-$target" "$sources"
 }
 
@@ -68,11 +70,6 @@ enter_environment() {
   export PATH=$build/bin:$prefix/bin:$PATH CONDA_PREFIX=$prefix CC=$prefix/bin/cc CXX=$prefix/bin/c++
   export CMAKE_PREFIX_PATH=$prefix${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH} PYTHONNOUSERSITE=1
   unset PYTHONHOME
-  # The OpenCL loader of the test packages knows only their PoCL, and would hide the machine's cards.
-  local driver
-  for driver in /etc/OpenCL/vendors/*.icd; do
-    if [[ -f $driver && $driver != *pocl* ]]; then export OCL_ICD_VENDORS=${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}; fi
-  done
 }
 
 # For the project's own checks, whose outcome must not depend on the caller's shell.
