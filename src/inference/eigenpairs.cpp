@@ -1,0 +1,255 @@
+#include "inference/eigenpairs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/random.hpp"
+#include "inference/lanczos_basis.hpp"
+
+namespace infem {
+namespace {
+
+constexpr std::string_view task = "eigenpairs";
+constexpr std::uint64_t start_stream = 0x4c616e63;
+// Two is the smallest block that can tell whether an eigenvalue is repeated.
+constexpr int first_block = 2, widest_block = 8;
+constexpr int threshold_allotment = 100;
+
+/// Eigenvalues that fall like a PDE's converge in under twice their number of steps, and then nothing restarts.
+double basis_capacity(double pairs, int oversampling) { return 2 * pairs + std::clamp(oversampling, 40, 200); }
+
+/// The Ritz pairs at one moment, and what they say about the wanted eigenpairs.
+struct Assessment {
+  std::vector<RitzPair> pairs;
+  std::vector<RitzPair> converged;  // of the wanted ones
+  int leading = 0;                  // how many of the first pairs are wanted
+  int unconverged = 0;
+  bool complete = false;  // no wanted eigenvalue is missing, short of further copies of a repeated one
+
+  [[nodiscard]] bool done() const { return complete && unconverged == 0; }
+};
+
+class Eigensolver {
+ public:
+  Eigensolver(const InverseProblem& problem, const Linearization& point, const EigenOptions& options,
+              Reporter& reporter)
+      : prior_(problem.prior()),
+        point_(point),
+        options_(options),
+        reporter_(reporter),
+        basis_(prior_),
+        dofs_(point.parameter().global_size()),
+        rank_(static_cast<int>(std::min<std::int64_t>(options.rank.value_or(EigenOptions::max_threshold_rank), dofs_))),
+        threshold_(options.rank ? 0 : options.threshold) {}
+
+  // s random starts reveal at most s copies of an eigenvalue. So while one shows that many, the converged pairs are
+  // locked and a new block searches what is orthogonal to them.
+  Eigenpairs run() {
+    Assessment state;
+    do {
+      basis_.lock(state.converged);
+      state = converge_block(std::clamp(starts_, first_block, widest_block));
+    } while (state.done() && may_hide_copies(state));
+    reporter_.progress(task, actions_, actions_);
+    explain_count(state);
+    return collect(state);
+  }
+
+ private:
+  Assessment converge_block(int width) {
+    const int locked = basis_.size();
+    // Starting from H times a draw keeps the null space out, and needs no product with R.
+    for (int i = 0; i < width; ++i) {
+      basis_.add_start(apply(prior_.sample(random_key(random_key(options_.seed, start_stream), starts_++))));
+    }
+    for (int steps = 0;;) {
+      // Assessing costs the cube of the size, so a large basis is assessed less often.
+      for (int i = 0; i <= basis_.size() / 48 && !basis_.is_invariant(); ++i, ++steps)
+        basis_.expand(apply(basis_.next()));
+      Assessment state = assess(locked);
+      constexpr int least_depth = 3, most_fillings = 20;
+      if (basis_.is_invariant() || (state.done() && steps >= least_depth * width)) return state;
+      const double capacity = basis_capacity(options_.rank ? rank_ : state.leading, options_.oversampling);
+      if (steps > most_fillings * capacity) return state;
+      if (basis_.size() >= capacity) basis_.restart(worth_keeping(state, static_cast<int>(capacity)));
+    }
+  }
+
+  Vector apply(const Vector& direction) {
+    const int missing = std::max(options_.rank ? rank_ - converged_ : 0, unconverged_);
+    reporter_.progress(task, actions_, actions_ + std::max(1 + missing, 16 + missing * 3 / 2 - actions_));
+    ++actions_;
+    return point_.apply_misfit_hessian(direction, options_.hessian, action_tolerance_);
+  }
+
+  Assessment assess(int locked) {
+    Assessment state{.pairs = basis_.ritz_pairs(), .converged = {}};
+    const std::vector<RitzPair>& pairs = state.pairs;
+    const int count = static_cast<int>(pairs.size());
+    if (count > 0) {
+      smallest_ = std::min(smallest_, pairs.back().value);
+      magnitude_ = std::max({magnitude_, pairs.front().value, -pairs.back().value});
+    }
+    for (int i = 0; i < count; ++i) {
+      const RitzPair& pair = pairs[i];
+      if (std::abs(pair.value) <= zero_level(pair)) continue;
+      // Whatever lies outside the basis is zero or unknown, and comes before a negative eigenvalue.
+      const bool wanted =
+          pair.value > 0 ? i < rank_ && pair.value > threshold_ : options_.rank && dofs_ - count + i < rank_;
+      if (!wanted) continue;
+      if (pair.value > 0) state.leading = i + 1;
+      if (is_converged(pair)) {
+        state.converged.push_back(pair);
+      } else {
+        ++state.unconverged;
+      }
+    }
+    state.complete = basis_.is_invariant() || shows_the_end(state, locked);
+    converged_ = static_cast<int>(state.converged.size());
+    unconverged_ = state.unconverged;
+    if (state.leading > 0) fit_action_tolerance(std::max(pairs[state.leading - 1].value, threshold_));
+    return state;
+  }
+
+  /// An eigenvalue's relative error is about the tolerance times sqrt(largest / its own). Until all are found, the
+  /// next one may be as small as any that matters.
+  void fit_action_tolerance(double smallest_wanted) {
+    action_tolerance_ = std::clamp(1e-5 * std::sqrt(std::min(smallest_wanted, 1.0) / magnitude_), 1e-12, 1e-7);
+  }
+
+  /// Values and residuals below this cannot be told from zero, or are nothing beside the prior's eigenvalue of 1.
+  [[nodiscard]] double zero_level(const RitzPair& pair) const {
+    return std::max({1e-12 * magnitude_, 1e-8 * std::min(1.0, magnitude_), 10 * pair.noise});
+  }
+
+  /// The residual bounds the value's error, and over the value's square root it bounds that of the variances.
+  [[nodiscard]] bool is_converged(const RitzPair& pair) const {
+    const double size = std::abs(pair.value);
+    return pair.residual <= std::max(1e-4 * std::min(size, std::sqrt(size)), zero_level(pair));
+  }
+
+  /// Whether the first pair that is not wanted rules out a wanted eigenvalue that the basis has not found.
+  [[nodiscard]] bool shows_the_end(const Assessment& state, int locked) const {
+    if (state.leading == std::ssize(state.pairs)) return false;
+    const RitzPair& next = state.pairs[state.leading];
+    const bool has_all = state.leading == rank_;
+    // Locked pairs have no residual, so their convergence says nothing about the new block.
+    if (has_all && locked == 0) return true;
+    const double bar = has_all ? state.pairs[state.leading - 1].value : threshold_;
+    const double allowed = std::min(0.01 * bar, bar - next.value);
+    if (next.residual <= allowed || (next.value > 0 && is_converged(next))) return true;
+    return bar == 0 && next.residual <= std::max(1e-4 * std::min(1.0, magnitude_), zero_level(next));
+  }
+
+  /// Further copies of the last eigenvalue of a full list would not change the list.
+  [[nodiscard]] bool may_hide_copies(const Assessment& state) const {
+    const std::vector<RitzPair>& found = state.converged;
+    if (basis_.size() == dofs_) return false;
+    for (int first = 0; first + starts_ <= std::ssize(found); ++first) {
+      if (state.leading == rank_ && coincide(found[first], found.back(), 1e-6)) break;
+      if (coincide(found[first], found[first + starts_ - 1], 1e-3)) return true;
+    }
+    return false;
+  }
+
+  static bool coincide(const RitzPair& larger, const RitzPair& smaller, double tolerance) {
+    return larger.value - smaller.value <= tolerance * std::abs(larger.value);
+  }
+
+  /// The wanted pairs and their neighbours, and the large negative ones, which would otherwise be found again.
+  static std::vector<RitzPair> worth_keeping(const Assessment& state, int capacity) {
+    const std::vector<RitzPair>& pairs = state.pairs;
+    int top = state.leading, bottom = static_cast<int>(pairs.size());
+    const int spare = (capacity - top) / 2;
+    for (int i = 0; i < spare && top < bottom; ++i) {
+      if (i < spare / 4 || pairs[top].value >= -pairs[bottom - 1].value) {
+        ++top;
+      } else {
+        --bottom;
+      }
+    }
+    std::vector<RitzPair> kept(pairs.begin(), pairs.begin() + top);
+    kept.insert(kept.end(), pairs.begin() + bottom, pairs.end());
+    return kept;
+  }
+
+  void explain_count(const Assessment& state) const {
+    const auto found = std::ssize(state.converged);
+    if (options_.rank && *options_.rank > dofs_) {
+      reporter_.note(
+          fmt::format("laplace.rank = {} is cut to the {} unknowns of the parameter", *options_.rank, dofs_));
+    }
+    if (!state.done()) {
+      reporter_.warning(
+          fmt::format("only {} eigenpairs converged in {} Hessian actions, and the others are left out; "
+                      "ask for fewer, or set laplace.hessian = \"gauss-newton\"",
+                      found, actions_));
+    } else if (options_.rank && found < rank_) {
+      reporter_.note(fmt::format("laplace.rank = {} is cut to {}: the data inform no further direction", rank_, found));
+    } else if (!options_.rank && found == EigenOptions::max_threshold_rank) {
+      reporter_.note(
+          fmt::format("the search for eigenvalues above {} stops at {}; set laplace.rank for more", threshold_, found));
+    }
+  }
+
+  [[nodiscard]] double largest_omitted(const Assessment& state) const {
+    const std::vector<RitzPair>& found = state.converged;
+    const bool ends_in_copies = state.leading == rank_ && std::ssize(found) >= starts_ && basis_.size() < dofs_ &&
+                                coincide(found[found.size() - starts_], found.back(), 1e-6);
+    if (ends_in_copies) return found.back().value;
+    for (std::size_t i = 0; i < state.pairs.size(); ++i) {
+      if (i == found.size() || found[i].value != state.pairs[i].value) return std::max(0.0, state.pairs[i].value);
+    }
+    return 0;
+  }
+
+  Eigenpairs collect(const Assessment& state) {
+    Eigenpairs result;
+    for (const RitzPair& pair : state.converged) result.values.push_back(pair.value);
+    result.smallest_seen = state.pairs.empty() ? 0 : smallest_;
+    result.largest_omitted = largest_omitted(state);
+    result.hessian_actions = actions_;
+    basis_.lock(state.converged);
+    result.vectors = basis_.release_vectors();
+    result.precision_vectors = basis_.release_precision_vectors();
+    return result;
+  }
+
+  const Prior& prior_;
+  const Linearization& point_;
+  const EigenOptions& options_;
+  Reporter& reporter_;
+  LanczosBasis basis_;
+  std::int64_t dofs_;
+  int rank_;          // the most pairs to return
+  double threshold_;  // 0 when they are asked for by rank
+  double smallest_ = std::numeric_limits<double>::infinity(), magnitude_ = 0;
+  double action_tolerance_ = 1e-10;
+  int starts_ = 0, actions_ = 0, converged_ = 0, unconverged_ = 0;
+};
+
+}  // namespace
+
+Eigenpairs find_eigenpairs(const InverseProblem& problem, const Linearization& point, const EigenOptions& options,
+                           Reporter& reporter) {
+  if (options.rank ? *options.rank < 0 : !(options.threshold > 0)) {
+    throw InputError("laplace.rank must not be negative, and laplace.threshold must be positive");
+  }
+  return Eigensolver(problem, point, options, reporter).run();
+}
+
+double eigen_vector_count(const EigenOptions& options, double parameter_dofs) {
+  const double pairs = std::min<double>(options.rank.value_or(threshold_allotment), parameter_dofs);
+  const double capacity = basis_capacity(pairs, options.oversampling);
+  const double basis = std::min(1.03 * capacity + 1, parameter_dofs);
+  const double rotated = std::min((capacity + pairs) / 2, parameter_dofs);
+  constexpr double work = 16;
+  return std::ceil(2 * basis + rotated + work);
+}
+
+}  // namespace infem

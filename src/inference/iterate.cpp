@@ -1,0 +1,30 @@
+#include "inference/iterate.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "base/errors.hpp"
+
+namespace infem {
+
+Iterate::Iterate(const InverseProblem& problem, Vector parameter, const Linearization* nearby, bool trial)
+    : point_(problem.linearize(std::move(parameter), nearby, trial)) {
+  Vector deviation = point_->parameter();
+  deviation.add(-1, problem.prior().mean());
+  prior_gradient_ = problem.prior().apply_precision(deviation);
+  regularization_ = dot(deviation, prior_gradient_) / 2;
+  if (!std::isfinite(cost())) {
+    throw SolveError("the cost is not finite; check the size of the parameter and of data.noise_std");
+  }
+}
+
+Vector Iterate::gradient() const {
+  Vector gradient = point_->misfit_gradient();
+  gradient.add(1, prior_gradient_);
+  if (!std::isfinite(norm(gradient))) {
+    throw SolveError("the gradient is not finite; check that the residual can be differentiated at this parameter");
+  }
+  return gradient;
+}
+
+}  // namespace infem

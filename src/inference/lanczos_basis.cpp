@@ -1,0 +1,131 @@
+#include "inference/lanczos_basis.hpp"
+
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "inference/projection.hpp"
+
+namespace infem {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+Eigen::Map<VectorXd> as_dense(std::vector<double>& values) { return {values.data(), std::ssize(values)}; }
+
+/// The eigenvectors of a symmetric matrix, and in a last column its eigenvalues, ascending. One rank decides, since
+/// ranks that round differently could choose different signs.
+MatrixXd decompose(const MatrixXd& matrix, const Communicator& communicator) {
+  MatrixXd result = MatrixXd::Zero(matrix.rows(), matrix.cols() + 1);
+  if (communicator.rank() == 0) {
+    const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(matrix);
+    result << solver.eigenvectors(), solver.eigenvalues();
+  }
+  communicator.sum_in_place({result.data(), static_cast<std::size_t>(result.size())});
+  return result;
+}
+
+/// Replaces the first `rotation.rows()` vectors by their combinations in its columns.
+void rotate(std::vector<Vector>& vectors, const MatrixXd& rotation) {
+  if (rotation.rows() == 0) return;
+  const MatrixXd weights = rotation.transpose();
+  std::vector<Vector> rotated(rotation.cols(), Vector(vectors.front().layout()));
+  add_combinations(rotated, std::span(vectors).first(rotation.rows()),
+                   {weights.data(), static_cast<std::size_t>(weights.size())});
+  std::move(vectors.begin() + rotation.rows(), vectors.end(), std::back_inserter(rotated));
+  vectors = std::move(rotated);
+}
+
+}  // namespace
+
+struct LanczosBasis::Projection {
+  MatrixXd hessian;  // [size][expanded]: v_i . H v_j, symmetric in its square part
+  MatrixXd noise;    // [expanded][expanded]: squared differences between v_i . H v_j and v_j . H v_i
+  int locked = 0;    // the first vectors, whose residuals were dropped
+};
+
+LanczosBasis::LanczosBasis(const Prior& prior) : prior_(&prior), projection_(std::make_unique<Projection>()) {}
+LanczosBasis::~LanczosBasis() = default;
+
+// Orthogonalising the dual and only then solving with R keeps v and R v consistent however much cancels.
+std::vector<double> LanczosBasis::absorb(Vector dual) {
+  if (!std::isfinite(norm(dual))) throw SolveError("a Hessian action is not finite");
+  std::vector<double> coordinates = remove_components({&dual, 1}, precision_vectors_, vectors_);
+  std::vector<double> correction = remove_components({&dual, 1}, precision_vectors_, vectors_);
+  as_dense(coordinates) += as_dense(correction);
+  if (size() == dual.global_size()) return coordinates;
+
+  Vector vector = prior_->apply_covariance(dual);
+  const double length = std::sqrt(std::max(0.0, dot(vector, dual)));
+  constexpr double dependent = 1e-11;
+  if (length <= dependent * as_dense(coordinates).norm()) return coordinates;
+  vectors_.emplace_back(std::move(vector)).scale(1 / length);
+  precision_vectors_.emplace_back(std::move(dual)).scale(1 / length);
+  coordinates.push_back(length);
+  projection_->hessian.conservativeResizeLike(MatrixXd::Zero(size(), expanded_));
+  return coordinates;
+}
+
+void LanczosBasis::add_start(Vector dual) { absorb(std::move(dual)); }
+
+void LanczosBasis::expand(Vector product) {
+  std::vector<double> coordinates = absorb(std::move(product));
+  const int last = expanded_++;
+  auto& [hessian, noise, locked] = *projection_;
+  hessian.conservativeResize(size(), expanded_);
+  hessian.col(last) = as_dense(coordinates);
+
+  VectorXd asymmetry = hessian.col(last).head(expanded_) - hessian.row(last).transpose();
+  asymmetry.head(locked).setZero();
+  noise.conservativeResize(expanded_, expanded_);
+  noise.col(last) = asymmetry.cwiseAbs2();
+  noise.row(last) = asymmetry.cwiseAbs2();
+  hessian.row(last) = as_dense(coordinates).head(expanded_);
+}
+
+std::vector<RitzPair> LanczosBasis::ritz_pairs() const {
+  if (expanded_ == 0) return {};
+  const MatrixXd& hessian = projection_->hessian;
+  const MatrixXd eigen = decompose(hessian.topRows(expanded_), vectors_.front().layout()->communicator());
+  std::vector<RitzPair> pairs;
+  for (int i = expanded_ - 1; i >= 0; --i) {
+    const VectorXd coordinates = eigen.col(i), weights = coordinates.cwiseAbs2();
+    pairs.push_back({.value = eigen(i, expanded_),
+                     .residual = (hessian.bottomRows(size() - expanded_) * coordinates).norm(),
+                     .noise = std::sqrt(weights.dot(projection_->noise * weights)),
+                     .coordinates = {coordinates.begin(), coordinates.end()}});
+  }
+  return pairs;
+}
+
+void LanczosBasis::restart(const std::vector<RitzPair>& kept) {
+  const int count = static_cast<int>(kept.size()), waiting = size() - expanded_;
+  MatrixXd rotation(expanded_, count), hessian = MatrixXd::Zero(count + waiting, count);
+  for (int i = 0; i < count; ++i) {
+    rotation.col(i) = Eigen::Map<const VectorXd>(kept[i].coordinates.data(), expanded_);
+    hessian(i, i) = kept[i].value;
+  }
+  hessian.bottomRows(waiting) = projection_->hessian.bottomRows(waiting) * rotation;
+  const MatrixXd weights = rotation.cwiseAbs2();
+  projection_->hessian = hessian;
+  projection_->noise = weights.transpose() * projection_->noise * weights;
+  // The locked vectors may be anywhere among the kept ones.
+  if (projection_->locked > 0) projection_->locked = count;
+  rotate(vectors_, rotation);
+  rotate(precision_vectors_, rotation);
+  expanded_ = count;
+}
+
+void LanczosBasis::lock(const std::vector<RitzPair>& kept) {
+  restart(kept);
+  vectors_.resize(expanded_);
+  precision_vectors_.resize(expanded_);
+  projection_->hessian.conservativeResize(expanded_, expanded_);
+  projection_->locked = expanded_;
+}
+
+}  // namespace infem

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/inverse_problem.hpp"
+
+namespace infem {
+
+struct RitzPair {
+  double value = 0;
+  double residual = 0;  ///< of H v - value R v, in the norm of R⁻¹
+  double noise = 0;     ///< what inexact actions add to the value, judged by how unsymmetric they were
+  std::vector<double> coordinates;
+};
+
+/// An R-orthonormal basis of a block Krylov space of R⁻¹H, grown one vector at a time, and H projected on it.
+/// H has been applied to the first `expanded()` vectors; the others, at most a block, are waiting for it.
+/// Every method that computes is collective.
+class LanczosBasis {
+ public:
+  explicit LanczosBasis(const Prior& prior);
+  ~LanczosBasis();
+
+  [[nodiscard]] int size() const { return static_cast<int>(vectors_.size()); }
+  [[nodiscard]] int expanded() const { return expanded_; }
+  /// Nothing is waiting: H maps the space into itself.
+  [[nodiscard]] bool is_invariant() const { return expanded_ == size(); }
+  [[nodiscard]] const Vector& next() const { return vectors_[expanded_]; }
+
+  /// Widens the block by R⁻¹ `dual`, unless that lies in the space.
+  void add_start(Vector dual);
+  /// Takes H `next()`.
+  void expand(Vector product);
+  /// Of the expanded part, algebraically largest first.
+  [[nodiscard]] std::vector<RitzPair> ritz_pairs() const;
+
+  /// Shrinks the expanded part to the Ritz vectors `kept`, in that order.
+  void restart(const std::vector<RitzPair>& kept);
+  /// Likewise, but takes them for exact and drops the waiting vectors.
+  void lock(const std::vector<RitzPair>& kept);
+
+  [[nodiscard]] std::vector<Vector> release_vectors() { return std::move(vectors_); }
+  [[nodiscard]] std::vector<Vector> release_precision_vectors() { return std::move(precision_vectors_); }
+
+ private:
+  struct Projection;
+  /// Returns the coordinates of R⁻¹ `dual` in the enlarged basis.
+  std::vector<double> absorb(Vector dual);
+
+  const Prior* prior_;
+  std::vector<Vector> vectors_, precision_vectors_;
+  int expanded_ = 0;
+  std::unique_ptr<Projection> projection_;
+};
+
+}  // namespace infem
