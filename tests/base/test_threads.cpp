@@ -19,8 +19,8 @@ std::vector<int> cores(int first, int count) {
 }
 
 std::vector<int> shares(const NodeCores& node) {
-  std::vector<int> threads;
-  for (int rank = 0; rank < std::ssize(node.masks); ++rank) threads.push_back(node.share(rank));
+  std::vector<int> threads(node.masks.size());
+  for (int rank = 0; rank < std::ssize(node.masks); ++rank) threads[rank] = node.share(rank);
   return threads;
 }
 
