@@ -23,9 +23,7 @@ endforeach()
 
 include(GNUInstallDirs)
 install(FILES LICENSE TYPE DOC)
-if(TARGET infem)
-  install(TARGETS infem)
-endif()
+install(TARGETS infem)
 
 if(INFEM_TESTS)
   enable_testing()
