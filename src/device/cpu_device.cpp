@@ -132,6 +132,7 @@ class CpuDevice final : public Device {
   }
 
   void inner_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) override {
+    if (products.empty()) return;
     const std::size_t size = xs.front().size;
     std::vector<double> partial(cpu::chunk_count(size) * products.size());  // [chunk][x][y]
     with_type(xs.front(), [&]<class T>(T* /*type*/) {
@@ -151,6 +152,7 @@ class CpuDevice final : public Device {
 
   void add_combinations(std::span<const Reals> ys, std::span<const Reals> xs,
                         std::span<const double> weights) override {
+    if (weights.empty()) return;
     with_type(ys.front(), [&]<class T>(T* /*type*/) {
       const auto chunk = [&](std::size_t begin, std::size_t end) {
         for (std::size_t j = 0; j < ys.size(); ++j) {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "device/device.hpp"
 #include "device/gpu/kernel.hpp"
@@ -12,7 +15,7 @@ namespace infem {
 
 /// A device behind CUDA or OpenCL, which compiles kernels at run time. Find out whether a device is one with
 /// `dynamic_cast`; `open_placement` opens them. One thread at a time may use it.
-class GpuDevice : public Device {
+class GpuDevice : public Device, public std::enable_shared_from_this<GpuDevice> {
  public:
   [[nodiscard]] virtual const GpuLimits& limits() const = 0;
 
@@ -26,6 +29,33 @@ class GpuDevice : public Device {
   void launch(Kernel kernel, const LaunchShape& shape, std::initializer_list<KernelArgument> arguments) {
     launch(kernel, shape, std::span(arguments.begin(), arguments.size()));
   }
+
+  void fill(Reals y, double value) final;
+  void assign(Reals y, double a, Reals x) final;
+  void combine(Reals y, double a, Reals x, double b) final;
+  void multiply_entries(Reals y, double a, Reals u, Reals v, double b) final;
+  void invert_entries(Reals y) final;
+  double largest_magnitude(Reals x) final;
+  void inner_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) final;
+  void add_combinations(std::span<const Reals> ys, std::span<const Reals> xs, std::span<const double> weights) final;
+  void relax(Reals previous, bool previous_is_zero, Reals x, double momentum, double step, Reals inverse_diagonal,
+             Reals b, Reals product) final;
+  void gather(Reals y, Reals x, const Buffer& indices) final;
+  void zero_at(Reals y, const Buffer& indices) final;
+  void multiply_sparse(Reals y, double a, const SparseRows& matrix, Reals x, double b) final;
+
+ private:
+  /// `stem` is a literal.
+  Kernel vector_kernel(const std::string& source, std::string_view stem, Precision result, Precision operand);
+  /// Launches a kernel over `y`, with its size and itself before `arguments`.
+  template <class... Arguments>
+  void launch_entrywise(std::string_view stem, Reals y, Precision operand, const Arguments&... arguments);
+  /// results[first + i] = the sum, or the largest, of row i of `partials`, which is [count][parts].
+  void finish_reduction(const Buffer& partials, std::size_t count, std::size_t parts, bool take_largest,
+                        const Buffer& results, std::size_t first);
+
+  std::map<std::tuple<std::string_view, Precision, Precision>, Kernel> vector_kernels_;
+  Kernel finish_reduction_;
 };
 
 }  // namespace infem
