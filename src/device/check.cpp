@@ -174,7 +174,7 @@ double copy_bandwidth(const std::shared_ptr<Device>& device, std::size_t size) {
 std::size_t default_size(const Device& device) {
   constexpr std::size_t bytes_of_an_entry = 256;  // with room for the matrix, the indices and scratch
   const auto* gpu = dynamic_cast<const GpuDevice*>(&device);
-  const std::size_t size = std::size_t{1} << (gpu != nullptr && gpu->limits().is_card ? 24U : 22U);
+  const std::size_t size = std::size_t{1} << (gpu != nullptr && gpu->limits().is_card ? 24U : 21U);
   return std::clamp<std::size_t>(device.available_bytes() / bytes_of_an_entry, 1, size);
 }
 

@@ -6,10 +6,10 @@
 #include <cassert>
 #include <utility>
 
+#include <embedded/known_answer.hpp>
+#include <embedded/prelude.hpp>
 #include "base/errors.hpp"
 #include "device/gpu/memory_budget.hpp"
-#include "embedded/known_answer.hpp"
-#include "embedded/prelude.hpp"
 
 namespace infem {
 namespace {

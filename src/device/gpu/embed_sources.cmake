@@ -1,5 +1,5 @@
 # infem_embed_sources(target file...) makes the text of each file a string in the target's private header
-# "embedded/<stem>.hpp", as infem::embedded::<stem>. Editing a file configures again, so the headers exist before the
+# <embedded/STEM.hpp>, as infem::embedded::STEM. Editing a file configures again, so the headers exist before the
 # first build, for the linter too.
 function(infem_embed_sources target)
   set(root ${CMAKE_CURRENT_BINARY_DIR}/generated)

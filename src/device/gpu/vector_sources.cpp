@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "embedded/entrywise.hpp"
-#include "embedded/mixed.hpp"
-#include "embedded/reduction_common.hpp"
-#include "embedded/reductions.hpp"
-#include "embedded/vector_common.hpp"
+#include <embedded/entrywise.hpp>
+#include <embedded/mixed.hpp>
+#include <embedded/reduction_common.hpp>
+#include <embedded/reductions.hpp>
+#include <embedded/vector_common.hpp>
 
 namespace infem::vector_sources {
 namespace {
