@@ -28,8 +28,7 @@ int signed_sum(Program& program, const std::vector<int>& terms, const std::vecto
   Side added;
   Side subtracted;
   for (std::size_t index = 0; index < terms.size(); ++index) {
-    const bool is_negated = program.values[terms[index]].opcode == Opcode::negate;
-    const int term = is_negated ? program.values[terms[index]].operands.front() : terms[index];
+    const auto [is_negated, term] = program.without_sign(terms[index]);
     Side& side = is_negated ? subtracted : added;
     (has_one_use[index] && program.values[term].opcode == Opcode::multiply ? side.products : side.others)
         .push_back(term);
@@ -40,45 +39,47 @@ int signed_sum(Program& program, const std::vector<int>& terms, const std::vecto
   return program.emit(Opcode::subtract, {chain_terms(program, added.others, added.products), subtrahend});
 }
 
-void fuse_multiply_add(Program& program) {
+/// For each `outer` instruction with an operand that has no other use and that `absorb(operand, other operand)` can
+/// take in, puts the instruction that `absorb` gives in its place.
+template <class Absorb>
+void fuse(Program& program, Opcode outer, const Absorb& absorb) {
   const std::vector<int> uses = program.use_counts();
-  const auto is_fusable = [&](int term) { return uses[term] == 1 && program.values[term].opcode == Opcode::multiply; };
   for (Program::Value& value : program.values) {
-    if (value.opcode != Opcode::add) continue;
-    if (!is_fusable(value.operands[1])) std::swap(value.operands[0], value.operands[1]);
-    if (!is_fusable(value.operands[1])) continue;
-    const std::vector<int>& factors = program.values[value.operands[1]].operands;
-    value = {Opcode::multiply_add, {factors[0], factors[1], value.operands[0]}, std::nullopt};
+    for (const int side : {1, 0}) {
+      if (value.opcode != outer || uses[value.operands[side]] != 1) continue;
+      if (auto fused = absorb(program.values[value.operands[side]], value.operands[1 - side]))
+        value = std::move(*fused);
+    }
   }
+}
+
+void fuse_instructions(Program& program) {
+  using Fused = std::optional<Program::Value>;
+  // Once pairs are shared, a reciprocal may serve a single product after all.
+  fuse(program, Opcode::multiply, [one = program.leaf(1)](const Program::Value& factor, int other) -> Fused {
+    if (factor.opcode != Opcode::divide || factor.operands[0] != one) return std::nullopt;
+    return Program::Value{Opcode::divide, {other, factor.operands[1]}, std::nullopt};
+  });
+  fuse(program, Opcode::add, [](const Program::Value& term, int other) -> Fused {
+    if (term.opcode != Opcode::multiply) return std::nullopt;
+    return Program::Value{Opcode::multiply_add, {term.operands[0], term.operands[1], other}, std::nullopt};
+  });
 }
 
 }  // namespace
 
 Program binarize(const Program& program) {
   const std::vector<int> uses = program.use_counts();
-  Program result;
-  std::vector<int> images(program.values.size());
-  for (const int index : program.live_values()) {
-    const Program::Value& value = program.values[index];
-    std::vector<int> operands;
-    std::vector<bool> has_one_use;
-    for (const int operand : value.operands) {
-      operands.push_back(images[operand]);
-      has_one_use.push_back(uses[operand] == 1);
-    }
-    if (value.leaf) {
-      images[index] = result.leaf(*value.leaf);
-    } else if (value.opcode == Opcode::add) {
-      images[index] = signed_sum(result, operands, has_one_use);
-    } else if (value.opcode == Opcode::multiply) {
-      images[index] = chain(result, Opcode::multiply, operands);
-    } else {
-      images[index] = result.emit(value.opcode, std::move(operands));
-    }
-  }
-  for (const int output : program.outputs) result.outputs.push_back(images[output]);
-  fuse_multiply_add(result);
-  return result;
+  Program binary = program.rewrite([&uses](Program& result, const Program::Value& value, std::vector<int> operands) {
+    if (value.opcode == Opcode::multiply) return chain(result, Opcode::multiply, operands);
+    if (value.opcode != Opcode::add) return result.emit(value.opcode, std::move(operands));
+    std::vector<bool> has_one_use(operands.size());
+    std::transform(value.operands.begin(), value.operands.end(), has_one_use.begin(),
+                   [&uses](int term) { return uses[term] == 1; });
+    return signed_sum(result, operands, has_one_use);
+  });
+  fuse_instructions(binary);
+  return binary;
 }
 
 }  // namespace infem::form

@@ -35,4 +35,22 @@ std::vector<int> Program::use_counts() const {
   return counts;
 }
 
+std::pair<bool, int> Program::without_sign(int value) const {
+  const bool is_negation = values[value].opcode == Opcode::negate;
+  return {is_negation, is_negation ? values[value].operands.front() : value};
+}
+
+Program Program::rewrite(const Rule& rule) const {
+  Program result;
+  std::vector<int> images(values.size());
+  for (const int index : live_values()) {
+    const Value& value = values[index];
+    std::vector<int> operands = value.operands;
+    for (int& operand : operands) operand = images[operand];
+    images[index] = value.leaf ? result.leaf(*value.leaf) : rule(result, value, std::move(operands));
+  }
+  for (const int output : outputs) result.outputs.push_back(images[output]);
+  return result;
+}
+
 }  // namespace infem::form

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <unordered_map>
@@ -27,6 +28,13 @@ class Program {
   [[nodiscard]] std::vector<int> live_values() const;
   /// How often each value is an output or an operand of a live value.
   [[nodiscard]] std::vector<int> use_counts() const;
+  /// Whether `value` is a negation, and then its operand; otherwise `value` itself.
+  [[nodiscard]] std::pair<bool, int> without_sign(int value) const;
+
+  /// Emits into `result` what stands for `value`, whose operands have become `operands` there.
+  using Rule = std::function<int(Program& result, const Value& value, std::vector<int> operands)>;
+  /// A new program, from `rule` applied to each live value that is no leaf.
+  [[nodiscard]] Program rewrite(const Rule& rule) const;
 
   std::vector<Value> values;
   std::vector<int> outputs;
@@ -38,7 +46,10 @@ class Program {
 
 /// Turns powers into products and roots, and divisions by a shared divisor into products with its reciprocal.
 Program lower(std::span<const Expr> outputs);
-/// Computes once each pair of operands that several sums or products have, the most frequent first.
+/// Turns a b + a c into a (b + c).
+Program factor_sums(const Program& program);
+/// Computes once each pair of operands that several sums or products have, the most frequent first. It edits
+/// values in place, so nothing may be emitted into `program` afterwards.
 void share_pairs(Program& program, Opcode opcode);
 /// Turns sums and products into chains of instructions, with multiply_add wherever a product has one use.
 Program binarize(const Program& program);

@@ -56,13 +56,21 @@ double execute(Opcode opcode, double a, double b, double c) {
   return a;
 }
 
+Tape finish(Program program, const std::vector<Symbol>& inputs) {
+  share_pairs(program, Opcode::multiply);
+  share_pairs(program, Opcode::add);
+  return allocate(binarize(program), inputs);
+}
+
 }  // namespace
 
 Tape compile(std::span<const Expr> outputs) {
+  const std::vector<Symbol> inputs = symbols(outputs);
   Program program = lower(outputs);
-  share_pairs(program, Opcode::multiply);
-  share_pairs(program, Opcode::add);
-  return allocate(binarize(program), symbols(outputs));
+  // Factoring a sum can break up a product that other sums would have shared, so both ways are tried.
+  Tape factored = finish(factor_sums(program), inputs);
+  Tape plain = finish(std::move(program), inputs);
+  return factored.code.size() < plain.code.size() ? std::move(factored) : std::move(plain);
 }
 
 void evaluate(const Tape& tape, std::span<double> slots) {

@@ -47,6 +47,8 @@ TEST_CASE("tapes are as short as those written by hand") {
       {"x - y*z - u*m", 3},
       {"1 - u", 1},
       {"u^8", 3},
+      {"m*x*y + m*u*z - m*sin(x)", 5},
+      {"[m*u/x, m*y/x]", 3},
       {"u^1.5", 2},
       {"u^-0.5", 2},
       {"u/(x*y)", 2},
@@ -65,6 +67,34 @@ TEST_CASE("costly instructions are avoided or shared") {
   CHECK(count(tape_of("[u^2.5, sqrt(u), u^-0.5]"), Opcode::sqrt) == 1);
   CHECK(count(tape_of("[u/(x + y), m/(x + y), z/(x + y)^2]"), Opcode::divide) == 1);
   CHECK(count(tape_of("u/3"), Opcode::divide) == 0);
+}
+
+TEST_CASE("the diffusion coefficients of a curved cell take one division") {
+  const auto jacobian = [](int row, int column) { return field("X", row % 3, column % 3); };
+  const auto cofactor = [&](int i, int j) {
+    return jacobian(i + 1, j + 1) * jacobian(i + 2, j + 2) - jacobian(i + 1, j + 2) * jacobian(i + 2, j + 1);
+  };
+  Expr determinant = 0;
+  for (int column = 0; column < 3; ++column) determinant = determinant + jacobian(0, column) * cofactor(0, column);
+  const auto to_reference = [&](const Symbol& symbol) -> std::optional<Expr> {
+    if (symbol.derivative == Symbol::value) return std::nullopt;
+    Expr sum = 0;
+    for (int axis = 0; axis < 3; ++axis) sum = sum + cofactor(symbol.derivative, axis) * field(symbol.name, 0, axis);
+    return sum / determinant;
+  };
+  const Expr density = Expr(Symbol{Symbol::Kind::weight, ""}) * determinant *
+                       substitute(scalar("exp(m)*inner(grad(u), grad(test(u)))", scope(3)), to_reference);
+  std::vector<Expr> entries;
+  for (int row = 0; row < 3; ++row) {
+    const Expr flux = partial_derivatives(density, std::vector{of_field(test_name("u"), 0, row)})[0];
+    for (int column = row; column < 3; ++column) {
+      entries.push_back(partial_derivatives(flux, std::vector{of_field("u", 0, column)})[0]);
+    }
+  }
+  const Tape tape = compile(entries);
+  CHECK(count(tape, Opcode::divide) == 1);
+  // By hand: 27 for the cofactors, 3 for the determinant, 3 for the scale and 4 for each entry.
+  CHECK(tape.code.size() <= 57);
 }
 
 TEST_CASE("a long sum needs few temporaries") {
