@@ -53,6 +53,8 @@ TEST_CASE("every way of saving one table gives the same numbers") {
       "name,x,y,value\n\"a \"\"b\"\",\nc\",0.5,0.25,-1.5\n5\" pipe,2,3,1234.5\n",
       "x,y,value,remark\n0.5,0.25,-1.5\n2,3,1234.5,new pump\n",
       "x,y,value,,\n0.5,0.25,-1.5,,checked\n2,3,1234.5,,,,\n",
+      "name,x,y,value\nA,0.5,0.25,-1.5\nB,2,3,1234.5\nTotal:,2.5,3.25,1233\n",
+      "statistic,x,y,value\nmean,0.5,0.25,-1.5\nmean,2,3,1234.5\n",
       "x,y,z,value\n0.5,0.25,0,-1.5\n2,3,,1234.5\n",
   };
   for (const std::string& file : files) {
@@ -80,7 +82,7 @@ TEST_CASE("what is skipped or assumed is noted") {
   CHECK(found.values == std::vector<double>{1, -9999});
   CHECK(found.sensors.origins == Strings{"data.csv:3", "data.csv:9"});
   CHECK(found.notes ==
-        Strings{"data.csv:1: skipped a row above the header", "data.csv:10: skipped a row without numbers",
+        Strings{"data.csv:1: skipped a row above the header", "data.csv:10: skipped a row of text or totals",
                 "data.csv:8: skipped a row of data behind a comment mark",
                 "data.csv:4: skipped 4 of 6 rows, starting with this one, for a missing reading",
                 "data.csv:2: columns that are not used: \"name\"", "data.csv:2: units are not converted: \"value (m)\"",
@@ -110,7 +112,7 @@ TEST_CASE("a file that cannot be read for sure is refused, with the line and the
       {"x,y,value\n1,2,0x10\n", "data.csv:2: ", "not a finite number"},
       {"x;y;value\n1;2;01.02.2024\n", "data.csv:2: ", "not a finite number"},
       {"value,x,y\n1,2,3\n#DIV/0!,2,3\n", "data.csv:3: ", "not a finite number"},
-      {"x,y,value\n1,2,3\nTotal,,3\n", "data.csv:3: ", "\"Total\""},
+      {"x,y,value\n1,2,3\nSum,,3\n4,5,6\n", "data.csv:3: ", "data above and below"},
       {"x,y,value\n1,,3\n", "data.csv:2: ", "has no y"},
       {"x,y,value\n1,2,3\n1,2\n", "data.csv:3: ", "2 cells, but the header in line 1 has 3"},
       {"x,y,value,depth\n1,2,3,4\n1,3,4\n", "data.csv:3: ", "3 cells"},

@@ -39,6 +39,7 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in the file is reported with its line"
       {synthetic("noise_std = 1\nsynthetic = { points = 5, relative_noise = 1 }"), "p.toml:11: ", "keep one"},
       {"", "p.toml: ", "mesh is missing"},
       {edited("0.1", "0,1"), "p.toml:12: ", "\"noise_std = 0,1\" is not valid TOML"},
+      {edited("0.1", "5µ"), "p.toml:12: ", "not valid TOML"},
       {edited("0.1", "1979-05-27"), "p.toml:12: ", "found a date"},
       {edited("\"left\"", "“left”"), "p.toml:8: ", "use plain quotes"},
       {edited("data.csv", "C:\\data.csv"), "p.toml:11: ", "write / in a path"},

@@ -219,6 +219,8 @@ TEST_CASE_FIXTURE(SampleProblem, "overrides reach everywhere, with or without th
   CHECK(pde.dirichlet.at(1).value.components == Exprs{1});
   CHECK(pde.boundary.at(0).faces.where == less_equal(coordinate(0), 0));
   CHECK(problem.output.probes.points == std::vector<Point>{{0.5, 1, 0}});
+  write("émission.csv", "x,y,value\n0,0,7\n");
+  CHECK(std::get<Readings>(read({"data.file=émission.csv"}).data).values == std::vector<double>{7});
   CHECK(read({"prior.mean=[min(x, y), y][1]"}).model.prior.mean.components == Exprs{coordinate(1)});
 }
 

@@ -77,8 +77,9 @@ std::int64_t Setting::large_integer(std::int64_t least, std::int64_t most) const
     number = static_cast<std::int64_t>(value_->real);
   }
   if (number && *number >= least && *number <= most) return *number;
-  fail_expecting(most == INT64_MAX ? fmt::format("a whole number from {} to 2^63 - 1", least)
-                                   : fmt::format("a whole number from {} to {}", least, most));
+  fail_expecting(fmt::format("a whole number from {} to {}{}", least,
+                             most == INT64_MAX ? "2^63 - 1" : fmt::to_string(most),
+                             is_text() ? ", without quotes" : ""));
 }
 
 double Setting::real() const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/errors.hpp"
@@ -20,6 +21,13 @@ std::size_t filled_width(const Cells& cells) {
   std::size_t width = cells.size();
   while (width > 0 && cells[width - 1].empty()) --width;
   return width;
+}
+
+bool names_summary(std::string_view cell) {
+  constexpr std::array<std::string_view, 7> words = {"total", "totals",  "grand total", "subtotal",
+                                                     "sum",   "average", "mean"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::find(words, lower_case(cell)) != words.end();
 }
 
 /// Skipped rows of one kind, for a note.
@@ -53,7 +61,7 @@ class Table::RowReader {
     }
     check_short_rows();
     note(above_, "above the header");
-    note(labels_, "without numbers");
+    note(labels_, "of text or totals");
     note(commented_, "of data behind a comment mark");
     return std::move(rows_);
   }
@@ -134,7 +142,7 @@ class Table::RowReader {
     const std::size_t filled = filled_width(cells);
     const bool is_quoted_comment = filled == 1 && after_comment_mark(cells.front());
     if (filled == 0 || is_quoted_comment || repeats_header(cells)) return record.length;
-    if (is_label(cells) && !holds_numbers(first_line(text), table_.required_.size())) {
+    if (is_summary(cells) || (is_label(cells) && !holds_numbers(first_line(text), table_.required_.size()))) {
       if (!rows_.lines.empty() && !label_below_data_) label_below_data_ = line_;
       labels_.add(line_);
     } else {
@@ -178,10 +186,16 @@ class Table::RowReader {
     return cells.size() < width_ || !std::ranges::all_of(table_.required_, is_empty_number);
   }
 
+  /// A spreadsheet's totals would pass for a reading. If the first row has such a word too, it names a kind of reading.
+  [[nodiscard]] bool is_summary(const Cells& cells) const {
+    if (rows_.lines.empty() || !names_summary(cells.front())) return false;
+    return !names_summary(std::string_view(rows_.cells).substr(0, rows_.bounds[1]));
+  }
+
   void add_row(const Cells& cells) {
     if (label_below_data_) {
       fail(*label_below_data_,
-           "this row has no numbers, but there are data above and below it; delete it, or put # before it");
+           "this row holds text or totals, but there are data above and below it; delete it, or put # before it");
     }
     // Remarks may stand under empty titles, but a number there is the sign of a shifted row.
     const std::size_t filled = filled_width(cells);
