@@ -32,9 +32,7 @@ TEST_CASE("every way of saving one table gives the same numbers") {
       to_utf16(plain, false),
       to_utf16("\uFEFF" + plain, true),
       "x;y;value\n0,5;0,25;-1,5\n2;3;1.234,5\n",
-      "x;y;value\n0,5;0,25;\x96"
-      "1,5\n2;3;1\xA0"
-      "234,5\n",
+      "x;y;value\n0,5;0,25;\2261,5\n2;3;1\240234,5\n",  // in Windows-1252: a dash and a no-break space
       "x;y;value\n0,5;0,25;-1.5\n2;3;1'234.5\n",
       "x,y,value\n\"0,5\",\"0,25\",\"-1,5\"\n2,3,\"1234,5\"\n",
       "x,y,value\n0.5,0.25,−1.5\n2,3,\"1,234.5\"\n",

@@ -55,12 +55,10 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in the file is reported with its line"
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "dots and brackets in text and comments are no nesting") {
-  const std::string sum = repeated("0.5+", 64) + "0";
+  const std::string pattern = minimal_problem + "mean = @" + repeated("0.5+", 64) + "0@ # it's " + repeated("[.", 64);
   const Strings quotes = {"\"", "'", R"(""")", "'''"};
   for (const std::string& quote : quotes) {
-    const std::string text =
-        replaced(minimal_problem + "mean = @" + sum + "@ # it's " + repeated("[.", 64), "@", quote);
-    CHECK(read({}, text).model.prior.mean.components.at(0).number() == 32);
+    CHECK(read({}, replaced(pattern, "@", quote)).model.prior.mean.components.at(0).number() == 32);
   }
 }
 

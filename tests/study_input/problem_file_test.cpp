@@ -131,7 +131,7 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
 TEST_CASE_FIXTURE(SampleProblem, "what is left out has its documented default") {
   const ProblemFile problem = read();
   CHECK(problem.model.mesh.cells == std::array<std::int64_t, 3>{4, 6, 1});
-  CHECK(problem.model.mesh.upper == Point{1, 1, 0});
+  CHECK(problem.model.mesh.upper == Point{1, 1, 1});
   CHECK(problem.model.pde.state.order == 1);
   CHECK(problem.model.pde.quadrature_degree == 4);
   CHECK(problem.model.prior.kind == PriorDescription::Kind::bilaplacian);

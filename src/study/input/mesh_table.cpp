@@ -27,7 +27,7 @@ void read_corners(const SettingsTable& table, Box& box) {
   const auto upper = table.find("upper");
   if (lower) box.lower = read_point(*lower, box.dimension);
   if (upper) box.upper = read_point(*upper, box.dimension);
-  if (box.dimension == 2) box.upper[2] = 0;
+  if (box.dimension == 2) box.upper[2] = Box().upper[2];  // no zero extent to divide by
   for (int axis = 0; axis < box.dimension; ++axis) {
     const double extent = box.upper[axis] - box.lower[axis];
     if (extent > 0 && std::isfinite(extent)) continue;

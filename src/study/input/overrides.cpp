@@ -39,7 +39,8 @@ std::vector<Step> split_path(std::string_view path) {
       steps.push_back({*index, parent});
       at = close + 1;
     } else {
-      if (at > 0 && path[at++] != '.') return {};
+      if (at > 0 && path[at] != '.') return {};
+      if (at > 0) ++at;
       const std::size_t end = std::min(path.find_first_of(".[", at), path.size());
       if (end == at) return {};
       steps.push_back({path.substr(at, end - at), parent});
