@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -13,9 +14,12 @@ struct LineSearchResult {
   std::string solve_failure;  ///< Why the last trial could not be solved, if so.
 };
 
+/// A step from a rejected trial back to the floor of the valley, if it is worth its cost. May throw SolveError.
+using Correction = std::function<std::optional<Vector>(const Iterate&)>;
+
 /// Backtracks from a whole step along `direction`, where the cost's derivative is `slope` < 0, holding one trial at a
-/// time. A failed solve shortens the step. Collective.
+/// time. A failed solve shortens the step, and a curved valley bends the line into a parabola. Collective.
 [[nodiscard]] LineSearchResult search_line(const InverseProblem& problem, const Iterate& from, const Vector& direction,
-                                           double slope);
+                                           double slope, const Correction& correct);
 
 }  // namespace infem

@@ -80,11 +80,13 @@ class NewtonCg {
       move_to(Iterate(problem_, problem_.prior().mean(), nullptr, false));
       reference_norm_ = options_.reference_gradient_norm.value_or(gradient_norm_);
       if (gradient_is_noise()) return true;
+      first_cost_ = current_->cost();
     } else {
       reference_norm_ = *options_.reference_gradient_norm;
     }
     if (options_.start) move_to(Iterate(problem_, *options_.start, nullptr, false));
     lowest_norm_ = gradient_norm_;
+    first_cost_ = std::max(first_cost_, current_->cost());
     return false;
   }
 
@@ -118,7 +120,8 @@ class NewtonCg {
     const double slope = dot(gradient_, direction.step);
     solve_failure_.clear();
     if (!(slope < 0)) return false;
-    LineSearchResult search = search_line(problem_, *current_, direction.step, slope);
+    LineSearchResult search = search_line(problem_, *current_, direction.step, slope,
+                                          [&](const Iterate& trial) { return correction(trial); });
     solve_failure_ = search.solve_failure;
     if (!search.accepted) return false;
 
@@ -132,6 +135,13 @@ class NewtonCg {
     ++steps_;
     report({.step_length = search.step_length, .hessian = kind});
     return true;
+  }
+
+  /// A loose solve moves along the well-informed directions alone, which lead back into the valley.
+  [[nodiscard]] std::optional<Vector> correction(const Iterate& trial) {
+    if (trial.cost() > first_cost_) return std::nullopt;  // it overshot, and is near no valley
+    return system_.solve(*trial.point(), HessianKind::gauss_newton, trial.gradient(), {.reduction = loosest_reduction})
+        .step;
   }
 
   /// Eisenstat and Walker's first choice: solve as accurately as the last quadratic model predicted the gradient.
@@ -188,7 +198,7 @@ class NewtonCg {
   HessianChoice choice_;
   std::optional<Iterate> current_;
   Vector gradient_;
-  double gradient_norm_ = 0, reference_norm_ = 0, lowest_norm_ = 0;
+  double gradient_norm_ = 0, reference_norm_ = 0, lowest_norm_ = 0, first_cost_ = 0;
   double reduction_ = loosest_reduction;
   int steps_ = 0, idle_steps_ = 0, reported_actions_ = 0;
   std::string solve_failure_;
@@ -200,6 +210,6 @@ MapResult find_map_point(const InverseProblem& problem, const MapOptions& option
   return NewtonCg(problem, options).run();
 }
 
-double map_vector_count(double parameter_dofs) { return NewtonSystem::vector_count(parameter_dofs) + 4; }
+double map_vector_count(double parameter_dofs) { return NewtonSystem::vector_count(parameter_dofs) + 8; }
 
 }  // namespace infem

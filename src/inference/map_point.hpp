@@ -15,7 +15,7 @@ struct NewtonStep {
   int iteration = 0;
   double cost = 0, misfit = 0, regularization = 0;
   double gradient_norm = 0;
-  int cg_iterations = 0;  ///< Hessian actions, those of an abandoned attempt with the full Hessian included
+  int cg_iterations = 0;  ///< Hessian actions, those of abandoned attempts and of the line search included
   double step_length = 0;
   HessianKind hessian = HessianKind::gauss_newton;
 };
