@@ -1,15 +1,11 @@
 #pragma once
 
-// The table of entry points has its types only if the headers declare the newest version; infem calls those of 1.2.
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl_icd.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "device/gpu/driver.hpp"
+#include "device/gpu/opencl_headers.hpp"
 
 namespace infem::opencl {
 

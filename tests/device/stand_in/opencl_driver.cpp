@@ -1,10 +1,10 @@
 // Stands in for a vendor's OpenCL driver with several kinds of device. None opens: device i fails with -1000 - i.
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_icd.h>
 
 #include <array>
 #include <cstring>
 #include <string_view>
+
+#include "device/gpu/opencl_headers.hpp"
 
 namespace {
 
