@@ -121,6 +121,7 @@ std::vector<Trial> trials() {
       {"combine", 1, 3, 0, [](Device& d, Operands& v) { d.combine(v[0], 0.3, v[4], 0.6); }},
       {"multiply_entries", 1, 4, 0, [](Device& d, Operands& v) { d.multiply_entries(v[0], 0.3, v[4], v[5], 0.6); }},
       {"invert_entries", 1, 2, 0, [](Device& d, Operands& v) { d.invert_entries(v[0]); }},
+      {"square_root_entries", 1, 2, 0, [](Device& d, Operands& v) { d.square_root_entries(v[0]); }},
       {"relax", 1, 6, 0, [](Device& d, Operands& v) { d.relax(v[0], false, v[4], 0.3, 0.6, v[5], v[6], v[7]); }},
       {"gather", 1, 2, 4, [](Device& d, Operands& v) { d.gather(v[0], v[4], v.permutation); }},
       {"zero_at", 1, 0.5, 2, [](Device& d, Operands& v) { d.zero_at(v[0], v.upper_half); }},

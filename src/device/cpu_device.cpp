@@ -114,6 +114,10 @@ class CpuDevice final : public Device {
     });
   }
 
+  void square_root_entries(Reals y) override {
+    with_type(y, [&](auto* out) { for_entries(y.size, [=](std::size_t i) { out[i] = std::sqrt(std::abs(out[i])); }); });
+  }
+
   double largest_magnitude(Reals x) override {
     std::vector<double> partial(cpu::chunk_count(x.size) + 1, 0.0);
     with_type(x, [&]<class T>(T* in) {

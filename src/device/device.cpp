@@ -27,6 +27,18 @@ Buffer::~Buffer() {
   if (handle_ != nullptr) device_->recycle(handle_, bytes_);
 }
 
+std::vector<double> download(Device& device, Reals x) {
+  if (x.size == 0) return {};
+  if (x.precision == Precision::float32) {
+    std::vector<float> values(x.size);
+    device.download(x.handle, 0, x.size * sizeof(float), values.data());
+    return {values.begin(), values.end()};
+  }
+  std::vector<double> values(x.size);
+  device.download(x.handle, 0, x.size * sizeof(double), values.data());
+  return values;
+}
+
 void* Device::acquire(std::size_t bytes) {
   if (const auto [first, last] = spare_blocks_.equal_range(bytes); first != last) {
     const auto newest = std::prev(last);  // the most likely to be in a cache

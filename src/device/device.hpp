@@ -95,6 +95,8 @@ class Device {
   virtual void multiply_entries(Reals y, double a, Reals u, Reals v, double b) = 0;
   /// y = 1 / y, and 0 where y is 0.
   virtual void invert_entries(Reals y) = 0;
+  /// y = sqrt(|y|)
+  virtual void square_root_entries(Reals y) = 0;
   /// The largest |x|; infinity if some entry is not finite.
   virtual double largest_magnitude(Reals x) = 0;
   /// products[i * ys.size() + j] = xs[i] . ys[j], summed in double.
@@ -141,6 +143,9 @@ class Device {
 
 /// This process's CPU.
 std::shared_ptr<Device> cpu_device();
+
+/// Waits for the device.
+std::vector<double> download(Device& device, Reals x);
 
 template <class T>
 Buffer upload(const std::shared_ptr<Device>& device, const std::vector<T>& values) {

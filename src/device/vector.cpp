@@ -53,23 +53,11 @@ Vector& Vector::operator=(const Vector& other) {
   return *this;
 }
 
-std::vector<double> Vector::download(std::size_t count) const {
-  if (count == 0) return {};
-  if (precision_ == Precision::float32) {
-    std::vector<float> values(count);
-    device().download(buffer_.handle(), 0, count * sizeof(float), values.data());
-    return {values.begin(), values.end()};
-  }
-  std::vector<double> values(count);
-  device().download(buffer_.handle(), 0, count * sizeof(double), values.data());
-  return values;
-}
-
-std::vector<double> Vector::to_host() const { return download(owned().size); }
+std::vector<double> Vector::to_host() const { return download(device(), owned()); }
 
 std::vector<double> Vector::to_host_with_ghosts() const {
   update_ghosts();
-  return download(with_ghosts().size);
+  return download(device(), with_ghosts());
 }
 
 void Vector::fill(double value) { device().fill(with_ghosts(), value); }

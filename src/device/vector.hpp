@@ -54,7 +54,6 @@ class Vector {
 
  private:
   [[nodiscard]] Reals first(std::size_t count) const { return {buffer_.handle(), count, precision_}; }
-  [[nodiscard]] std::vector<double> download(std::size_t count) const;
 
   std::shared_ptr<const Layout> layout_;
   Precision precision_ = Precision::float64;

@@ -11,6 +11,8 @@
 
 namespace infem {
 
+struct Discretization;
+
 enum class Field : std::uint8_t { state, parameter };
 
 /// This rank's cells with a lattice of (order + 1)^dimension points in each, for plots.
@@ -34,6 +36,8 @@ class PdeModel {
   [[nodiscard]] bool is_symmetric() const;
   /// The solver in use, in words.
   [[nodiscard]] std::string solver_description() const;
+  /// Where the PDE's solves really run: "cpu", "cuda" or "opencl".
+  [[nodiscard]] std::string solves_backend() const;
   /// Right-hand sides solved so far with the PDE's operator, and the Krylov iterations that they took.
   [[nodiscard]] std::int64_t fine_solves() const;
   [[nodiscard]] std::int64_t krylov_iterations() const;
@@ -50,7 +54,7 @@ class PdeModel {
   /// The state at the sensors, [sensor][component], on every rank.
   [[nodiscard]] std::vector<double> observe(const Vector& state) const;
 
-  [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(Readings readings) const;
+  [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
   /// The state held by a linearization of an `inverse_problem`.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
 
@@ -60,8 +64,7 @@ class PdeModel {
   [[nodiscard]] std::vector<double> plot_values(Field field, const Vector& values) const;
 
  private:
-  struct Parts;
-  std::shared_ptr<const Parts> parts_;
+  std::shared_ptr<const Discretization> parts_;
 };
 
 }  // namespace infem

@@ -108,6 +108,8 @@ void GpuDevice::multiply_entries(Reals y, double a, Reals u, Reals v, double b) 
 
 void GpuDevice::invert_entries(Reals y) { launch_entrywise("invert_entries", y, y.precision); }
 
+void GpuDevice::square_root_entries(Reals y) { launch_entrywise("square_root_entries", y, y.precision); }
+
 void GpuDevice::relax(Reals previous, bool previous_is_zero, Reals x, double momentum, double step,
                       Reals inverse_diagonal, Reals b, Reals product) {
   launch_entrywise("relax", previous, x.precision, std::int32_t{previous_is_zero}, x, real(momentum, x), real(step, x),

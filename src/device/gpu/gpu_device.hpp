@@ -35,6 +35,7 @@ class GpuDevice : public Device, public std::enable_shared_from_this<GpuDevice> 
   void combine(Reals y, double a, Reals x, double b) final;
   void multiply_entries(Reals y, double a, Reals u, Reals v, double b) final;
   void invert_entries(Reals y) final;
+  void square_root_entries(Reals y) final;
   double largest_magnitude(Reals x) final;
   void inner_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) final;
   void add_combinations(std::span<const Reals> ys, std::span<const Reals> xs, std::span<const double> weights) final;

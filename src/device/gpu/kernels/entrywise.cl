@@ -18,6 +18,10 @@ INFEM_KERNEL(THREADS) void NAMED(invert_entries)(int64 size, OUT(REAL) y) {
   SET_ENTRIES(REAL, y, size, y[i] == 0 ? 0 : 1 / y[i])
 }
 
+INFEM_KERNEL(THREADS) void NAMED(square_root_entries)(int64 size, OUT(REAL) y) {
+  SET_ENTRIES(REAL, y, size, sqrt(fabs(y[i])))
+}
+
 INFEM_KERNEL(THREADS) void NAMED(relax)(int64 size, OUT(REAL) previous, int previous_is_zero, IN(REAL) x, REAL momentum,
                                         REAL step_size, IN(REAL) inverse_diagonal, IN(REAL) b, IN(REAL) product) {
   if (previous_is_zero) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "operators/stored_operator.hpp"
+
+namespace infem {
+
+/// Whether a constant in some component is a null vector of the operator or of its transpose. A solve with such an
+/// operator can seem to succeed, and data would then be fitted to an arbitrary offset. Collective.
+bool has_free_level(const StoredOperator& jacobian);
+
+}  // namespace infem

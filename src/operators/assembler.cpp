@@ -1,0 +1,220 @@
+#include "operators/assembler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "operators/cpu/bilinear_kernel.hpp"
+
+namespace infem {
+namespace {
+
+struct Triplet {
+  std::int64_t row, column;
+  double value;
+};
+
+HostMatrix cell_sparsity(const Space& space) {
+  HostMatrix cells;
+  for (std::int32_t cell = 0; cell < space.mesh->cell_count(); ++cell) {
+    for (const std::int32_t dof : space.cell_dofs[cell]) cells.add(dof, 1);
+    cells.end_row();
+  }
+  const HostMatrix cells_of_dof = cells.local_transpose(space.map->stored());
+  HostMatrix sparsity;
+  std::vector<std::int32_t> last_row(space.map->stored(), -1);
+  for (std::int32_t row = 0; row < space.map->stored(); ++row) {
+    for (std::int32_t k = cells_of_dof.offsets[row]; k < cells_of_dof.offsets[row + 1]; ++k) {
+      for (const std::int32_t column : space.cell_dofs[cells_of_dof.columns[k]]) {
+        if (std::exchange(last_row[column], row) != row) sparsity.columns.push_back(column);
+      }
+    }
+    std::sort(sparsity.columns.begin() + sparsity.offsets.back(), sparsity.columns.end());
+    sparsity.end_row();
+  }
+  return sparsity;
+}
+
+/// Sends the rows of the ghosts to their owners, and returns what arrives, sorted by row.
+std::vector<Triplet> exchange_ghost_rows(const IndexMap& map, const HostMatrix& sparsity,
+                                         const std::vector<double>& values, const std::vector<std::uint8_t>& fixed) {
+  std::vector<std::vector<Triplet>> outgoing(map.communicator().size());
+  for (std::int32_t row = map.owned(); row < map.stored(); ++row) {
+    auto& triplets = outgoing[map.owner(map.global_number(row))];
+    for (std::int32_t k = sparsity.offsets[row]; k < sparsity.offsets[row + 1]; ++k) {
+      const std::int32_t column = sparsity.columns[k];
+      if (values[k] == 0 || (row != column && (fixed[row] | fixed[column]) != 0)) continue;
+      triplets.push_back({map.global_number(row), map.global_number(column), values[k]});
+    }
+  }
+  std::vector<Triplet> incoming;
+  for (const auto& triplets : map.communicator().exchange(outgoing)) {
+    incoming.insert(incoming.end(), triplets.begin(), triplets.end());
+  }
+  std::ranges::stable_sort(incoming, {}, &Triplet::row);
+  return incoming;
+}
+
+/// The matrix of unit diffusion along `axis` by finite differences between the nodes, [column][row].
+std::vector<double> edge_matrix(const Element& element, int axis) {
+  const std::vector<double>& line = element.line_nodes();
+  const int last = element.order();
+  const int size = element.size();
+  std::vector<double> matrix(static_cast<std::size_t>(size) * size, 0.0);
+  for (int node = 0; node < size; ++node) {
+    double weight = 1;
+    int next = node;
+    for (int other = 0, stride = 1; other < dimension_of(element.shape()); ++other, stride *= last + 1) {
+      const int i = node / stride % (last + 1);
+      if (other != axis) {
+        weight *= 0.5 * (line[std::min(i + 1, last)] - line[std::max(i - 1, 0)]);
+      } else if (i < last) {
+        weight /= line[i + 1] - line[i];
+        next = node + stride;
+      }
+    }
+    if (next == node) continue;
+    matrix[node * size + node] += weight;
+    matrix[next * size + next] += weight;
+    matrix[node * size + next] = matrix[next * size + node] = -weight;
+  }
+  return matrix;
+}
+
+}  // namespace
+
+Assembler::Assembler(const OperatorPattern& pattern)
+    : space_(pattern.space()->device() == cpu_device()
+                 ? pattern.space()
+                 : std::make_shared<FieldSpace>(pattern.space()->shared_space(), cpu_device())),
+      constraints_(pattern.constraints()),
+      sparsity_(cell_sparsity(space_->space())) {}
+
+void Assembler::add_cell(std::int32_t cell, const double* matrix, std::size_t stride,
+                         std::vector<double>& values) const {
+  const auto dofs = space_->space().cell_dofs[cell];
+  thread_local std::vector<int> ascending;
+  ascending.resize(dofs.size());
+  std::iota(ascending.begin(), ascending.end(), 0);
+  std::ranges::sort(ascending, {}, [&](int entry) { return dofs[entry]; });
+  for (std::size_t row = 0; row < dofs.size(); ++row) {
+    std::int32_t k = sparsity_.offsets[dofs[row]];
+    for (const int column : ascending) {
+      while (sparsity_.columns[k] != dofs[column]) ++k;
+      values[k] += matrix[(column * dofs.size() + row) * stride];
+    }
+  }
+}
+
+HostMatrix Assembler::assemble(const StoredOperator& stored) const {
+  std::vector<double> values(sparsity_.columns.size(), 0.0);
+  const auto& parts = stored.pattern()->parts();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const auto& part = parts[i];
+    cpu::for_each_cell_matrix({space_->access(part.cells, part.rule), part.terms, part.coefficient_count},
+                              stored.coefficients_on_host(i),
+                              [&](std::int32_t place, const double* matrix, std::size_t stride) {
+                                add_cell(part.cells->cells[place], matrix, stride, values);
+                              });
+  }
+  return finish(values);
+}
+
+HostMatrix Assembler::assemble_edge_laplacian(const StoredOperator& stored) const {
+  const Space& space = space_->space();
+  const int dimension = space.mesh->dimension;
+  std::vector<double> values(sparsity_.columns.size(), 0.0);
+  const auto& parts = stored.pattern()->parts();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const CellSet& cells = *parts[i].cells;
+    if (cells.face != whole_cell) continue;
+    const Element& element = Element::of(cells.shape, space.order);
+    const int nodes = element.size();
+    const std::vector<double> stiffness = axis_stiffness(stored, i);
+    for (int axis = 0; axis < dimension; ++axis) {
+      const std::vector<double> unit = edge_matrix(element, axis);
+      for (int entry = 0; entry < nodes * nodes; ++entry) {
+        for (std::int32_t place = 0; unit[entry] != 0 && place < cells.size() * space.components; ++place) {
+          const auto dofs = space.cell_dofs[cells.cells[place / space.components]].subspan(
+              static_cast<std::size_t>(place % space.components) * nodes);
+          const auto row = sparsity_.offsets.begin() + dofs[entry % nodes];
+          const auto columns = sparsity_.columns.begin();
+          const auto k = std::lower_bound(columns + row[0], columns + row[1], dofs[entry / nodes]) - columns;
+          values[k] += unit[entry] * stiffness[static_cast<std::size_t>(place) * dimension + axis];
+        }
+      }
+    }
+  }
+  return finish(values);
+}
+
+HostMatrix Assembler::finish(const std::vector<double>& values) const {
+  const IndexMap& map = *space_->space().map;
+  const auto& fixed = constraints_->is_fixed();
+  const std::vector<Triplet> incoming = exchange_ghost_rows(map, sparsity_, values, fixed);
+  const auto is_owned = [&](std::int64_t global) {
+    return global >= map.first() && global < map.first() + map.owned();
+  };
+  std::vector<std::int64_t> ghosts = map.ghosts();
+  for (const Triplet& triplet : incoming) {
+    if (!is_owned(triplet.column)) ghosts.push_back(triplet.column);
+  }
+  std::ranges::sort(ghosts);
+  ghosts.erase(std::ranges::unique(ghosts).begin(), ghosts.end());
+  const auto local_number = [&](std::int64_t global) {
+    return static_cast<std::int32_t>(is_owned(global)
+                                         ? global - map.first()
+                                         : map.owned() + std::ranges::lower_bound(ghosts, global) - ghosts.begin());
+  };
+
+  HostMatrix matrix;
+  matrix.columns.reserve(values.size() - std::ranges::count(values, 0.0) + incoming.size());
+  matrix.values.reserve(matrix.columns.capacity());
+  auto arrived = incoming.begin();
+  for (std::int32_t row = 0; row < map.owned(); ++row) {
+    for (std::int32_t k = sparsity_.offsets[row]; k < sparsity_.offsets[row + 1]; ++k) {
+      const std::int32_t column = sparsity_.columns[k];
+      if (row != column && (values[k] == 0 || (fixed[row] | fixed[column]) != 0)) continue;
+      matrix.add(column < map.owned() ? column : local_number(map.global_number(column)), values[k]);
+    }
+    for (; arrived != incoming.end() && arrived->row == map.first() + row; ++arrived) {
+      const std::int32_t column = local_number(arrived->column);
+      const auto known = std::find(matrix.columns.begin() + matrix.offsets.back(), matrix.columns.end(), column);
+      if (known == matrix.columns.end()) {
+        matrix.add(column, arrived->value);
+      } else {
+        matrix.values[known - matrix.columns.begin()] += arrived->value;
+      }
+    }
+    // No other row sees a fixed entry, so its diagonal only has to be of a fitting size, and not zero.
+    if (fixed[row] != 0 && matrix.values.back() == 0) matrix.values.back() = 1;
+    matrix.end_row();
+  }
+  matrix.column_map = std::make_shared<IndexMap>(map.communicator(), map.owned(), std::move(ghosts));
+  return matrix;
+}
+
+std::vector<double> axis_stiffness(const StoredOperator& stored, std::size_t part) {
+  const auto& [cells, rule, terms, coefficient_count] = stored.pattern()->parts()[part];
+  const int dimension = dimension_of(cells->shape);
+  const std::size_t width = static_cast<std::size_t>(stored.pattern()->space()->space().components) * dimension;
+  const std::size_t points = rule.points.size();
+  const std::vector<double> coefficients = stored.coefficients_on_host(part);
+  std::vector<double> stiffness(cells->size() * width, 0.0);
+  for (const BilinearTerm& term : terms) {
+    const int axis = term.test_slot % (dimension + 1) - 1;
+    if (term.test_slot != term.trial_slot || axis < 0) continue;
+    const int entry = term.test_slot / (dimension + 1) * dimension + axis;
+    for (std::int32_t cell = 0; cell < cells->size(); ++cell) {
+      const std::size_t first =
+          (static_cast<std::size_t>(cell / batch_size) * coefficient_count + term.coefficient) * points;
+      for (std::size_t point = 0; point < points; ++point) {
+        stiffness[cell * width + entry] += term.factor * coefficients[(first + point) * batch_size + cell % batch_size];
+      }
+    }
+  }
+  return stiffness;
+}
+
+}  // namespace infem

@@ -1,0 +1,65 @@
+#include "operators/basis.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace infem {
+namespace {
+
+std::vector<double> entrywise_product(std::span<const double> a, std::span<const double> b) {
+  std::vector<double> product(a.size());
+  std::ranges::transform(a, b, product.begin(), std::multiplies());
+  return product;
+}
+
+}  // namespace
+
+Basis make_basis(const Element& element, const Quadrature& rule) {
+  Basis basis;
+  basis.dimension = dimension_of(element.shape());
+  basis.nodes = element.size();
+  basis.points = static_cast<int>(rule.points.size());
+  if (is_tensor_product(element.shape())) {
+    basis.line_nodes = element.order() + 1;
+    bool collocated = true;
+    for (int axis = 0; axis < basis.dimension; ++axis) {
+      basis.line_points[axis] = static_cast<int>(rule.line_points[axis].size());
+      basis.lines[axis] = tabulate_line(element.line_nodes(), rule.line_points[axis]);
+      collocated = collocated && basis.line_points[axis] >= basis.line_nodes;
+    }
+    if (collocated) basis.collocation = tabulate_line(rule.line_points[0], rule.line_points[0]).slopes;
+    return basis;
+  }
+  const std::size_t table = static_cast<std::size_t>(basis.points) * basis.nodes;
+  basis.dense.resize((1 + basis.dimension) * table);
+  for (int point = 0; point < basis.points; ++point) {
+    const auto values = element.values(rule.points[point]);
+    const auto gradients = element.gradients(rule.points[point]);
+    for (int node = 0; node < basis.nodes; ++node) {
+      const std::size_t entry = static_cast<std::size_t>(point) * basis.nodes + node;
+      basis.dense[entry] = values[node];
+      for (int axis = 0; axis < basis.dimension; ++axis)
+        basis.dense[(1 + axis) * table + entry] = gradients[node][axis];
+    }
+  }
+  return basis;
+}
+
+Basis product_basis(const Basis& basis, int first_slot, int second_slot) {
+  Basis product = basis;
+  product.collocation.clear();
+  if (basis.is_tensor_product()) {
+    for (int axis = 0; axis < basis.dimension; ++axis) {
+      const LineTables& line = basis.lines[axis];
+      const auto factor = [&](int slot) { return std::span(slot == 1 + axis ? line.slopes : line.values); };
+      product.lines[axis] = {entrywise_product(factor(first_slot), factor(second_slot)), {}};
+    }
+    return product;
+  }
+  const std::size_t table = static_cast<std::size_t>(basis.points) * basis.nodes;
+  const auto factor = [&](int slot) { return std::span(basis.dense).subspan(slot * table, table); };
+  product.dense = entrywise_product(factor(first_slot), factor(second_slot));
+  return product;
+}
+
+}  // namespace infem

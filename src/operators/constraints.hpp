@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "operators/field_space.hpp"
+
+namespace infem {
+
+/// The faces on which each component of a field is prescribed.
+using FixedFaces = std::vector<std::vector<BoundaryFace>>;
+
+/// The entries of a space that Dirichlet conditions fix. Operators take vectors that are zero there, and give such.
+class Constraints {
+ public:
+  /// `faces` may be empty. Collective.
+  Constraints(const FieldSpace& space, FixedFaces faces);
+
+  [[nodiscard]] const FixedFaces& faces() const { return faces_; }
+  /// The parents of the faces, on the next coarser mesh.
+  [[nodiscard]] FixedFaces coarser_faces(const Mesh& mesh) const;
+  /// For each stored entry, ghosts included.
+  [[nodiscard]] const std::vector<std::uint8_t>& is_fixed() const { return is_fixed_; }
+  void set_zero(Vector& x) const;
+
+ private:
+  FixedFaces faces_;
+  std::vector<std::uint8_t> is_fixed_;
+  Buffer owned_fixed_;
+};
+
+/// Sets `marks` of the entries of `component` on `faces` to `mark`. Entries shared with other ranks need a merge.
+template <class Mark>
+void mark_faces(const Space& space, std::span<const BoundaryFace> faces, int component, Mark mark,
+                std::vector<Mark>& marks) {
+  for (const auto& set : face_domain(*space.mesh, faces)) {
+    const Element& element = Element::of(set->shape, space.order);
+    const std::vector<int> nodes = element.nodes_on_face(set->face);
+    for (const std::int32_t cell : set->cells) {
+      for (const int node : nodes) marks[space.cell_dofs[cell][component * element.size() + node]] = mark;
+    }
+  }
+}
+
+}  // namespace infem

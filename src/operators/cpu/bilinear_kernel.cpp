@@ -1,0 +1,123 @@
+#include "operators/cpu/bilinear_kernel.hpp"
+
+#include <utility>
+
+#include "operators/cpu/factory.hpp"
+#include "operators/cpu/tables.hpp"
+
+namespace infem::cpu {
+namespace {
+
+using Cells = BatchRestriction::Cells;
+
+/// One term for each axis, perhaps after one for the value, and nothing else.
+bool is_diffusion_along_axes(const BilinearPlan& plan) {
+  const int dimension = plan.field.basis.dimension;
+  const int count = static_cast<int>(plan.terms.size());
+  if (plan.field.components != 1 || count < dimension || count > dimension + 1) return false;
+  int slot = dimension + 1 - count;
+  return std::ranges::all_of(
+      plan.terms, [&](const BilinearTerm& term) { return term.test_slot == slot && term.trial_slot == slot++; });
+}
+
+template <class Real>
+class TypedBilinearKernel final : public BilinearKernel {
+ public:
+  explicit TypedBilinearKernel(BilinearPlan plan)
+      : plan_(std::move(plan)),
+        restriction_(BatchRestriction::of(plan_.field.restriction)),
+        tables_(plan_.field.basis),
+        trial_slots_(plan_.field.components, 0),
+        test_slots_(plan_.field.components, 0),
+        fusable_(!plan_.field.basis.collocation.empty() && is_diffusion_along_axes(plan_)) {
+    const Basis& basis = plan_.field.basis;
+    const int slots = basis.dimension + 1;
+    for (const BilinearTerm& term : plan_.terms) {
+      terms_.push_back({term.test_slot, term.trial_slot, term.coefficient, static_cast<Real>(term.factor)});
+      want_slot(trial_slots_, basis.dimension, term.trial_slot);
+      want_slot(test_slots_, basis.dimension, term.test_slot);
+      products_.emplace_back(product_basis(basis, term.test_slot % slots, term.trial_slot % slots));
+      product_views_.push_back(products_.back().view());
+    }
+  }
+
+  void begin_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const override {
+    if (overwrite) cpu_device()->fill(y, 0);
+    run(apply_kernel(), Cells::interior, job(coefficients.handle, x.handle, y.handle));
+  }
+
+  void end_apply(Reals coefficients, Reals x, Reals y, bool /*overwrite*/) const override {
+    run(apply_kernel(), Cells::at_ghosts, job(coefficients.handle, x.handle, y.handle));
+  }
+
+  void add_diagonal(Reals coefficients, Reals y) const override {
+    run(typed_kernels<Real>().diagonal, Cells::all, job(coefficients.handle, nullptr, y.handle));
+  }
+
+  void visit_matrices(const Real* coefficients, const CellMatrixVisitor& visit) const {
+    const BatchIndices indices = restriction_.indices();
+    restriction_.run(Cells::all, scratch_packs(), [&](std::int32_t begin, std::int32_t end, void* scratch) {
+      std::vector<double> matrices(static_cast<std::size_t>(indices.width) * indices.width * batch_size);
+      for (std::int32_t batch = begin; batch < end; ++batch) {
+        kernels().cell_matrices(job(coefficients, nullptr, matrices.data()), batch, batch + 1, scratch);
+        for (int lane = 0; lane < batch_size && batch * batch_size + lane < indices.cell_count; ++lane) {
+          visit(batch * batch_size + lane, &matrices[lane], batch_size);
+        }
+      }
+    });
+  }
+
+ private:
+  [[nodiscard]] Kernel<BilinearJob<Real>> apply_kernel() const {
+    const Basis& basis = plan_.field.basis;
+    const auto fused =
+        fusable_ ? typed_kernels<Real>().fused(basis.dimension, basis.line_nodes, basis.line_points[0]) : nullptr;
+    return fused != nullptr ? fused : typed_kernels<Real>().apply;
+  }
+
+  [[nodiscard]] BilinearJob<Real> job(const void* coefficients, const void* x, void* y) const {
+    return {{restriction_.indices(), tables_.view(), plan_.field.components},
+            terms_.data(),
+            static_cast<int>(terms_.size()),
+            trial_slots_.data(),
+            test_slots_.data(),
+            product_views_.data(),
+            plan_.coefficient_count,
+            static_cast<const Real*>(coefficients),
+            static_cast<const Real*>(x),
+            static_cast<Real*>(y)};
+  }
+
+  [[nodiscard]] std::size_t scratch_packs() const {
+    const Tables<Real>& tables = tables_.view();
+    return (plan_.field.components + 1) * tables.nodes + 2 * plan_.field.slot_count() * tables.points +
+           2 * tables.work_size;
+  }
+
+  void run(Kernel<BilinearJob<Real>> kernel, Cells cells, const BilinearJob<Real>& work) const {
+    restriction_.run(cells, scratch_packs(),
+                     [&](std::int32_t begin, std::int32_t end, void* scratch) { kernel(work, begin, end, scratch); });
+  }
+
+  BilinearPlan plan_;
+  const BatchRestriction& restriction_;
+  OwnedTables<Real> tables_;
+  std::vector<Term<Real>> terms_;
+  std::vector<SlotMask> trial_slots_, test_slots_;
+  std::vector<OwnedTables<Real>> products_;
+  std::vector<Tables<Real>> product_views_;
+  bool fusable_;
+};
+
+}  // namespace
+
+std::unique_ptr<BilinearKernel> Factory::make(BilinearPlan plan) const {
+  if (plan.precision == Precision::float32) return std::make_unique<TypedBilinearKernel<float>>(std::move(plan));
+  return std::make_unique<TypedBilinearKernel<double>>(std::move(plan));
+}
+
+void for_each_cell_matrix(BilinearPlan plan, const std::vector<double>& coefficients, const CellMatrixVisitor& visit) {
+  TypedBilinearKernel<double>(std::move(plan)).visit_matrices(coefficients.data(), visit);
+}
+
+}  // namespace infem::cpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "operators/cpu/jobs.hpp"
+#include "operators/kernels.hpp"
+
+namespace infem::cpu {
+
+/// The indices of each batch, and an order of work in which threads never add to the same entry. That order does not
+/// depend on the number of threads, so neither do the sums.
+class BatchRestriction final : public Restriction {
+ public:
+  enum class Cells : std::uint8_t { interior, at_ghosts, all };
+  /// Gets a range of batches and scratch space.
+  using Work = std::function<void(std::int32_t, std::int32_t, void*)>;
+
+  BatchRestriction(const Space& space, const CellSet& cells);
+
+  static const BatchRestriction& of(const std::shared_ptr<const Restriction>& restriction) {
+    return dynamic_cast<const BatchRestriction&>(*restriction);
+  }
+
+  [[nodiscard]] BatchIndices indices() const { return {offsets_.data(), indices_.data(), width_, cell_count_}; }
+  /// Runs `work` on all threads; it may add to the entries of its batches.
+  void run(Cells cells, std::size_t scratch_packs, const Work& work) const;
+
+ private:
+  void colour_groups(const Space& space, const CellSet& cells);
+
+  int width_;
+  std::int32_t cell_count_;
+  std::int32_t group_size_;  // in batches
+  std::vector<std::int64_t> offsets_ = {0};
+  std::vector<std::int32_t> indices_;
+  std::vector<std::vector<std::int32_t>> colours_;  // each lists the first batch of groups that share no entry
+  std::size_t interior_colours_ = 0;                // these come first, and touch no ghost
+};
+
+/// Runs `work` on all threads, for batches that write nothing in common.
+void run_independent(std::int32_t batch_count, std::size_t scratch_packs, const BatchRestriction::Work& work);
+
+}  // namespace infem::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "operators/cpu/simd/pack.hpp"
+
+namespace infem::cpu::INFEM_SIMD {
+
+/// From the nodes of one component to the wanted slots, each an array of `tables.points` packs. The value's array is
+/// used even if it is not wanted. `work` has 2 `tables.work_size` packs.
+template <class Real>
+void evaluate(const Tables<Real>& tables, SlotMask wanted, const Pack<Real>* nodes, Pack<Real>* slots,
+              Pack<Real>* work);
+
+/// The transpose of `evaluate`. It overwrites `nodes`, and may overwrite the value's array.
+template <class Real>
+void integrate(const Tables<Real>& tables, SlotMask given, Pack<Real>* slots, Pack<Real>* nodes, Pack<Real>* work);
+
+}  // namespace infem::cpu::INFEM_SIMD

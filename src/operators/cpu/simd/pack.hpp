@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+
+#include "operators/cpu/jobs.hpp"
+
+// INFEM_SIMD names the instruction set that this folder is being compiled for.
+namespace infem::cpu::INFEM_SIMD {
+
+#if defined(__AVX512F__)
+constexpr int vector_bytes = 64;
+#elif defined(__AVX2__)
+constexpr int vector_bytes = 32;
+#else
+constexpr int vector_bytes = 16;
+#endif
+
+template <class Real>
+struct PackOf {
+  using Aligned [[gnu::vector_size(vector_bytes)]] = Real;
+};
+
+/// One number for each of several cells.
+template <class Real>
+using Pack = typename PackOf<Real>::Aligned;
+
+template <class Real>
+constexpr int pack_lanes = vector_bytes / sizeof(Real);
+
+template <class Real>
+[[gnu::always_inline]] inline Pack<Real> load(const Real* from) {
+  Pack<Real> pack;
+  __builtin_memcpy(&pack, from, vector_bytes);
+  return pack;
+}
+
+template <class Real>
+[[gnu::always_inline]] inline void store(Real* to, Pack<Real> pack) {
+  __builtin_memcpy(to, &pack, vector_bytes);
+}
+
+template <class Real>
+[[gnu::always_inline]] inline Pack<Real> broadcast(Real value) {
+  return value - Pack<Real>{};
+}
+
+/// The cells of one pack: lanes [lane, lane + count) of a batch.
+struct Cells {
+  std::int32_t batch;
+  int lane, count;
+};
+
+template <class Real, class Body>
+[[gnu::always_inline]] inline void for_packs(std::int32_t begin, std::int32_t end, std::int32_t cell_count,
+                                             const Body& body) {
+  for (std::int32_t batch = begin; batch < end; ++batch) {
+    for (int lane = 0; lane < lanes_per_batch; lane += pack_lanes<Real>) {
+      const std::int32_t left = cell_count - batch * lanes_per_batch - lane;
+      if (left > 0) body(Cells{batch, lane, left < pack_lanes<Real> ? left : pack_lanes<Real>});
+    }
+  }
+}
+
+/// Reads and updates the entries of a vector that the cells of a pack hold.
+template <class Real>
+class PackEntries {
+ public:
+  PackEntries(const BatchIndices& batches, Cells cells)
+      : indices_(batches.indices + batches.offsets[cells.batch]),
+        consecutive_(batches.offsets[cells.batch + 1] - batches.offsets[cells.batch] == batches.width),
+        cells_(cells) {}
+
+  [[gnu::always_inline]] Pack<Real> read(const Real* x, int entry) const {
+    if (consecutive_) return load(x + indices_[entry] + cells_.lane);
+    const std::int32_t* at = indices_ + entry * lanes_per_batch + cells_.lane;
+    Pack<Real> pack;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < pack_lanes<Real>; ++lane) pack[lane] = x[at[lane]];
+    return pack;
+  }
+
+  [[gnu::always_inline]] void add(Real* y, int entry, Pack<Real> pack) const {
+    if (consecutive_) {
+      Real* at = y + indices_[entry] + cells_.lane;
+      store(at, load(at) + pack);
+      return;
+    }
+    const std::int32_t* at = indices_ + entry * lanes_per_batch + cells_.lane;
+    for (int lane = 0; lane < cells_.count; ++lane) y[at[lane]] += pack[lane];  // lanes may share an entry
+  }
+
+  void gather(const Real* x, int first, int count, Pack<Real>* __restrict nodes) const {
+    const PackEntries self = *this;  // a copy that the stores cannot touch
+    if (consecutive_) {
+      for (int node = 0; node < count; ++node) nodes[node] = self.read(x, first + node);
+      return;
+    }
+    for (int node = 0; node < count; ++node) nodes[node] = self.read(x, first + node);
+  }
+
+  /// The two ends of a line of nodes overlap in memory, and a load must wait for a store that it partly overlaps:
+  /// stepping by `line_nodes` keeps them apart.
+  void scatter(Real* y, int first, int count, int line_nodes, const Pack<Real>* __restrict nodes) const {
+    const PackEntries self = *this;
+    if (!consecutive_ || line_nodes == 0) {
+      for (int node = 0; node < count; ++node) self.add(y, first + node, nodes[node]);
+      return;
+    }
+    for (int start = 0; start < line_nodes; ++start) {
+      for (int node = start; node < count; node += line_nodes) self.add(y, first + node, nodes[node]);
+    }
+  }
+
+ private:
+  const std::int32_t* indices_;
+  bool consecutive_;
+  Cells cells_;
+};
+
+/// The first of a pack's values in an array laid out [batch][coefficient][point][lane].
+template <class Real>
+Real* at_points(Real* values, Cells cells, int coefficient_count, int coefficient, int points) {
+  const auto array = static_cast<std::int64_t>(cells.batch) * coefficient_count + coefficient;
+  return values + array * points * lanes_per_batch + cells.lane;
+}
+
+}  // namespace infem::cpu::INFEM_SIMD

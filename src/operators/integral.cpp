@@ -1,0 +1,80 @@
+#include "operators/integral.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "form/calculus.hpp"
+
+namespace infem {
+
+using form::Symbol;
+
+std::vector<Symbol> slot_symbols(const std::string& name, const Space& space) {
+  std::vector<Symbol> symbols;
+  for (int component = 0; component < space.components; ++component) {
+    for (int derivative = Symbol::value; derivative < space.mesh->dimension; ++derivative) {
+      symbols.push_back({Symbol::Kind::field, name, component, derivative});
+    }
+  }
+  return symbols;
+}
+
+GhostedFields::GhostedFields(const std::vector<Integral>& integrals, const std::vector<std::string>& except) {
+  const auto holds = [](const std::vector<std::string>& names, const std::string& name) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  for (const Integral& integral : integrals) {
+    for (const Symbol& symbol : form::symbols({&integral.density, 1})) {
+      if (symbol.kind != Symbol::Kind::field || holds(except, symbol.name) || holds(names_, symbol.name)) continue;
+      names_.push_back(symbol.name);
+    }
+  }
+}
+
+void GhostedFields::update(const FieldValues& values) const {
+  for (const std::string& name : names_) values.at(name)->update_ghosts();
+}
+
+PointFunction::PointFunction(const std::vector<form::Expr>& outputs, const FormSpaces& spaces,
+                             const std::shared_ptr<const CellSet>& cells, const Quadrature& rule,
+                             const FieldSpace* test, std::vector<int> test_slots)
+    : geometry_(spaces.geometry) {
+  FormPlan plan;
+  plan.mesh = geometry_->mesh();
+  plan.cells = cells;
+  plan.weights = rule.weights;
+  plan.tape = form::compile(outputs);
+  for (const Symbol& symbol : plan.tape.inputs) {
+    using Kind = FormPlan::Input::Kind;
+    if (symbol.kind == Symbol::Kind::weight) {
+      plan.inputs.push_back({Kind::weight});
+    } else if (symbol.kind == Symbol::Kind::random) {
+      plan.inputs.push_back({Kind::random, symbol.component});
+    } else if (symbol.kind == Symbol::Kind::field) {
+      if (field_names_.empty() || field_names_.back() != symbol.name) {  // the inputs are sorted by name
+        field_names_.push_back(symbol.name);
+        const auto& space = symbol.name == Geometry::field_name ? geometry_->space() : spaces.fields.at(symbol.name);
+        plan.fields.push_back(space->access(cells, rule));
+      }
+      plan.inputs.push_back({Kind::field, static_cast<int>(plan.fields.size()) - 1,
+                             slot_of(plan.mesh->dimension, symbol.component, symbol.derivative)});
+    } else {
+      throw std::logic_error("a point function holds a symbol that has no value on the reference cell");
+    }
+  }
+  if (test != nullptr) plan.test = test->access(cells, rule);
+  plan.test_slots = std::move(test_slots);
+  kernel_ = spaces.fields.begin()->second->kernels().make(std::move(plan));
+}
+
+void PointFunction::run(const FieldValues& values, std::uint64_t key, Reals output) const {
+  std::vector<Reals> fields;
+  fields.reserve(field_names_.size());
+  for (const std::string& name : field_names_) {
+    fields.push_back((name == Geometry::field_name ? geometry_->coordinates() : *values.at(name)).with_ghosts());
+  }
+  kernel_->run(fields, key, output);
+}
+
+}  // namespace infem

@@ -1,0 +1,41 @@
+#include "operators/linear_form.hpp"
+
+#include "form/calculus.hpp"
+
+namespace infem {
+
+LinearForm::LinearForm(const std::vector<Integral>& integrals, const FormSpaces& spaces, const std::string& test)
+    : test_space_(spaces.fields.at(test)), ghosted_(integrals, {test}) {
+  const std::vector<form::Symbol> test_symbols = slot_symbols(test, test_space_->space());
+  for (const Integral& integral : integrals) {
+    for (const auto& cells : integral.domain) {
+      const auto by_slot = form::partial_derivatives(
+          spaces.geometry->pull_back(integral.density, cells->shape, cells->face), test_symbols);
+      std::vector<form::Expr> outputs;
+      std::vector<int> slots;
+      for (std::size_t slot = 0; slot < by_slot.size(); ++slot) {
+        if (by_slot[slot].is_zero()) continue;
+        outputs.push_back(by_slot[slot]);
+        slots.push_back(static_cast<int>(slot));
+      }
+      if (outputs.empty()) continue;
+      parts_.emplace_back(outputs, spaces, cells, make_quadrature(cells->shape, integral.degree, cells->face),
+                          test_space_.get(), slots);
+    }
+  }
+}
+
+Vector LinearForm::evaluate(const FieldValues& values, std::uint64_t key) const {
+  Vector result = Vector::uninitialized(test_space_->layout());
+  evaluate(values, result, key);
+  return result;
+}
+
+void LinearForm::evaluate(const FieldValues& values, Vector& result, std::uint64_t key) const {
+  ghosted_.update(values);
+  result.fill(0);
+  for (const PointFunction& part : parts_) part.run(values, key, result.with_ghosts());
+  result.sum_ghosts();
+}
+
+}  // namespace infem

@@ -1,0 +1,78 @@
+#include "operators/sparse_matrix.hpp"
+
+#include <limits>
+#include <numeric>
+
+#include "base/errors.hpp"
+
+namespace infem {
+
+void HostMatrix::end_row() {
+  if (columns.size() > std::numeric_limits<std::int32_t>::max()) {
+    throw ResourceError("an assembled matrix has more than 2^31 entries on one rank; use more ranks");
+  }
+  offsets.push_back(static_cast<std::int32_t>(columns.size()));
+}
+
+HostMatrix HostMatrix::local_transpose(std::int32_t column_count) const {
+  HostMatrix result{nullptr, std::vector<std::int32_t>(column_count + 1, 0), columns, values};
+  for (const std::int32_t column : columns) ++result.offsets[column + 1];
+  std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
+  std::vector<std::int32_t> next = result.offsets;
+  for (std::int32_t row = 0; row < row_count(); ++row) {
+    for (std::int32_t k = offsets[row]; k < offsets[row + 1]; ++k) {
+      const std::int32_t place = next[columns[k]]++;
+      result.columns[place] = row;
+      result.values[place] = values[k];
+    }
+  }
+  return result;
+}
+
+SparseRows upload_rows(const std::shared_ptr<Device>& device, const HostMatrix& matrix) {
+  return {static_cast<std::size_t>(matrix.row_count()),
+          matrix.columns.size(),
+          {},
+          upload(device, matrix.offsets),
+          upload(device, matrix.columns),
+          upload(device, matrix.values)};
+}
+
+SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Device>& device)
+    : column_layout_(device, matrix.column_map), ghosts_(device, matrix.column_map->ghosts().size() * sizeof(double)) {
+  if (matrix.column_map->ghosts().empty()) {
+    owned_columns_ = upload_rows(device, matrix);
+    return;
+  }
+  const std::int32_t owned = matrix.column_map->owned();
+  HostMatrix inner;
+  HostMatrix outer;
+  std::vector<std::int32_t> outer_rows;
+  for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
+    for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      const std::int32_t column = matrix.columns[k];
+      if (column < owned) {
+        inner.add(column, matrix.values[k]);
+      } else {
+        outer.add(column - owned, matrix.values[k]);
+      }
+    }
+    inner.end_row();
+    if (outer.columns.size() == static_cast<std::size_t>(outer.offsets.back())) continue;
+    outer.end_row();
+    outer_rows.push_back(row);
+  }
+  owned_columns_ = upload_rows(device, inner);
+  ghost_columns_ = upload_rows(device, outer);
+  ghost_columns_.rows = upload(device, outer_rows);
+}
+
+void SparseMatrix::multiply(const Vector& x, Vector& y, double b) const {
+  const Reals ghosts{ghosts_.handle(), column_layout_.map().ghosts().size(), x.precision()};
+  column_layout_.begin_update(x.owned());
+  y.device().multiply_sparse(y.owned(), 1, owned_columns_, x.owned(), b);
+  column_layout_.end_update(ghosts, 0);
+  if (ghost_columns_.row_count > 0) y.device().multiply_sparse(y.owned(), 1, ghost_columns_, ghosts, 1);
+}
+
+}  // namespace infem

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "operators/operator.hpp"
+
+namespace infem {
+
+/// This rank's rows of a sparse matrix, on the host.
+struct HostMatrix {
+  std::shared_ptr<const IndexMap> column_map;  ///< `columns` are its local numbers
+  std::vector<std::int32_t> offsets = {0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+
+  [[nodiscard]] std::int32_t row_count() const { return static_cast<std::int32_t>(offsets.size()) - 1; }
+  void add(std::int32_t column, double value) {
+    columns.push_back(column);
+    values.push_back(value);
+  }
+  /// Throws ResourceError beyond 2³¹ entries.
+  void end_row();
+  /// Its rows and columns are exchanged. The rows may be any of this rank's; `column_map` becomes null.
+  [[nodiscard]] HostMatrix local_transpose(std::int32_t column_count) const;
+};
+
+/// A sparse matrix in double precision on a device. Its vectors may have either precision and any ghosts.
+class SparseMatrix final : public Operator {
+ public:
+  SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Device>& device);
+
+  void apply(const Vector& x, Vector& y) const override { multiply(x, y, 0); }
+  /// y = A x + b y. Collective.
+  void multiply(const Vector& x, Vector& y, double b) const;
+
+ private:
+  Layout column_layout_;
+  SparseRows owned_columns_, ghost_columns_;
+  Buffer ghosts_;
+};
+
+/// Every row of `matrix`, with the columns as they are.
+SparseRows upload_rows(const std::shared_ptr<Device>& device, const HostMatrix& matrix);
+
+}  // namespace infem

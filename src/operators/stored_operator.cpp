@@ -1,0 +1,110 @@
+#include "operators/stored_operator.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <utility>
+
+namespace infem {
+
+OperatorPattern::OperatorPattern(std::shared_ptr<const FieldSpace> space,
+                                 std::shared_ptr<const Constraints> constraints, std::vector<Part> parts,
+                                 Precision precision, bool symmetric)
+    : space_(std::move(space)),
+      constraints_(std::move(constraints)),
+      parts_(std::move(parts)),
+      precision_(precision),
+      symmetric_(symmetric) {
+  for (Part& part : parts_) {
+    std::ranges::stable_sort(part.terms, {}, &BilinearTerm::test_slot);
+    kernels_.push_back(space_->kernels().make(
+        BilinearPlan{space_->access(part.cells, part.rule), part.terms, part.coefficient_count, precision_}));
+  }
+}
+
+std::shared_ptr<const OperatorPattern> OperatorPattern::transposed() const {
+  std::vector<Part> parts = parts_;
+  for (Part& part : parts) {
+    for (BilinearTerm& term : part.terms) std::swap(term.test_slot, term.trial_slot);
+  }
+  return std::make_shared<OperatorPattern>(space_, constraints_, std::move(parts), precision_, symmetric_);
+}
+
+std::shared_ptr<const OperatorPattern> OperatorPattern::on(const std::shared_ptr<Device>& device) const {
+  auto space = std::make_shared<FieldSpace>(space_->shared_space(), device);
+  auto constraints = std::make_shared<Constraints>(*space, constraints_->faces());
+  return std::make_shared<OperatorPattern>(std::move(space), std::move(constraints), parts_, precision_, symmetric_);
+}
+
+StoredOperator::StoredOperator(std::shared_ptr<const OperatorPattern> pattern) : pattern_(std::move(pattern)) {
+  std::vector<Buffer> buffers;
+  for (const auto& part : pattern_->parts()) {
+    buffers.emplace_back(layout()->device(), part.value_count() * size_of(pattern_->precision()));
+  }
+  coefficients_ = std::make_shared<std::vector<Buffer>>(std::move(buffers));
+}
+
+Reals StoredOperator::coefficients(std::size_t part) const {
+  return {(*coefficients_)[part].handle(), pattern_->parts()[part].value_count(), pattern_->precision()};
+}
+
+std::vector<double> StoredOperator::coefficients_on_host(std::size_t part) const {
+  return download(*layout()->device(), coefficients(part));
+}
+
+double StoredOperator::largest_coefficient() const {
+  double largest = 0;
+  for (std::size_t part = 0; part < coefficients_->size(); ++part) {
+    largest = std::max(largest, layout()->device()->largest_magnitude(coefficients(part)));
+  }
+  return layout()->communicator().max(largest);
+}
+
+StoredOperator StoredOperator::with_pattern(std::shared_ptr<const OperatorPattern> pattern) const {
+  Device& source = *layout()->device();
+  Device& target = *pattern->space()->device();
+  if (&source == &target) {
+    StoredOperator twin = *this;
+    twin.pattern_ = std::move(pattern);
+    return twin;
+  }
+  StoredOperator copy(std::move(pattern));
+  for (std::size_t part = 0; part < coefficients_->size(); ++part) {
+    const Buffer& from = (*coefficients_)[part];
+    void* to = copy.coefficients(part).handle;
+    if (&target == cpu_device().get()) {
+      source.download(from.handle(), 0, from.bytes(), to);
+    } else {
+      assert(&source == cpu_device().get());
+      target.upload(from.handle(), to, 0, from.bytes());
+    }
+  }
+  return copy;
+}
+
+void StoredOperator::apply(const Vector& x, Vector& y) const {
+  assert(x.precision() == pattern_->precision() && y.precision() == pattern_->precision());
+  const std::size_t parts = coefficients_->size();
+  if (parts == 0) y.fill(0);
+  layout()->begin_update(x.owned());
+  for (std::size_t part = 0; part < parts; ++part) {
+    pattern_->kernel(part).begin_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == 0);
+  }
+  layout()->end_update(x.with_ghosts(), x.owned().size);
+  for (std::size_t part = 0; part < parts; ++part) {
+    pattern_->kernel(part).end_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == 0);
+  }
+  y.sum_ghosts();
+  pattern_->constraints()->set_zero(y);
+}
+
+Vector StoredOperator::diagonal() const {
+  Vector diagonal(layout(), pattern_->precision());
+  for (std::size_t part = 0; part < coefficients_->size(); ++part) {
+    pattern_->kernel(part).add_diagonal(coefficients(part), diagonal.with_ghosts());
+  }
+  diagonal.sum_ghosts();
+  pattern_->constraints()->set_zero(diagonal);
+  return diagonal;
+}
+
+}  // namespace infem

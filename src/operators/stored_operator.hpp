@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "operators/constraints.hpp"
+#include "operators/operator.hpp"
+
+namespace infem {
+
+/// All of a matrix-free operator but its coefficients. Every linearization shares it.
+class OperatorPattern {
+ public:
+  struct Part {
+    std::shared_ptr<const CellSet> cells;
+    Quadrature rule;
+    std::vector<BilinearTerm> terms;
+    int coefficient_count = 0;
+
+    [[nodiscard]] std::size_t value_count() const {
+      return static_cast<std::size_t>(cells->batch_count()) * coefficient_count * rule.points.size() * batch_size;
+    }
+  };
+
+  OperatorPattern(std::shared_ptr<const FieldSpace> space, std::shared_ptr<const Constraints> constraints,
+                  std::vector<Part> parts, Precision precision, bool symmetric);
+
+  [[nodiscard]] const std::shared_ptr<const FieldSpace>& space() const { return space_; }
+  [[nodiscard]] const std::shared_ptr<const Constraints>& constraints() const { return constraints_; }
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  [[nodiscard]] const BilinearKernel& kernel(std::size_t part) const { return *kernels_[part]; }
+  [[nodiscard]] Precision precision() const { return precision_; }
+  [[nodiscard]] bool is_symmetric() const { return symmetric_; }
+
+  /// For the same coefficients.
+  [[nodiscard]] std::shared_ptr<const OperatorPattern> transposed() const;
+  /// Collective.
+  [[nodiscard]] std::shared_ptr<const OperatorPattern> on(const std::shared_ptr<Device>& device) const;
+
+ private:
+  std::shared_ptr<const FieldSpace> space_;
+  std::shared_ptr<const Constraints> constraints_;
+  std::vector<Part> parts_;
+  std::vector<std::unique_ptr<BilinearKernel>> kernels_;
+  Precision precision_;
+  bool symmetric_;
+};
+
+/// A matrix-free operator with its coefficients stored at the quadrature points. Copies share them.
+class StoredOperator final : public Operator {
+ public:
+  /// The coefficients are yet to be written.
+  explicit StoredOperator(std::shared_ptr<const OperatorPattern> pattern);
+
+  [[nodiscard]] const std::shared_ptr<const OperatorPattern>& pattern() const { return pattern_; }
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return pattern_->space()->layout(); }
+  [[nodiscard]] Reals coefficients(std::size_t part) const;
+  [[nodiscard]] std::vector<double> coefficients_on_host(std::size_t part) const;
+  /// Infinity if one is not finite. Collective.
+  [[nodiscard]] double largest_coefficient() const;
+
+  /// These coefficients in the pattern's transpose or its twin on another device, to which they are copied.
+  [[nodiscard]] StoredOperator with_pattern(std::shared_ptr<const OperatorPattern> pattern) const;
+
+  void apply(const Vector& x, Vector& y) const override;
+  /// Zero at the fixed entries. Collective.
+  [[nodiscard]] Vector diagonal() const;
+
+ private:
+  std::shared_ptr<const OperatorPattern> pattern_;
+  std::shared_ptr<const std::vector<Buffer>> coefficients_;
+};
+
+}  // namespace infem

@@ -1,0 +1,124 @@
+#include "operators/transfer.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "operators/sparse_matrix.hpp"
+
+namespace infem {
+namespace {
+
+/// The coarse basis at the fine nodes, for every component. `child` is negative if both are on the same cell.
+std::vector<LocalEntry> cell_interpolation(const Element& coarse, const Element& fine, int components, int child) {
+  std::vector<LocalEntry> entries;
+  for (int component = 0; component < components; ++component) {
+    for (int row = 0; row < fine.size(); ++row) {
+      Point node = fine.nodes()[row];
+      for (int axis = 0; child >= 0 && axis < 3; ++axis) node[axis] = 0.5 * (node[axis] + ((child >> axis) & 1));
+      const std::vector<double> values = coarse.values(node);
+      for (int column = 0; column < coarse.size(); ++column) {
+        if (std::abs(values[column]) < 1e-13) continue;
+        entries.push_back({component * fine.size() + row, component * coarse.size() + column, values[column]});
+      }
+    }
+  }
+  return entries;
+}
+
+/// Between orders, cell by cell: at the finest level a matrix would cost as much as the smoother.
+class OrderTransfer final : public Transfer {
+ public:
+  OrderTransfer(const FieldSpace& coarse, const FieldSpace& fine, Precision precision) {
+    const Space& space = fine.space();
+    std::vector<bool> served(space.map->owned(), false);
+    for (const auto& cells : cell_domain(fine.mesh())) {
+      const Element& element = Element::of(cells->shape, space.order);
+      const int width = element.size() * space.components;
+      TransferPlan plan{
+          fine.restriction(cells), coarse.restriction(cells),
+          cell_interpolation(Element::of(cells->shape, coarse.space().order), element, space.components, -1),
+          std::vector<std::uint16_t>(static_cast<std::size_t>(cells->batch_count()) * width), precision};
+      for (std::int32_t i = 0; i < cells->size(); ++i) {
+        const auto dofs = space.cell_dofs[cells->cells[i]];
+        for (int entry = 0; entry < width; ++entry) {
+          if (std::cmp_greater_equal(dofs[entry], served.size()) || served[dofs[entry]]) continue;
+          served[dofs[entry]] = true;
+          plan.serves[static_cast<std::size_t>(i / batch_size) * width + entry] |= 1U << (i % batch_size);
+        }
+      }
+      kernels_.push_back(fine.kernels().make(std::move(plan)));
+    }
+  }
+
+  void add_interpolation(const Vector& coarse, Vector& fine) const override {
+    coarse.update_ghosts();
+    for (const auto& kernel : kernels_) kernel->add_interpolation(coarse.with_ghosts(), fine.with_ghosts());
+  }
+
+  void apply_transpose(const Vector& fine, Vector& coarse) const override {
+    coarse.fill(0);
+    for (const auto& kernel : kernels_) kernel->add_transpose(fine.with_ghosts(), coarse.with_ghosts());
+    coarse.sum_ghosts();
+  }
+
+ private:
+  std::vector<std::unique_ptr<TransferKernel>> kernels_;
+};
+
+/// Between meshes, as a matrix from the coarse entries and ghosts to the owned fine ones.
+class MeshTransfer final : public Transfer {
+ public:
+  MeshTransfer(const FieldSpace& coarse, const FieldSpace& fine) {
+    const HostMatrix matrix = interpolation_matrix(coarse.space(), fine.space());
+    matrix_ = upload_rows(fine.device(), matrix);
+    transpose_ = upload_rows(fine.device(), matrix.local_transpose(coarse.space().map->stored()));
+  }
+
+  void add_interpolation(const Vector& coarse, Vector& fine) const override {
+    coarse.update_ghosts();
+    fine.device().multiply_sparse(fine.owned(), 1, matrix_, coarse.with_ghosts(), 1);
+  }
+
+  void apply_transpose(const Vector& fine, Vector& coarse) const override {
+    fine.device().multiply_sparse(coarse.with_ghosts(), 1, transpose_, fine.owned(), 0);
+    coarse.sum_ghosts();
+  }
+
+ private:
+  static HostMatrix interpolation_matrix(const Space& coarse, const Space& fine) {
+    const Mesh& mesh = *fine.mesh;
+    const Element& element = fine.element(0);
+    std::vector<std::vector<std::vector<LocalEntry>>> rows(std::size_t{1} << mesh.dimension);  // [child][fine entry]
+    for (std::size_t child = 0; child < rows.size(); ++child) {
+      rows[child].resize(static_cast<std::size_t>(element.size()) * fine.components);
+      for (const auto& entry :
+           cell_interpolation(coarse.element(0), element, fine.components, static_cast<int>(child))) {
+        rows[child][entry.row].push_back(entry);
+      }
+    }
+    std::vector<std::pair<std::int32_t, int>> places(fine.map->stored());  // of each fine entry, in one of its cells
+    for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
+      int entry = 0;
+      for (const std::int32_t dof : fine.cell_dofs[cell]) places[dof] = {cell, entry++};
+    }
+    HostMatrix matrix;
+    for (std::int32_t dof = 0; dof < fine.map->owned(); ++dof) {
+      const auto [cell, entry] = places[dof];
+      const auto columns = coarse.cell_dofs[mesh.parents[cell]];
+      for (const LocalEntry& term : rows[mesh.child_numbers[cell]][entry]) matrix.add(columns[term.column], term.value);
+      matrix.end_row();
+    }
+    return matrix;
+  }
+
+  SparseRows matrix_, transpose_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transfer> make_transfer(const FieldSpace& coarse, const FieldSpace& fine, Precision precision) {
+  if (&coarse.mesh() == &fine.mesh()) return std::make_unique<OrderTransfer>(coarse, fine, precision);
+  return std::make_unique<MeshTransfer>(coarse, fine);
+}
+
+}  // namespace infem

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "operators/sparse_matrix.hpp"
+
+namespace infem {
+
+/// The next coarser level of AMG: its operator is the Galerkin product.
+struct AlgebraicLevel {
+  HostMatrix interpolation, restriction, matrix;
+};
+
+struct AlgebraicOptions {
+  int dimension = 3;
+  int components = 1;  ///< a rank's rows hold one after the other
+  std::int64_t coarsest_size = 100;
+};
+
+/// hypre chooses the interpolation, on the host, from `guide` if there is one and else from `matrix`. Collective.
+std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
+                                             const AlgebraicOptions& options);
+
+}  // namespace infem

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "operators/operator.hpp"
+
+namespace infem {
+
+/// A polynomial in D⁻¹A that damps the upper end of its spectrum. It needs only products with A and no order of the
+/// unknowns, so it is the same on any ranks, threads and device.
+class Chebyshev {
+ public:
+  struct Options {
+    int degree;
+    double range;  ///< the largest over the smallest eigenvalue that it damps
+  };
+
+  /// `diagonal` is zero at fixed entries. `noise` starts the estimate of the largest eigenvalue. Collective.
+  Chebyshev(std::shared_ptr<const Operator> matrix, Vector diagonal, const Vector& noise, Options options);
+
+  [[nodiscard]] const Operator& matrix() const { return *matrix_; }
+  [[nodiscard]] Vector make_vector() const {
+    return Vector::uninitialized(inverse_diagonal_.layout(), inverse_diagonal_.precision());
+  }
+
+  /// Improves x as a solution of A x = b. If `from_zero`, x is not read.
+  void smooth(const Vector& b, Vector& x, bool from_zero) const;
+
+ private:
+  std::shared_ptr<const Operator> matrix_;
+  Vector inverse_diagonal_;
+  Options options_;
+  double largest_ = 0;
+};
+
+}  // namespace infem

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "operators/sparse_matrix.hpp"
+
+namespace infem {
+
+/// A sparse factorisation, gathered on the first rank. One serves the matrix and its transpose.
+class Factorization {
+ public:
+  /// Throws SolveError if the matrix is singular. Collective.
+  Factorization(const HostMatrix& matrix, bool symmetric);
+  ~Factorization();
+
+  /// Collective.
+  [[nodiscard]] Vector solve(const Vector& b, bool transposed) const;
+
+ private:
+  struct Factors;
+  std::unique_ptr<Factors> factors_;  // null on the other ranks
+  std::shared_ptr<const IndexMap> map_;
+};
+
+/// This rank's rows of the inverse of a small matrix, so that a device can solve with one product. Rows and columns of
+/// `fixed` entries, if any are given, are zero. Throws SolveError if the matrix is singular. Collective.
+HostMatrix dense_inverse(const HostMatrix& matrix, const std::vector<std::uint8_t>& fixed);
+
+}  // namespace infem

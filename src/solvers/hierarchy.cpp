@@ -1,0 +1,205 @@
+#include "solvers/hierarchy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/random.hpp"
+#include "operators/transfer.hpp"
+#include "solvers/algebraic_levels.hpp"
+#include "solvers/direct.hpp"
+
+namespace infem {
+namespace {
+
+double tune(const char* name, double value) {
+  const char* text = std::getenv(name);
+  return text ? std::atof(text) : value;
+}
+
+/// A level of at most this many unknowns is inverted.
+constexpr std::int64_t dense_size = 130;
+/// Up to this stretch, a smoother of higher degree is cheaper than assembling for AMG.
+const double largest_smoothed_stretch = tune("T_STRETCH", 12);
+
+class SparseTransfer final : public Transfer {
+ public:
+  SparseTransfer(const AlgebraicLevel& level, const std::shared_ptr<Device>& device)
+      : interpolation_(level.interpolation, device), restriction_(level.restriction, device) {}
+  void add_interpolation(const Vector& coarse, Vector& fine) const override {
+    interpolation_.multiply(coarse, fine, 1);
+  }
+  void apply_transpose(const Vector& fine, Vector& coarse) const override { restriction_.apply(fine, coarse); }
+
+ private:
+  SparseMatrix interpolation_, restriction_;
+};
+
+/// The root mean square over the cells of their aspect ratio, as the operator sees it: anisotropic coefficients count.
+double measure_stretch(const StoredOperator& stored) {
+  const OperatorPattern& pattern = *stored.pattern();
+  const Mesh& mesh = pattern.space()->mesh();
+  if (!mesh.is_tensor_product()) return 1;
+  const auto dimension = static_cast<std::size_t>(mesh.dimension);
+  double sum = 0;
+  double count = 0;
+  for (std::size_t part = 0; part < pattern.parts().size(); ++part) {
+    if (pattern.parts()[part].cells->face != whole_cell) continue;
+    const std::vector<double> stiffness = axis_stiffness(stored, part);
+    for (std::size_t first = 0; first < stiffness.size(); first += dimension) {
+      const auto [weak, strong] =
+          std::ranges::minmax(std::span(stiffness).subspan(first, dimension), {}, [](double x) { return std::abs(x); });
+      sum += strong == 0 ? 1 : std::min(std::abs(strong / weak), 1e12);
+      ++count;
+    }
+  }
+  count = mesh.communicator.sum(count);
+  return count == 0 ? 1 : std::sqrt(mesh.communicator.sum(sum) / count);
+}
+
+double largest_factor(const OperatorPattern& pattern) {
+  double largest = 0;
+  for (const auto& part : pattern.parts()) {
+    for (const BilinearTerm& term : part.terms) largest = std::max(largest, std::abs(term.factor));
+  }
+  return pattern.space()->mesh().communicator.max(largest);
+}
+
+/// The space of the level after `fine`, or null.
+std::shared_ptr<const Space> coarser_space(const Space& fine) {
+  if (fine.map->global_size() <= dense_size) return nullptr;
+  if (fine.order > 1) return make_space(fine.mesh, (fine.order + 1) / 2, fine.components);
+  if (fine.mesh->coarser && fine.mesh->is_tensor_product()) return make_space(fine.mesh->coarser, 1, fine.components);
+  return nullptr;
+}
+
+Vector single_precision(const std::shared_ptr<const Layout>& layout, const std::vector<double>& values) {
+  Vector single = Vector::uninitialized(layout, Precision::float32);
+  single.assign(1, Vector::from_host(layout, values));
+  return single;
+}
+
+Chebyshev algebraic_smoother(const HostMatrix& matrix, const std::shared_ptr<Device>& device,
+                             Chebyshev::Options options) {
+  const IndexMap& map = *matrix.column_map;
+  const auto layout = std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()));
+  std::vector<double> diagonal(map.owned(), 0.0);
+  std::vector<double> noise(map.owned());
+  for (std::int32_t row = 0; row < map.owned(); ++row) {
+    noise[row] = random_uniform(0, map.global_number(row)) - 0.5;
+    for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+      if (matrix.columns[k] == row) diagonal[row] = matrix.values[k];
+    }
+  }
+  return {std::make_shared<SparseMatrix>(matrix, device), Vector::from_host(layout, diagonal),
+          Vector::from_host(layout, noise), options};
+}
+
+/// The smoother leaves alone an entry whose diagonal is zero, so the solve would seem to converge without it.
+void require_regular_diagonal(const Vector& diagonal, double free_count) {
+  Vector inverse = diagonal;
+  inverse.device().invert_entries(inverse.owned());
+  if (!(std::abs(dot(diagonal, inverse) - free_count) < 0.5)) {
+    throw SolveError("the operator has a zero on its diagonal, or coefficients that differ by a factor above 1e35");
+  }
+}
+
+}  // namespace
+
+Hierarchy::Hierarchy(const StoredOperator& sample, bool algebraic) {
+  const OperatorPattern& pattern = *sample.pattern();
+  const IndexMap& map = pattern.space()->layout()->map();
+  const auto& fixed = pattern.constraints()->is_fixed();
+  free_count_ = map.communicator().sum(static_cast<double>(std::count(fixed.begin(), fixed.begin() + map.owned(), 0)));
+  factor_ = 1 / largest_factor(pattern);
+  stretch_ = measure_stretch(sample);
+  add_level(pattern, pattern.space(), factor_);
+  if (algebraic || stretch_ > largest_smoothed_stretch) {
+    smoothing_ = {static_cast<int>(tune("T_ADEG", 3)), tune("T_ARANGE", 16)};
+  } else {
+    // Stretching by s pushes the modes that the coarser level cannot hold down to 1 / s² of the spectrum.
+    smoothing_ = {static_cast<int>(std::lround(tune("T_DEG", 2) * stretch_)), tune("T_RANGE", 5) * stretch_ * stretch_};
+    while (auto space = coarser_space(levels_.back().space()->space())) {
+      add_level(*levels_.back().coarsening.pattern(), std::make_shared<FieldSpace>(space, pattern.space()->device()),
+                1);
+    }
+  }
+  assembler_.emplace(*levels_.back().coarsening.pattern());
+}
+
+void Hierarchy::add_level(const OperatorPattern& finer, const std::shared_ptr<const FieldSpace>& space, double factor) {
+  if (!levels_.empty()) levels_.back().from_coarser = make_transfer(*space, *finer.space(), Precision::float32);
+  levels_.push_back({Coarsening(finer, space, factor), single_precision(space->layout(), space->space().noise()), {}});
+}
+
+bool Hierarchy::ends_in_amg() const { return levels_.back().noise.global_size() > dense_size; }
+
+std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& stored) const {
+  const double scale = 1 / stored.largest_coefficient();
+  if (!std::isnormal(scale)) throw SolveError("the operator's coefficients overflowed, or are all zero");
+  std::vector<Multigrid::Level> levels;
+  std::shared_ptr<const StoredOperator> current;
+  for (const Level& level : levels_) {
+    const bool first = !current;
+    current = std::make_shared<StoredOperator>(level.coarsening.apply(first ? stored : *current, first ? scale : 1));
+    if (&level == &levels_.back() && !ends_in_amg()) break;
+    Vector diagonal = current->diagonal();
+    if (first) require_regular_diagonal(diagonal, free_count_);
+    levels.push_back({Chebyshev(current, std::move(diagonal), level.noise, smoothing_), level.from_coarser});
+  }
+  Multigrid::Bottom bottom;
+  if (ends_in_amg()) {
+    bottom = add_algebraic_levels(*current, levels);
+  } else {
+    const HostMatrix inverse =
+        dense_inverse(assembler_->assemble(*current), current->pattern()->constraints()->is_fixed());
+    bottom = {std::make_shared<SparseMatrix>(inverse, current->layout()->device()), current->layout()};
+  }
+  return std::make_shared<Multigrid>(std::move(levels), std::move(bottom), factor_ * scale);
+}
+
+Multigrid::Bottom Hierarchy::add_algebraic_levels(const StoredOperator& last,
+                                                  std::vector<Multigrid::Level>& levels) const {
+  const Space& space = last.pattern()->space()->space();
+  const std::shared_ptr<Device>& device = last.layout()->device();
+  std::optional<HostMatrix> guide;
+  if (space.mesh->is_tensor_product() && (stretch_ > tune("T_GUIDE", 1.5) || space.order > 1)) {
+    guide = assembler_->assemble_edge_laplacian(last);
+  }
+  const Chebyshev::Options smoothing = {static_cast<int>(tune("T_CDEG", 2)), tune("T_CRANGE", 5)};
+  for (AlgebraicLevel& level : algebraic_levels(assembler_->assemble(last), std::move(guide),
+                                                {space.mesh->dimension, space.components, dense_size})) {
+    levels.back().from_coarser = std::make_shared<SparseTransfer>(level, device);
+    const IndexMap& map = *level.matrix.column_map;
+    if (map.global_size() <= dense_size) {
+      return {std::make_shared<SparseMatrix>(dense_inverse(level.matrix, {}), device),
+              std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()))};
+    }
+    levels.push_back({algebraic_smoother(level.matrix, device, smoothing), nullptr});
+    level = {};
+  }
+  return {};  // hypre found nothing worth coarsening: the last level is diagonally dominant
+}
+
+std::string Hierarchy::description() const {
+  std::vector<int> orders;
+  int meshes = 0;
+  for (const Level& level : levels_) {
+    if (&level.space()->mesh() == &levels_.front().space()->mesh()) {
+      orders.push_back(level.space()->space().order);
+    } else {
+      ++meshes;
+    }
+  }
+  std::string text = fmt::format("order {}", orders.front());
+  if (orders.size() > 1) text += fmt::format(" to {}", orders.back());
+  if (meshes > 0) text += fmt::format(", {} coarser mesh{}", meshes, meshes > 1 ? "es" : "");
+  if (ends_in_amg()) text += ", AMG";
+  if (stretch_ > largest_smoothed_stretch) text += fmt::format(" for cells stretched {:.0f}:1", stretch_);
+  return text;
+}
+
+}  // namespace infem

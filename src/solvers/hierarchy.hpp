@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "operators/assembler.hpp"
+#include "operators/coarsening.hpp"
+#include "solvers/multigrid.hpp"
+
+namespace infem {
+
+/// The levels of multigrid for one pattern: the operator in single precision, lower orders, coarser meshes, and AMG
+/// where nothing is left to halve. It holds all that does not change with the coefficients.
+class Hierarchy {
+ public:
+  /// `sample` shows how anisotropic the operator is. With `algebraic`, or on strongly stretched cells, AMG takes over
+  /// right below the first level, since only it can coarsen along the strong axes alone. Collective.
+  Hierarchy(const StoredOperator& sample, bool algebraic);
+
+  /// Throws SolveError if the coefficients span more than single precision holds. Collective.
+  [[nodiscard]] std::shared_ptr<const Multigrid> make_cycle(const StoredOperator& stored) const;
+  [[nodiscard]] std::string description() const;
+
+ private:
+  struct Level {
+    Coarsening coarsening;  // from the level before
+    Vector noise;
+    std::shared_ptr<const Transfer> from_coarser;
+
+    [[nodiscard]] const std::shared_ptr<const FieldSpace>& space() const { return coarsening.pattern()->space(); }
+  };
+
+  void add_level(const OperatorPattern& finer, const std::shared_ptr<const FieldSpace>& space, double factor);
+  [[nodiscard]] bool ends_in_amg() const;
+  [[nodiscard]] Multigrid::Bottom add_algebraic_levels(const StoredOperator& last,
+                                                       std::vector<Multigrid::Level>& levels) const;
+
+  std::vector<Level> levels_;
+  std::optional<Assembler> assembler_;  // of the last level
+  double factor_ = 1;                   // brings the terms to order 1
+  double free_count_ = 0;
+  double stretch_ = 1;
+  Chebyshev::Options smoothing_ = {};
+};
+
+}  // namespace infem

@@ -1,0 +1,147 @@
+#include "solvers/linear_solver.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "solvers/krylov.hpp"
+
+namespace infem {
+namespace {
+
+class Jacobi final : public Operator {
+ public:
+  explicit Jacobi(Vector diagonal) : inverse_(std::move(diagonal)) {
+    inverse_.device().invert_entries(inverse_.owned());
+  }
+  void apply(const Vector& x, Vector& y) const override { y.multiply_entries(1, inverse_, x, 0); }
+
+ private:
+  Vector inverse_;
+};
+
+double unknowns(const OperatorPattern& pattern) {
+  return static_cast<double>(pattern.space()->space().map->global_size());
+}
+
+bool fits_direct(const OperatorPattern& pattern) {
+  return unknowns(pattern) <= direct_limit(pattern.space()->mesh().dimension);
+}
+
+std::string failure(const KrylovResult& result) {
+  using Stop = KrylovResult::Stop;
+  if (result.stop == Stop::overflow) return "the solve overflowed";
+  if (result.stop == Stop::breakdown) return "CG found that the operator is not definite";
+  return fmt::format("the solve stalled at a relative error of {:.1e} after {} iterations", result.reduction,
+                     result.iterations);
+}
+
+/// `x` itself if it is on the device of `layout`, and else its copy in `storage`.
+const Vector& on_device(const Vector& x, const std::shared_ptr<const Layout>& layout, Vector& storage) {
+  if (x.layout()->device() == layout->device()) return x;
+  storage = Vector::from_host(layout, x.to_host());
+  return storage;
+}
+
+}  // namespace
+
+bool prefers_direct(double unknowns, int dimension, bool symmetric) {
+  // Multigrid's smoother is not made for strong advection, so without symmetry the safe choice holds for longer.
+  if (!symmetric) return unknowns <= (dimension == 2 ? 100'000 : 10'000);
+  return unknowns <= (dimension == 2 ? 10'000 : 1'000);
+}
+
+double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 120'000; }
+
+SolverPlan::SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter)
+    : pattern_(std::move(pattern)), options_(std::move(options)), reporter_(reporter) {
+  const int dimension = pattern_->space()->mesh().dimension;
+  direct_ = options_.kind == SolverKind::direct ||
+            (options_.kind == SolverKind::automatic && options_.device == cpu_device() &&
+             prefers_direct(unknowns(*pattern_), dimension, pattern_->is_symmetric()));
+  if (direct_ && !fits_direct(*pattern_)) {
+    throw ResourceError(fmt::format(
+        "the direct solver takes at most {:.0f} unknowns in {}D, and {} has {:.0f}; set solver.kind = \"auto\"",
+        direct_limit(dimension), dimension, options_.name, unknowns(*pattern_)));
+  }
+  if (direct_ && options_.device != cpu_device()) {
+    reporter_.warning(fmt::format("solver.kind = \"direct\" solves {} on the host, not through {}", options_.name,
+                                  options_.device->backend()));
+  }
+}
+
+std::string SolverPlan::description() const {
+  if (direct_) return "sparse direct";
+  const std::string method = pattern_->is_symmetric() ? "CG" : "GMRES";
+  const auto& hierarchy = hierarchies_.front();
+  if (hierarchy) return fmt::format("{} with multigrid ({})", method, hierarchy->description());
+  return method + (options_.kind == SolverKind::amg ? " with AMG" : " with multigrid");
+}
+
+LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored)
+    : plan_(std::move(plan)), stored_(std::move(stored)) {}
+
+Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
+  ++plan_->counters_.solves;
+  try {
+    return plan_->direct_ ? solve_directly(b, options.transposed) : solve_iteratively(b, options);
+  } catch (const SolveError& error) {
+    const std::string message = fmt::format("{}: {}", plan_->options_.name, error.what());
+    const bool has_no_cure = !std::isfinite(largest_magnitude(b) + stored_.largest_coefficient());
+    if (plan_->direct_ || options.give_up_early || has_no_cure || !fits_direct(*plan_->pattern_)) {
+      throw SolveError(message);
+    }
+    if (plan_->options_.kind != SolverKind::automatic) throw SolveError(message + "; try solver.kind = \"direct\"");
+    plan_->reporter_.warning(message + "; moving to the sparse direct solver, on the host");
+    plan_->direct_ = true;
+    iterative_ = {};
+    return solve_directly(b, options.transposed);
+  }
+}
+
+const LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
+  std::optional<Iterative>& prepared = iterative_[transposed ? 1 : 0];
+  if (prepared) return *prepared;
+  auto& pattern = plan_->solved_patterns_[transposed ? 1 : 0];
+  if (!pattern) {
+    pattern = plan_->pattern_;
+    if (pattern->space()->device() != plan_->options_.device) pattern = pattern->on(plan_->options_.device);
+    if (transposed) pattern = pattern->transposed();
+  }
+  const StoredOperator matrix = stored_.with_pattern(pattern);
+  if (plan_->options_.is_mass_matrix) return prepared.emplace(matrix, std::make_shared<Jacobi>(matrix.diagonal()));
+  auto& hierarchy = plan_->hierarchies_[transposed ? 1 : 0];
+  if (!hierarchy) hierarchy.emplace(matrix, plan_->options_.kind == SolverKind::amg);
+  return prepared.emplace(matrix, hierarchy->make_cycle(matrix));
+}
+
+Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& options) const {
+  const bool symmetric = plan_->pattern_->is_symmetric();
+  const auto& [matrix, preconditioner] = iterative(options.transposed && !symmetric);
+  Vector moved_b;
+  Vector moved_guess;
+  KrylovOptions krylov;
+  krylov.tolerance = options.tolerance;
+  if (options.give_up_early) krylov.max_iterations = 160;
+  if (options.guess != nullptr) krylov.guess = &on_device(*options.guess, matrix.layout(), moved_guess);
+  KrylovResult result =
+      (symmetric ? conjugate_gradient : gmres)(matrix, *preconditioner, on_device(b, matrix.layout(), moved_b), krylov);
+  plan_->counters_.iterations += result.iterations;
+  if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
+  if (&result.solution.device() == &b.device()) return std::move(result.solution);
+  return Vector::from_host(b.layout(), result.solution.to_host());
+}
+
+Vector LinearSolver::solve_directly(const Vector& b, bool transposed) const {
+  if (!factorization_) {
+    Assembler& assembler = plan_->assembler_ ? *plan_->assembler_ : plan_->assembler_.emplace(*plan_->pattern_);
+    factorization_ = std::make_unique<Factorization>(assembler.assemble(stored_), plan_->pattern_->is_symmetric());
+  }
+  Vector x = factorization_->solve(b, transposed);
+  if (!std::isfinite(largest_magnitude(x))) throw SolveError("the solve overflowed");
+  return x;
+}
+
+}  // namespace infem

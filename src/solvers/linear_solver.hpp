@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/reporter.hpp"
+#include "solvers/direct.hpp"
+#include "solvers/hierarchy.hpp"
+#include "solvers/solver_kind.hpp"
+
+namespace infem {
+
+struct SolveOptions {
+  double tolerance = 1e-12;  ///< relative; a direct solve ignores it
+  bool transposed = false;
+  const Vector* guess = nullptr;
+  /// Fail soon, and try no safer solver: the caller has a cheaper way out, such as a shorter step.
+  bool give_up_early = false;
+};
+
+/// How the operators of one pattern are solved, and all that their solvers share.
+class SolverPlan {
+ public:
+  struct Options {
+    SolverKind kind = SolverKind::automatic;
+    std::shared_ptr<Device> device;  ///< where the solves are to run
+    std::string name;                ///< of the operator, for messages
+    bool is_mass_matrix = false;     ///< then its diagonal is preconditioner enough
+  };
+  struct Counters {
+    std::int64_t solves = 0, iterations = 0;
+  };
+
+  /// `reporter` must outlive the plan. Collective.
+  SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter);
+
+  [[nodiscard]] std::string description() const;
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+  /// Where the solves really run: a direct solve is the host's.
+  [[nodiscard]] std::shared_ptr<Device> device() const { return direct_ ? cpu_device() : options_.device; }
+
+ private:
+  friend class LinearSolver;
+
+  std::shared_ptr<const OperatorPattern> pattern_;
+  Options options_;
+  Reporter& reporter_;
+  bool direct_;
+  Counters counters_;
+  // Made on first use. The arrays are for the operator and its transpose.
+  std::optional<Assembler> assembler_;
+  std::array<std::shared_ptr<const OperatorPattern>, 2> solved_patterns_;
+  std::array<std::optional<Hierarchy>, 2> hierarchies_;
+};
+
+/// Solves with one operator or its transpose. The factorisation or preconditioner is made at the first solve.
+class LinearSolver {
+ public:
+  LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored);
+
+  [[nodiscard]] const StoredOperator& stored() const { return stored_; }
+  /// `b` and the guess are zero at the fixed entries. Throws SolveError. Collective.
+  [[nodiscard]] Vector solve(const Vector& b, const SolveOptions& options = {}) const;
+
+ private:
+  struct Iterative {
+    StoredOperator matrix;
+    std::shared_ptr<const Operator> preconditioner;
+  };
+  [[nodiscard]] const Iterative& iterative(bool transposed) const;
+  [[nodiscard]] Vector solve_iteratively(const Vector& b, const SolveOptions& options) const;
+  [[nodiscard]] Vector solve_directly(const Vector& b, bool transposed) const;
+
+  std::shared_ptr<SolverPlan> plan_;
+  StoredOperator stored_;
+  mutable std::array<std::optional<Iterative>, 2> iterative_;
+  mutable std::unique_ptr<Factorization> factorization_;
+};
+
+/// Whether `SolverKind::automatic` starts with a direct solve on the CPU.
+bool prefers_direct(double unknowns, int dimension, bool symmetric);
+/// The most unknowns that the direct solver takes.
+double direct_limit(int dimension);
+
+}  // namespace infem
