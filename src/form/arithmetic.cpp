@@ -105,9 +105,9 @@ Expr make_product(std::vector<Operand> factors) {
   open_nested(factors, opens_in_product);
   const double coefficient = numerator / denominator;
   if (factors.empty() || coefficient == 0) return coefficient;
-  const Expr rest = factors.size() == 1 && factors.front().weight == 1
-                        ? factors.front().value
-                        : intern({.operation = Operation::product, .operands = std::move(factors)});
+  Expr rest = factors.size() == 1 && factors.front().weight == 1
+                  ? factors.front().value
+                  : intern({.operation = Operation::product, .operands = std::move(factors)});
   if (coefficient == 1) return rest;
   return make_sum(0, {{rest, coefficient}});
 }

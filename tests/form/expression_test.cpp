@@ -102,7 +102,7 @@ TEST_CASE("a graph 100,000 nodes deep is walked and freed") {
   CHECK(live_node_count() == before);
 }
 
-TEST_CASE("a sum of 100,000 distinct terms is parsed and evaluated") {
+TEST_CASE("a sum of 100,000 distinct terms is parsed and evaluated" * doctest::skip(is_sanitized)) {
   constexpr int count = 100'000;
   std::string text = "0";
   for (int term = 1; term <= count; ++term) text += " + min(u, " + std::to_string(term) + ")";

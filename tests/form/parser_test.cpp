@@ -199,6 +199,9 @@ TEST_CASE("the limits hold, and what is within them works") {
   CHECK(scalar("[" + repeated("1, ", max_list_size - 1) + "2][63]").number() == 2);
   CHECK(error_of("[" + repeated("1, ", max_list_size) + "2]") == Contains("at most 64 entries"));
   CHECK(error_of(std::string(max_expression_length, ' ') + "u") == Contains("the limit is 4000000"));
+}
+
+TEST_CASE("an expression that grows without bound is refused" * doctest::skip(is_sanitized)) {
   CHECK(error_of("d60", chain_of_definitions(60, "exp(sin(x*y))/(1 + x^2 + y^4)", "grad(D)[0]")) ==
         Contains("too large to trace"));
   CHECK(scalar("u + u") == 2 * field("u"));

@@ -15,6 +15,13 @@
 
 namespace infem::form::testing {
 
+/// The two tests that build millions of nodes would take minutes under the sanitizers.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 /// The scope of a boundary residual with a state `u` and a scalar parameter `m`.
 inline Scope scope(int dimension = 2, int components = 1) {
   return {dimension, {{"u", components}, {"m", 1}}, true, true, {}};
