@@ -7,11 +7,8 @@
 #include "cli/console.hpp"
 #include "cli/reports.hpp"
 #include "cli/text.hpp"
-
-namespace infem {
-std::string mfem_build_description();
-std::string hypre_build_description();
-}  // namespace infem
+#include "mesh/mfem_build.hpp"
+#include "solvers/hypre_build.hpp"
 
 namespace infem::cli {
 namespace {
