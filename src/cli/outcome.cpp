@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <limits>
 #include <new>
 #include <thread>
@@ -27,10 +28,11 @@ bool completes_within(MPI_Request& request, double seconds) {
   return false;
 }
 
-void abort_job(const Communicator& communicator, const Outcome& outcome) {
+[[noreturn]] void abort_job(const Communicator& communicator, const Outcome& outcome) {
   print_error(fmt::format("on rank {}: {}", communicator.rank(), outcome.message));
   std::this_thread::sleep_for(milliseconds(100));  // a launcher drops the output that it has not yet forwarded
   MPI_Abort(communicator.handle(), outcome.status);
+  std::_Exit(outcome.status);  // MPICH's may return while the launcher is still ending the job
 }
 
 }  // namespace

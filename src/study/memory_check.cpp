@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/errors.hpp"
@@ -25,18 +24,11 @@ void require_room(const MemoryEstimate& estimate, double needed, const std::stri
 
 void require_host_memory(const MemoryEstimate& estimate, const Communicator& communicator) {
   const int neighbours = communicator.node().size();
-  // The estimate counts what a process holds before it builds anything, and the limits leave that out.
   const double own = estimate.host_bytes;
-  const double started = std::min(own, peak_memory_bytes());
-  const auto with_started = [&](std::optional<MemoryLimit> limit, int processes) {
-    if (limit) limit->bytes += processes * started;
-    return limit;
-  };
   const bool parallel = communicator.size() > 1;
   communicator.agree_on_errors([&] {
-    require_room(estimate, own * neighbours, parallel ? fmt::format(" for the {} rank(s) of one node", neighbours) : "",
-                 with_started(shared_memory_limit(), neighbours));
-    require_room(estimate, own, parallel ? " for each rank" : "", with_started(process_memory_limit(), 1));
+    require_room(estimate, own * neighbours, parallel ? " on one node" : "", shared_memory_limit());
+    require_room(estimate, own, parallel ? " for each rank" : "", process_memory_limit());
   });
 }
 

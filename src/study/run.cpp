@@ -143,6 +143,7 @@ class Run {
       plot(Field::state, "map", state);
       files_.write_sensor_fit(file_.model, readings_, model_.observe(state));
     });
+    is_map_saved_ = true;
     if (!result.converged()) throw SolveError(result.failure);
   }
 
@@ -227,8 +228,8 @@ class Run {
     files_.write_fields();
     summary_.stages.back().output_seconds = stage_clock_.seconds();
     summary_.stages.back().peak_memory_bytes = communicator_.max(peak_memory_bytes());
-    stage_clock_ = {};
     files_.write_summary(current_summary());
+    summary_.stages.back().output_seconds = std::exchange(stage_clock_, {}).seconds();
     if (summary_.stages.size() > 1) announce_stage();
   }
 
@@ -247,6 +248,8 @@ class Run {
     summary_.status = Summary::Status::failed;
     summary_.error = message;
     files_.try_to_write_summary(current_summary());
+    if (is_map_saved_)
+      observer_.note("the results so far, with the optimiser's best iterate, are in " + files_.path().string());
   }
 
   Setup& setup_;
@@ -263,6 +266,7 @@ class Run {
   Readings readings_;
   std::shared_ptr<const InverseProblem> problem_;
   std::shared_ptr<const Linearization> point_;
+  bool is_map_saved_ = false;
 };
 
 }  // namespace

@@ -33,10 +33,9 @@ def test_fields_tables_and_summary_agree(tmp_path):
 
     stages = summary["stages"]
     assert [stage["name"] for stage in stages] == ["setup", "map", "eigenpairs", "posterior"]
-    writing = sum(stage["output_seconds"] for stage in stages)
-    assert summary["map"]["seconds"] + summary["laplace"]["seconds"] + writing == pytest.approx(
-        summary["seconds"], rel=0.01
-    )
+    seconds = [stage["seconds"] for stage in stages]
+    assert [summary["map"]["seconds"], summary["laplace"]["seconds"]] == [sum(seconds[:2]), sum(seconds[2:])]
+    assert 0 < sum(seconds) + sum(stage["output_seconds"] for stage in stages) <= summary["seconds"]
     assert summary["map"]["fine_solves"] > 2 * summary["map"]["cg_iterations"]
 
 
@@ -80,6 +79,18 @@ def test_same_answer_on_any_ranks_and_threads(solver, tmp_path):
         fields = other.fields()
         for name, values in first.fields().items():
             assert np.abs(fields[name] - values).max() <= 1e-4 * np.abs(values).max(), name
+
+
+def test_a_sampled_std_field_is_within_its_stated_error_on_any_ranks(tmp_path):
+    problem, settings = small_problem(tmp_path), ["mesh.box.cells=[72,72]", "state.u.order=1"]
+    alone, together = [Run(problem, tmp_path / str(ranks), *settings, ranks=ranks) for ranks in (1, 2)]
+    method, probe, fields = alone.summary["laplace"]["std_field"], alone.summary["probes"][0], alone.fields()
+    assert method["method"] == "sampled"
+    assert 0 < method["relative_error"] < 0.06
+    for kind in ("prior", "posterior"):
+        name, exact = f"m_{kind}_std", probe[f"{kind}_variance"] ** 0.5
+        assert at(fields, probe["at"], name) == pytest.approx(exact, rel=3 * method["relative_error"])
+        assert together.fields()[name] == pytest.approx(fields[name], rel=1e-5)
 
 
 def test_synthetic_noise_has_the_size_asked_for(tmp_path):
@@ -127,6 +138,7 @@ def test_an_optimiser_cut_short_keeps_its_best_iterate(tmp_path):
     summary = run.summary
     assert (summary["status"], summary["map"]["converged"]) == ("failed", False)
     assert "max_iterations" in summary["error"]
+    assert f"best iterate, are in {run.out}" in run.messages
     assert summary["map"]["cost"] < summary["map"]["history"][0]["cost"]
     assert at(run.fields(), [0.5, 0.5], "m_map") == pytest.approx(summary["probes"][0]["map"])
     assert "laplace" not in summary

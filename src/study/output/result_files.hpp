@@ -23,6 +23,7 @@ class ResultFiles {
 
   /// Removes earlier results. Comes before any field or table.
   void start(const PlotMesh& mesh);
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] bool has_written() const { return has_written_; }
   /// The names to open, beside the summary.
   [[nodiscard]] const std::vector<std::string>& written() const { return written_; }
