@@ -86,7 +86,7 @@ Expr noise_density(const PriorDescription& prior, int dimension) {
 
 Vector product(const LinearSolver& solver, const Vector& v) {
   Vector result = Vector::uninitialized(v.layout());
-  solver.stored().apply(v, result);
+  solver.multiply(v, result);
   return result;
 }
 

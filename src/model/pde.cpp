@@ -62,6 +62,10 @@ struct Pde::Derivatives {
       throw InputError(fmt::format("{}: the residual must be linear in {}; every term needs it as a factor, once",
                                    density.origin, names.state_test));
     }
+    if (form::depends_on_field(density.expression, names.parameter_test)) {
+      throw InputError(
+          fmt::format("{}: only the state has a test function; {} is a parameter", density.origin, names.parameter));
+    }
     residual.push_back({density.expression, std::move(domain), degree});
   }
 
@@ -95,6 +99,23 @@ struct Pde::Derivatives {
   }
 };
 
+/// The Jacobian or its transpose with nothing stored at the points. It must not outlive the PDE.
+class Pde::JacobianProduct final : public Operator {
+ public:
+  JacobianProduct(const Pde& pde, const LinearForm& form, const LagrangianFields& at)
+      : pde_(pde), form_(form), state_(pde.linear_ ? Vector() : *at.state), parameter_(*at.parameter) {}
+
+  void apply(const Vector& x, Vector& y) const override {
+    form_.evaluate(pde_.bind({.state = &state_, .parameter = &parameter_, .state_increment = &x}), y);
+    pde_.constraints().set_zero(y);
+  }
+
+ private:
+  const Pde& pde_;
+  const LinearForm& form_;
+  Vector state_, parameter_;
+};
+
 Pde::Pde(const PdeDescription& description, const std::shared_ptr<const Geometry>& geometry,
          const SolverPlan::Options& solver, Reporter& reporter)
     : Pde(description, Derivatives(description, geometry), solver, reporter) {}
@@ -119,6 +140,9 @@ Pde::Pde(const PdeDescription& description, const Derivatives& derivatives, cons
                                                   return derivatives.along_increments(term) +
                                                          derivatives.lagrangian(term, names_.adjoint_increment);
                                                 })),
+      jacobian_product_(derivatives.residual_along(names_.state, names_.state_increment), spaces_, names_.state_test),
+      transposed_product_(derivatives.derivative_by(
+          names_.state, [&](const Expr& term) { return derivatives.lagrangian(term, names_.state_increment); })),
       jacobian_(derivatives.residual_along(names_.state, names_.state_increment), spaces_, names_.state_increment,
                 names_.state_test, dirichlet_.constraints),
       solver_plan_(std::make_shared<SolverPlan>(jacobian_.pattern(), solver, reporter)) {
@@ -169,7 +193,12 @@ std::shared_ptr<const LinearSolver> Pde::linearize(const LagrangianFields& at, c
     }
     checked_ = true;
   }
-  return std::make_shared<LinearSolver>(solver_plan_, std::move(jacobian));
+  if (!recompute_ || solver_plan_->is_direct() || solver_plan_->device() != state_space()->device()) {
+    return std::make_shared<LinearSolver>(solver_plan_, std::move(jacobian));
+  }
+  return std::make_shared<LinearSolver>(
+      solver_plan_, std::move(jacobian), std::make_shared<JacobianProduct>(*this, jacobian_product_, at),
+      is_symmetric() ? nullptr : std::make_shared<JacobianProduct>(*this, transposed_product_, at));
 }
 
 ForwardSolution Pde::solve(const Vector& parameter, const Vector* guess, bool give_up_early) const {

@@ -36,6 +36,10 @@ class Pde {
   [[nodiscard]] bool is_linear() const { return linear_; }
   [[nodiscard]] bool is_symmetric() const { return jacobian_.pattern()->is_symmetric(); }
 
+  /// From now on, compute the Jacobian's coefficients in each product instead of storing them: slower, but it saves
+  /// half of the memory. Only an iterative solver on the device of the kernels can.
+  void recompute_coefficients(bool recompute) const { recompute_ = recompute; }
+
   /// One linear solve, or Newton's method with a line search. Throws SolveError; the first call throws InputError if
   /// the residual is not finite or nothing fixes the level of the state.
   [[nodiscard]] ForwardSolution solve(const Vector& parameter, const Vector* guess, bool give_up_early) const;
@@ -56,6 +60,7 @@ class Pde {
     std::string state, parameter, adjoint, state_increment, direction, adjoint_increment, state_test, parameter_test;
   };
   struct Derivatives;
+  class JacobianProduct;
 
   Pde(const PdeDescription& description, const Derivatives& derivatives, const SolverPlan::Options& solver,
       Reporter& reporter);
@@ -70,9 +75,10 @@ class Pde {
   DirichletData dirichlet_;
   bool linear_;
   LinearForm residual_, gradient_, incremental_state_load_, incremental_adjoint_load_, hessian_action_;
+  LinearForm jacobian_product_, transposed_product_;
   BilinearForm jacobian_;
   std::shared_ptr<SolverPlan> solver_plan_;
-  mutable bool checked_ = false;
+  mutable bool checked_ = false, recompute_ = false;
 };
 
 }  // namespace infem

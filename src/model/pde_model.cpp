@@ -54,6 +54,8 @@ std::vector<Vector> PdeModel::parameter_probes(const PointSet& points) const {
   return probes;
 }
 
+void PdeModel::recompute_coefficients(bool recompute) const { parts_->pde.recompute_coefficients(recompute); }
+
 Vector PdeModel::solve_state(const Vector& parameter) const {
   return parts_->pde.solve(parameter, nullptr, false).state;
 }

@@ -49,6 +49,9 @@ class PdeModel {
   /// For each point the vector b for which bᵀm is the parameter there. Throws InputError for points outside the mesh.
   [[nodiscard]] std::vector<Vector> parameter_probes(const PointSet& points) const;
 
+  /// Whether later solves recompute the PDE's coefficients in the kernel instead of storing them, to fit a budget.
+  void recompute_coefficients(bool recompute) const;
+
   /// Throws SolveError, or InputError if nothing fixes the level of the state.
   [[nodiscard]] Vector solve_state(const Vector& parameter) const;
   /// The state at the sensors, [sensor][component], on every rank.

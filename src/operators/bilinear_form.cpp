@@ -1,6 +1,5 @@
 #include "operators/bilinear_form.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "form/calculus.hpp"
@@ -11,36 +10,37 @@ namespace {
 
 using form::Expr;
 
-/// The matrix at a point, as numbers times stored expressions.
+/// The matrix at a point, as numbers times as few stored expressions as will do.
 struct PointMatrix {
   std::vector<Expr> stored;
   std::vector<BilinearTerm> terms;
-
-  void add(int test_slot, int trial_slot, const form::Term& term, bool symmetric) {
-    const auto place = static_cast<int>(std::ranges::find(stored, term.atom) - stored.begin());
-    if (std::cmp_equal(place, stored.size())) stored.push_back(term.atom);
-    terms.push_back({test_slot, trial_slot, place, term.factor});
-    if (symmetric && test_slot != trial_slot) terms.push_back({trial_slot, test_slot, place, term.factor});
-  }
 };
 
-/// Stores either the entries or the atoms that they are sums of, whichever are fewer.
 PointMatrix point_matrix(const Expr& density, const std::vector<form::Symbol>& trial,
                          const std::vector<form::Symbol>& test, bool symmetric) {
-  PointMatrix by_entry;
-  PointMatrix by_atom;
+  std::vector<Expr> entries;
+  std::vector<std::pair<int, int>> places;
   const std::vector<Expr> rows = form::partial_derivatives(density, test);
   const int size = static_cast<int>(rows.size());
   for (int row = 0; row < size; ++row) {
-    const std::vector<Expr> entries = form::partial_derivatives(rows[row], trial);
+    const std::vector<Expr> columns = form::partial_derivatives(rows[row], trial);
     for (int column = symmetric ? row : 0; column < size; ++column) {
-      const std::vector<form::Term> terms = form::linear_terms(entries[column]);
-      if (terms.empty()) continue;
-      by_entry.add(row, column, terms.size() == 1 ? terms.front() : form::Term{1, entries[column]}, symmetric);
-      for (const form::Term& term : terms) by_atom.add(row, column, term, symmetric);
+      if (columns[column].is_zero()) continue;
+      entries.push_back(columns[column]);
+      places.emplace_back(row, column);
     }
   }
-  return by_atom.stored.size() < by_entry.stored.size() ? by_atom : by_entry;
+  const auto [atoms, factors] = form::linear_combinations(entries);
+  PointMatrix matrix{atoms, {}};
+  for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+    const auto [row, column] = places[entry];
+    for (int atom = 0; std::cmp_less(atom, atoms.size()); ++atom) {
+      if (factors[entry][atom] == 0) continue;
+      matrix.terms.push_back({row, column, atom, factors[entry][atom]});
+      if (symmetric && row != column) matrix.terms.push_back({column, row, atom, factors[entry][atom]});
+    }
+  }
+  return matrix;
 }
 
 }  // namespace

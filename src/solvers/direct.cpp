@@ -1,6 +1,5 @@
 #include "solvers/direct.hpp"
 
-#include <Eigen/LU>
 #include <Eigen/SparseCholesky>
 #include <Eigen/SparseLU>
 #include <cmath>
@@ -11,6 +10,7 @@
 namespace infem {
 namespace {
 
+using Matrix = Eigen::SparseMatrix<double>;
 using Triplet = Eigen::Triplet<double>;
 
 std::vector<Triplet> global_triplets(const HostMatrix& matrix) {
@@ -36,14 +36,19 @@ std::vector<T> gather_on_first(std::vector<T> values, const Communicator& commun
   return all;
 }
 
+Matrix to_matrix(std::vector<Triplet> triplets, std::int64_t size) {  // NOLINT(performance-unnecessary-value-param)
+  Matrix matrix(size, size);
+  matrix.setFromTriplets(triplets.begin(), triplets.end());
+  return matrix;
+}
+
 }  // namespace
 
-struct Factorization::Factors {
-  using Matrix = Eigen::SparseMatrix<double>;
+struct SparseFactors {
   std::optional<Eigen::SimplicialLDLT<Matrix>> cholesky;
   std::optional<Eigen::SparseLU<Matrix>> lu;
 
-  Factors(const Matrix& matrix, bool symmetric) {
+  SparseFactors(const Matrix& matrix, bool symmetric) {
     if (!matrix.coeffs().allFinite()) throw SolveError("the operator overflowed");
     if (symmetric && factor_definite(matrix)) return;
     if (lu.emplace(matrix).info() != Eigen::Success) throw SolveError("the operator is singular");
@@ -78,10 +83,8 @@ Factorization::Factorization(const HostMatrix& matrix, bool symmetric) : map_(ma
   std::vector<Triplet> triplets = gather_on_first(global_triplets(matrix), communicator);
   communicator.agree_on_errors([&] {
     if (communicator.rank() > 0) return;
-    Factors::Matrix whole(map_->global_size(), map_->global_size());
-    whole.setFromTriplets(triplets.begin(), triplets.end());
-    triplets = std::vector<Triplet>();
-    factors_ = std::make_unique<Factors>(whole, symmetric);
+    const Matrix whole = to_matrix(std::move(triplets), map_->global_size());
+    factors_ = std::make_unique<SparseFactors>(whole, symmetric);
   });
 }
 
@@ -99,15 +102,8 @@ Vector Factorization::solve(const Vector& b, bool transposed) const {
 
 HostMatrix dense_inverse(const HostMatrix& matrix, const std::vector<std::uint8_t>& fixed) {
   const IndexMap& map = *matrix.column_map;
-  const auto size = static_cast<Eigen::Index>(map.global_size());
-  Eigen::MatrixXd whole = Eigen::MatrixXd::Zero(size, size);
-  for (const Triplet& entry : map.communicator().gather_all(global_triplets(matrix))) {
-    whole(entry.row(), entry.col()) += entry.value();
-  }
-  // Pivots are compared fairly only once the rows have one size.
-  const Eigen::VectorXd scales = whole.cwiseAbs().rowwise().maxCoeff().cwiseInverse();
-  const Eigen::MatrixXd inverse = (scales.asDiagonal() * whole).partialPivLu().inverse() * scales.asDiagonal();
-  if (!inverse.allFinite()) throw SolveError("the coarsest level of multigrid is singular");
+  const std::int64_t size = map.global_size();
+  SparseFactors factors(to_matrix(map.communicator().gather_all(global_triplets(matrix)), size), false);
 
   const auto is_owned = [&](std::int64_t i) { return i >= map.first() && i < map.first() + map.owned(); };
   std::vector<std::int64_t> ghosts;
@@ -117,9 +113,14 @@ HostMatrix dense_inverse(const HostMatrix& matrix, const std::vector<std::uint8_
   HostMatrix result;
   result.column_map = std::make_shared<IndexMap>(map.communicator(), map.owned(), std::move(ghosts));
   for (std::int32_t row = 0; row < map.owned(); ++row) {
-    for (std::int32_t column = 0; (fixed.empty() || fixed[row] == 0) && column < size; ++column) {
-      const double value = inverse(map.global_number(row), result.column_map->global_number(column));
-      if (value != 0) result.add(column, value);
+    if (fixed.empty() || fixed[row] == 0) {
+      std::vector<double> values(size, 0.0);
+      values[map.global_number(row)] = 1;
+      factors.solve(values, true);
+      for (std::int32_t column = 0; column < size; ++column) {
+        if (const double value = values[result.column_map->global_number(column)]; value != 0)
+          result.add(column, value);
+      }
     }
     result.end_row();
   }

@@ -6,6 +6,8 @@
 
 namespace infem {
 
+struct SparseFactors;
+
 /// A sparse factorisation, gathered on the first rank. One serves the matrix and its transpose.
 class Factorization {
  public:
@@ -17,8 +19,7 @@ class Factorization {
   [[nodiscard]] Vector solve(const Vector& b, bool transposed) const;
 
  private:
-  struct Factors;
-  std::unique_ptr<Factors> factors_;  // null on the other ranks
+  std::unique_ptr<SparseFactors> factors_;  // null on the other ranks
   std::shared_ptr<const IndexMap> map_;
 };
 

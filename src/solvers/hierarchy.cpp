@@ -121,7 +121,7 @@ Hierarchy::Hierarchy(const StoredOperator& sample, bool algebraic) {
     smoothing_ = {static_cast<int>(tune("T_ADEG", 3)), tune("T_ARANGE", 16)};
   } else {
     // Stretching by s pushes the modes that the coarser level cannot hold down to 1 / s² of the spectrum.
-    smoothing_ = {static_cast<int>(std::lround(tune("T_DEG", 2) * stretch_)), tune("T_RANGE", 5) * stretch_ * stretch_};
+    smoothing_ = {static_cast<int>(std::lround(tune("T_DEG", 2) * stretch_)), tune("T_RANGE", 4) * stretch_ * stretch_};
     while (auto space = coarser_space(levels_.back().space()->space())) {
       add_level(*levels_.back().coarsening.pattern(), std::make_shared<FieldSpace>(space, pattern.space()->device()),
                 1);

@@ -47,7 +47,9 @@ const Vector& on_device(const Vector& x, const std::shared_ptr<const Layout>& la
 
 }  // namespace
 
-bool prefers_direct(double unknowns, int dimension, bool symmetric) {
+bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric) {
+  if (options.kind != SolverKind::automatic || options.device != cpu_device())
+    return options.kind == SolverKind::direct;
   // Multigrid's smoother is not made for strong advection, so without symmetry the safe choice holds for longer.
   if (!symmetric) return unknowns <= (dimension == 2 ? 100'000 : 10'000);
   return unknowns <= (dimension == 2 ? 10'000 : 1'000);
@@ -58,9 +60,7 @@ double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 120'000
 SolverPlan::SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter)
     : pattern_(std::move(pattern)), options_(std::move(options)), reporter_(reporter) {
   const int dimension = pattern_->space()->mesh().dimension;
-  direct_ = options_.kind == SolverKind::direct ||
-            (options_.kind == SolverKind::automatic && options_.device == cpu_device() &&
-             prefers_direct(unknowns(*pattern_), dimension, pattern_->is_symmetric()));
+  direct_ = starts_direct(options_, unknowns(*pattern_), dimension, pattern_->is_symmetric());
   if (direct_ && !fits_direct(*pattern_)) {
     throw ResourceError(fmt::format(
         "the direct solver takes at most {:.0f} unknowns in {}D, and {} has {:.0f}; set solver.kind = \"auto\"",
@@ -83,13 +83,21 @@ std::string SolverPlan::description() const {
 LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored)
     : plan_(std::move(plan)), stored_(std::move(stored)) {}
 
+LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored,
+                           std::shared_ptr<const Operator> matrix, std::shared_ptr<const Operator> transpose)
+    : LinearSolver(std::move(plan), std::move(stored)) {
+  iterative(false).matrix = std::move(matrix);
+  if (!plan_->pattern_->is_symmetric()) iterative(true).matrix = std::move(transpose);
+  stored_.reset();
+}
+
 Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
   ++plan_->counters_.solves;
   try {
-    return plan_->direct_ ? solve_directly(b, options.transposed) : solve_iteratively(b, options);
+    return plan_->direct_ && stored_ ? solve_directly(b, options.transposed) : solve_iteratively(b, options);
   } catch (const SolveError& error) {
     const std::string message = fmt::format("{}: {}", plan_->options_.name, error.what());
-    const bool has_no_cure = !std::isfinite(largest_magnitude(b) + stored_.largest_coefficient());
+    const bool has_no_cure = !stored_ || !std::isfinite(largest_magnitude(b) + stored_->largest_coefficient());
     if (plan_->direct_ || options.give_up_early || has_no_cure || !fits_direct(*plan_->pattern_)) {
       throw SolveError(message);
     }
@@ -101,7 +109,7 @@ Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
   }
 }
 
-const LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
+LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
   std::optional<Iterative>& prepared = iterative_[transposed ? 1 : 0];
   if (prepared) return *prepared;
   auto& pattern = plan_->solved_patterns_[transposed ? 1 : 0];
@@ -110,24 +118,26 @@ const LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
     if (pattern->space()->device() != plan_->options_.device) pattern = pattern->on(plan_->options_.device);
     if (transposed) pattern = pattern->transposed();
   }
-  const StoredOperator matrix = stored_.with_pattern(pattern);
-  if (plan_->options_.is_mass_matrix) return prepared.emplace(matrix, std::make_shared<Jacobi>(matrix.diagonal()));
+  const auto matrix = std::make_shared<StoredOperator>(stored_.value().with_pattern(pattern));
+  if (plan_->options_.is_mass_matrix) {
+    return prepared.emplace(matrix->layout(), matrix, std::make_shared<Jacobi>(matrix->diagonal()));
+  }
   auto& hierarchy = plan_->hierarchies_[transposed ? 1 : 0];
-  if (!hierarchy) hierarchy.emplace(matrix, plan_->options_.kind == SolverKind::amg);
-  return prepared.emplace(matrix, hierarchy->make_cycle(matrix));
+  if (!hierarchy) hierarchy.emplace(*matrix, plan_->options_.kind == SolverKind::amg);
+  return prepared.emplace(matrix->layout(), matrix, hierarchy->make_cycle(*matrix));
 }
 
 Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& options) const {
   const bool symmetric = plan_->pattern_->is_symmetric();
-  const auto& [matrix, preconditioner] = iterative(options.transposed && !symmetric);
+  const auto& [layout, matrix, preconditioner] = iterative(options.transposed && !symmetric);
   Vector moved_b;
   Vector moved_guess;
   KrylovOptions krylov;
   krylov.tolerance = options.tolerance;
   if (options.give_up_early) krylov.max_iterations = 160;
-  if (options.guess != nullptr) krylov.guess = &on_device(*options.guess, matrix.layout(), moved_guess);
+  if (options.guess != nullptr) krylov.guess = &on_device(*options.guess, layout, moved_guess);
   KrylovResult result =
-      (symmetric ? conjugate_gradient : gmres)(matrix, *preconditioner, on_device(b, matrix.layout(), moved_b), krylov);
+      (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, on_device(b, layout, moved_b), krylov);
   plan_->counters_.iterations += result.iterations;
   if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
   if (&result.solution.device() == &b.device()) return std::move(result.solution);
@@ -137,7 +147,8 @@ Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& opti
 Vector LinearSolver::solve_directly(const Vector& b, bool transposed) const {
   if (!factorization_) {
     Assembler& assembler = plan_->assembler_ ? *plan_->assembler_ : plan_->assembler_.emplace(*plan_->pattern_);
-    factorization_ = std::make_unique<Factorization>(assembler.assemble(stored_), plan_->pattern_->is_symmetric());
+    factorization_ =
+        std::make_unique<Factorization>(assembler.assemble(stored_.value()), plan_->pattern_->is_symmetric());
   }
   Vector x = factorization_->solve(b, transposed);
   if (!std::isfinite(largest_magnitude(x))) throw SolveError("the solve overflowed");

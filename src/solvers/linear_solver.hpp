@@ -38,6 +38,7 @@ class SolverPlan {
 
   [[nodiscard]] std::string description() const;
   [[nodiscard]] const Counters& counters() const { return counters_; }
+  [[nodiscard]] bool is_direct() const { return direct_; }
   /// Where the solves really run: a direct solve is the host's.
   [[nodiscard]] std::shared_ptr<Device> device() const { return direct_ ? cpu_device() : options_.device; }
 
@@ -60,27 +61,33 @@ class LinearSolver {
  public:
   LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored);
 
-  [[nodiscard]] const StoredOperator& stored() const { return stored_; }
+  /// To save memory: makes the preconditioners now, drops `stored`, and multiplies by these operators instead. The
+  /// plan must be iterative, on the device of `stored`. Throws SolveError.
+  LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored, std::shared_ptr<const Operator> matrix,
+               std::shared_ptr<const Operator> transpose);
+
+  /// y = A x, for a solver that keeps its coefficients.
+  void multiply(const Vector& x, Vector& y) const { stored_.value().apply(x, y); }
   /// `b` and the guess are zero at the fixed entries. Throws SolveError. Collective.
   [[nodiscard]] Vector solve(const Vector& b, const SolveOptions& options = {}) const;
 
  private:
   struct Iterative {
-    StoredOperator matrix;
-    std::shared_ptr<const Operator> preconditioner;
+    std::shared_ptr<const Layout> layout;
+    std::shared_ptr<const Operator> matrix, preconditioner;
   };
-  [[nodiscard]] const Iterative& iterative(bool transposed) const;
+  [[nodiscard]] Iterative& iterative(bool transposed) const;
   [[nodiscard]] Vector solve_iteratively(const Vector& b, const SolveOptions& options) const;
   [[nodiscard]] Vector solve_directly(const Vector& b, bool transposed) const;
 
   std::shared_ptr<SolverPlan> plan_;
-  StoredOperator stored_;
+  std::optional<StoredOperator> stored_;
   mutable std::array<std::optional<Iterative>, 2> iterative_;
   mutable std::unique_ptr<Factorization> factorization_;
 };
 
-/// Whether `SolverKind::automatic` starts with a direct solve on the CPU.
-bool prefers_direct(double unknowns, int dimension, bool symmetric);
+/// Whether a plan starts with the direct solver.
+bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric);
 /// The most unknowns that the direct solver takes.
 double direct_limit(int dimension);
 

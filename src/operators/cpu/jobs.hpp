@@ -102,6 +102,7 @@ struct FormJob {
 template <class Real>
 struct TransferJob {
   BatchIndices fine, coarse;
+  int coarse_line_nodes;
   const int* offsets;  ///< the cell's matrix by compressed rows
   const int* columns;
   const Real* values;

@@ -37,6 +37,7 @@ class TypedTransferKernel final : public TransferKernel {
   void run(Kernel<TransferJob<Real>> kernel, const BatchRestriction& written, Reals x, Reals y) const {
     const TransferJob<Real> job{fine_.indices(),
                                 coarse_.indices(),
+                                coarse_.line_nodes(),
                                 offsets_.data(),
                                 columns_.data(),
                                 values_.data(),

@@ -28,6 +28,7 @@ std::int32_t group_size_for(std::int32_t batch_count) { return std::clamp((batch
 
 BatchRestriction::BatchRestriction(const Space& space, const CellSet& cells)
     : width_(static_cast<int>(space.cell_dofs[cells.cells.front()].size())),
+      line_nodes_(is_tensor_product(cells.shape) ? space.order + 1 : 0),
       cell_count_(cells.size()),
       group_size_(group_size_for(cells.batch_count())) {
   for (std::int32_t first = 0; first < cell_count_; first += batch_size) {

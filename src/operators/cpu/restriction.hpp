@@ -23,13 +23,15 @@ class BatchRestriction final : public Restriction {
   }
 
   [[nodiscard]] BatchIndices indices() const { return {offsets_.data(), indices_.data(), width_, cell_count_}; }
+  /// The nodes along x of a tensor-product cell, or 0.
+  [[nodiscard]] int line_nodes() const { return line_nodes_; }
   /// Runs `work` on all threads; it may add to the entries of its batches.
   void run(Cells cells, std::size_t scratch_packs, const Work& work) const;
 
  private:
   void colour_groups(const Space& space, const CellSet& cells);
 
-  int width_;
+  int width_, line_nodes_;
   std::int32_t cell_count_;
   std::int32_t group_size_;  // in batches
   std::vector<std::int64_t> offsets_ = {0};

@@ -61,24 +61,36 @@ class EvenOddMatrix {
 
 constexpr int power(int base, int exponent) { return exponent <= 0 ? 1 : base * power(base, exponent - 1); }
 
-/// Applies the matrix along every axis, x first. `in` and `spare` are overwritten.
-template <int Dimension, class Real, int Rows, int Columns>
-[[gnu::always_inline]] inline Pack<Real>* sweep(const EvenOddMatrix<Real, Rows, Columns, 1>& matrix, Pack<Real>* in,
-                                                Pack<Real>* spare) {
-#pragma GCC unroll 3
-  for (int axis = 0; axis < Dimension; ++axis) {
-    const int inner = power(Rows, axis);
-    for (int block = 0; block < power(Columns, Dimension - 1 - axis); ++block) {
-#pragma GCC unroll 2
-      for (int line = 0; line < inner; ++line) {
-        matrix.apply(in + block * Columns * inner + line, inner, spare + block * Rows * inner + line, inner);
-      }
-    }
-    Pack<Real>* written = spare;
-    spare = in;
-    in = written;
+/// Calls body(0) to body(Count - 1). Small cells are unrolled whole, so that they stay in registers.
+template <int Count, bool Unrolled, class Body>
+[[gnu::always_inline]] inline void repeat(const Body& body) {
+  if constexpr (Unrolled) {
+#pragma GCC unroll 27
+    for (int i = 0; i < Count; ++i) body(i);
+  } else {
+#pragma GCC unroll 1
+    for (int i = 0; i < Count; ++i) body(i);
   }
-  return in;
+}
+
+/// Applies the matrix along `Axis`; it has already been applied along the axes before.
+template <int Dimension, int Axis, bool Unrolled, class Real, int Rows, int Columns>
+[[gnu::always_inline]] inline void sweep_axis(const EvenOddMatrix<Real, Rows, Columns, 1>& matrix,
+                                              const Pack<Real>* __restrict in, Pack<Real>* __restrict out) {
+  constexpr int inner = power(Rows, Axis);
+  repeat<power(Columns, Dimension - 1 - Axis), Unrolled>([&](int block) {
+    repeat<inner, Unrolled || Axis == 1>([&](int line) {
+      matrix.apply(in + block * Columns * inner + line, inner, out + block * Rows * inner + line, inner);
+    });
+  });
+}
+
+/// Applies the matrix along every axis. The result is in `spare` in 3D and in `in` in 2D; both are overwritten.
+template <int Dimension, bool Unrolled, class Matrix, class Lanes>
+[[gnu::always_inline]] inline void sweep(const Matrix& matrix, Lanes* in, Lanes* spare) {
+  sweep_axis<Dimension, 0, Unrolled>(matrix, in, spare);
+  sweep_axis<Dimension, 1, Unrolled>(matrix, spare, in);
+  if constexpr (Dimension == 3) sweep_axis<Dimension, 2, Unrolled>(matrix, in, spare);
 }
 
 template <class Real, int Dimension, int Nodes, int Points>
@@ -99,25 +111,50 @@ class FusedDiffusion {
   void operator()(Cells cells) const {
     Pack<Real> first[size];
     Pack<Real> second[size];
+    Pack<Real>* values = Dimension == 3 ? second : first;
+    Pack<Real>* tested = Dimension == 3 ? first : second;
     const PackEntries<Real> entries(job_.field.indices, cells);
-    entries.gather(job_.x, 0, power(Nodes, Dimension), first);
-    Pack<Real>* values = sweep<Dimension>(to_points_, first, second);
-    Pack<Real>* tested = values == first ? second : first;
+    gather(entries, first);
+    sweep<Dimension, unrolled>(to_points_, first, second);
     add_axis<0>(cells, values, tested);
     add_axis<1>(cells, values, tested);
     if constexpr (Dimension == 3) add_axis<2>(cells, values, tested);
     if (has_mass_) {
       const Real* mass = coefficients(cells, job_.terms[0]);
       const Real factor = job_.terms[0].factor;
-      for (int point = 0; point < size; ++point) {
-        tested[point] += factor * load(mass + point * lanes_per_batch) * values[point];
-      }
+      repeat<size, unrolled>(
+          [&](int point) { tested[point] += factor * load(mass + point * lanes_per_batch) * values[point]; });
     }
-    entries.scatter(job_.y, 0, power(Nodes, Dimension), Nodes, sweep<Dimension>(to_nodes_, tested, values));
+    sweep<Dimension, unrolled>(to_nodes_, tested, values);
+    scatter(entries, second);
   }
 
  private:
   static constexpr int size = power(Points, Dimension);
+  static constexpr int node_count = power(Nodes, Dimension);
+  static constexpr bool unrolled = size <= 9;
+
+  // Scattered entries go through a copy, since an array whose address is passed on cannot live in registers.
+  [[gnu::always_inline]] void gather(const PackEntries<Real>& entries, Pack<Real>* nodes) const {
+    if (entries.are_consecutive()) {
+      const Real* x = job_.x;
+      return repeat<node_count, node_count <= 27>([&](int node) { nodes[node] = entries.read(x, node); });
+    }
+    Pack<Real> copy[node_count];
+    PackEntries<Real>(entries).gather(job_.x, 0, node_count, copy);
+    repeat<node_count, unrolled>([&](int node) { nodes[node] = copy[node]; });
+  }
+
+  [[gnu::always_inline]] void scatter(const PackEntries<Real>& entries, const Pack<Real>* nodes) const {
+    if (entries.are_consecutive()) {
+      Real* y = job_.y;
+      return repeat<node_count / Nodes, unrolled>(
+          [&](int line) { entries.add_line(y, line * Nodes, Nodes, nodes + line * Nodes); });
+    }
+    Pack<Real> copy[node_count];
+    repeat<node_count, unrolled>([&](int node) { copy[node] = nodes[node]; });
+    PackEntries<Real>(entries).scatter(job_.y, 0, node_count, Nodes, copy);
+  }
 
   [[nodiscard]] const Real* coefficients(Cells cells, const Term<Real>& term) const {
     return at_points(job_.coefficients, cells, job_.coefficient_count, term.coefficient, size);
@@ -128,8 +165,9 @@ class FusedDiffusion {
                                        Pack<Real>* __restrict tested) const {
     constexpr int inner = power(Points, Axis);
     const Real* coefficient = coefficients(cells, axis_terms_[Axis]);
-    for (int block = 0; block < size; block += Points * inner) {
-      for (int start = block; start < block + inner; ++start) {
+    repeat<size / (Points * inner), unrolled>([&](int block) {
+      repeat<inner, unrolled>([&](int offset) {
+        const int start = block * Points * inner + offset;
         Pack<Real> flux[Points];
         Pack<Real> line[Points];
         differentiate_.apply(values + start, inner, flux, 1);
@@ -140,8 +178,8 @@ class FusedDiffusion {
         for (int i = 0; i < Points; ++i) {
           tested[start + i * inner] = Axis == 0 ? line[i] : tested[start + i * inner] + line[i];
         }
-      }
-    }
+      });
+    });
   }
 
   const BilinearJob<Real>& job_;

@@ -153,7 +153,7 @@ void transpose(const TransferJob<Real>& job, std::int32_t begin, std::int32_t en
       const Pack<Real> value = keep(fine.read(job.x, entry));
       for (int k = job.offsets[entry]; k < job.offsets[entry + 1]; ++k) coarse[job.columns[k]] += job.values[k] * value;
     });
-    PackEntries<Real>(job.coarse, cells).scatter(job.y, 0, job.coarse.width, 2, coarse);
+    PackEntries<Real>(job.coarse, cells).scatter(job.y, 0, job.coarse.width, job.coarse_line_nodes, coarse);
   });
 }
 

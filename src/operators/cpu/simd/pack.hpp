@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "operators/cpu/jobs.hpp"
 
@@ -89,29 +90,44 @@ class PackEntries {
     for (int lane = 0; lane < cells_.count; ++lane) y[at[lane]] += pack[lane];  // lanes may share an entry
   }
 
-  void gather(const Real* x, int first, int count, Pack<Real>* __restrict nodes) const {
+  [[gnu::noinline]] void gather(const Real* x, int first, int count, Pack<Real>* __restrict nodes) const {
     const PackEntries self = *this;  // a copy that the stores cannot touch
-    if (consecutive_) {
-      for (int node = 0; node < count; ++node) nodes[node] = self.read(x, first + node);
-      return;
-    }
     for (int node = 0; node < count; ++node) nodes[node] = self.read(x, first + node);
   }
 
-  /// The two ends of a line of nodes overlap in memory, and a load must wait for a store that it partly overlaps:
-  /// stepping by `line_nodes` keeps them apart.
-  void scatter(Real* y, int first, int count, int line_nodes, const Pack<Real>* __restrict nodes) const {
+  /// `line_nodes` is the number of nodes along x, or 0 if the element has no such lines.
+  [[gnu::noinline]] void scatter(Real* y, int first, int count, int line_nodes,
+                                 const Pack<Real>* __restrict nodes) const {
     const PackEntries self = *this;
     if (!consecutive_ || line_nodes == 0) {
       for (int node = 0; node < count; ++node) self.add(y, first + node, nodes[node]);
       return;
     }
-    for (int start = 0; start < line_nodes; ++start) {
-      for (int node = start; node < count; node += line_nodes) self.add(y, first + node, nodes[node]);
+    for (int node = 0; node < count; node += line_nodes) self.add_line(y, first + node, line_nodes, nodes + node);
+  }
+
+  [[nodiscard]] bool are_consecutive() const { return consecutive_; }
+
+  /// For consecutive entries. A line ends where that of the next cell starts, and a load has to wait for a store that
+  /// it partly overlaps, so the two ends are added up in registers first.
+  [[gnu::always_inline]] void add_line(Real* y, int first, int size, const Pack<Real>* line) const {
+    const int last = size - 1;
+    if (indices_[first + last] == indices_[first] + 1) [[likely]] {
+      add(y, first, line[0] + shift_up(line[last], std::make_integer_sequence<int, pack_lanes<Real>>()));
+      y[indices_[first] + cells_.lane + pack_lanes<Real>] += line[last][pack_lanes<Real> - 1];
+    } else {
+      add(y, first, line[0]);
+      add(y, first + last, line[last]);
     }
+    for (int node = 1; node < last; ++node) add(y, first + node, line[node]);
   }
 
  private:
+  template <int... Lanes>
+  [[gnu::always_inline]] static Pack<Real> shift_up(Pack<Real> pack, std::integer_sequence<int, Lanes...> /*lanes*/) {
+    return __builtin_shufflevector(Pack<Real>{}, pack, (pack_lanes<Real> - 1 + Lanes)...);
+  }
+
   const std::int32_t* indices_;
   bool consecutive_;
   Cells cells_;

@@ -1,0 +1,1 @@
+infem_add_test(mesh PARALLEL LINK infem_mesh)

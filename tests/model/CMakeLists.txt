@@ -1,0 +1,1 @@
+infem_add_test(model PARALLEL LINK infem_model)

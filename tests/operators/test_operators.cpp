@@ -1,0 +1,129 @@
+#include <doctest/doctest.h>
+#include <omp.h>
+
+#include "operators/assembler.hpp"
+#include "operators/coarsening.hpp"
+#include "operators/transfer.hpp"
+#include "support/forms.hpp"
+#include "support/meshes.hpp"
+
+namespace infem {
+namespace {
+
+using testing::OneField;
+using testing::product;
+using testing::relative_difference;
+
+constexpr const char* diffusion = "exp(x - y) * inner(grad(u), grad(test(u)))";
+
+std::vector<std::shared_ptr<const Mesh>> refined_meshes() {
+  const Communicator world = Communicator::world();
+  return {make_mesh(Box{2, {36, 12, 1}}, world), make_mesh(Box{3, {32, 4, 4}}, world),
+          make_mesh(testing::distorted_mesh(2, 3), 1, world), make_mesh(testing::distorted_mesh(3, 2), 1, world)};
+}
+
+Vector in_precision(const Vector& x, Precision precision) {
+  Vector copy = Vector::uninitialized(x.layout(), precision);
+  copy.assign(1, x);
+  return copy;
+}
+
+double bilinear_polynomial(const Point& p, int component) { return 1 + (2 + component) * p[0] - p[1] + 0.5 * p[2]; }
+
+TEST_CASE("as few coefficients are stored as the structure allows") {
+  const auto count = [](const OneField& field, const std::string& density) {
+    return field.bilinear(density, "0", 4).pattern()->parts().front().coefficient_count;
+  };
+  const auto box = make_mesh(Box{3, {2, 3, 4}}, Communicator::self());
+  CHECK(count({box, 2}, diffusion) == 1);
+  CHECK(count({box, 2, 3}, "exp(x) * inner(sym(grad(u)), sym(grad(test(u)))) + div(u)*div(test(u))") == 2);
+  CHECK(count({make_mesh(testing::distorted_mesh(3, 2), 0, Communicator::self()), 2}, diffusion) == 6);
+}
+
+TEST_CASE("sums do not depend on the number of threads, to the last bit") {
+  const OneField field(make_mesh(Box{3, {19, 9, 7}}, Communicator::self()), 2);
+  const BilinearForm form = field.bilinear(diffusion, "u*test(u)", 6);
+  const int threads = omp_get_max_threads();
+  const auto result = [&](int count) {
+    omp_set_num_threads(count);
+    const Vector y = product(form.at({}), field.noise());
+    return std::pair(y.to_host(), norm(y));
+  };
+  CHECK(result(1) == result(3));
+  omp_set_num_threads(threads);
+}
+
+TEST_SUITE("parallel") {
+  TEST_CASE("normals point outward and faces have their area: the divergence theorem holds") {
+    for (const auto& mesh : refined_meshes()) {
+      const OneField field(mesh, 2);
+      const auto load = [&](const char* cells, const char* faces) {
+        return LinearForm(field.integrals(cells, faces, 9), field.spaces, "test(u)").evaluate({});
+      };
+      CHECK(relative_difference(load("grad((x*x + y) * test(u))[0] - grad(x*y*test(u))[1]", "0"),
+                                load("0", "((x*x + y)*n[0] - x*y*n[1]) * test(u)")) < 1e-12);
+    }
+  }
+
+  TEST_CASE("the assembled matrix, the diagonal and the transpose agree with the product") {
+    for (const auto& mesh : refined_meshes()) {
+      const OneField field(mesh, mesh->dimension == 2 ? 3 : 2, 2);
+      std::vector<BoundaryFace> fixed = mesh->boundary;
+      std::erase_if(fixed, [&](const BoundaryFace& face) { return mesh->cell_ids[face.cell] % 3 != 0; });
+      const StoredOperator stored =
+          field
+              .bilinear(std::string(diffusion) + " + y*grad(u)[0][1]*test(u)[1] + grad(u)[0][0]*test(u)[0]",
+                        "dot(u, test(u))", 6, fixed)
+              .at({});
+      Vector x = field.noise();
+      Vector y = field.interpolate(bilinear_polynomial);
+      for (Vector* vector : {&x, &y}) stored.pattern()->constraints()->set_zero(*vector);
+
+      const HostMatrix matrix = Assembler(*stored.pattern()).assemble(stored);
+      CHECK(relative_difference(product(SparseMatrix(matrix, cpu_device()), x), product(stored, x)) < 1e-13);
+      std::vector<double> diagonal(matrix.row_count(), 0.0);
+      for (int row = 0; row < matrix.row_count(); ++row) {
+        for (int k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
+          if (matrix.columns[k] == row && stored.pattern()->constraints()->is_fixed()[row] == 0)
+            diagonal[row] = matrix.values[k];
+        }
+      }
+      CHECK(relative_difference(stored.diagonal(), Vector::from_host(x.layout(), diagonal)) < 1e-13);
+      const StoredOperator transpose = stored.with_pattern(stored.pattern()->transposed());
+      CHECK(dot(x, product(transpose, y)) == doctest::Approx(dot(y, product(stored, x))).epsilon(1e-11));
+    }
+  }
+
+  TEST_CASE("transfers reproduce what the coarse space holds, and restriction is their transpose") {
+    for (const auto& mesh : refined_meshes()) {
+      for (const int order : {1, 2, 4}) {
+        const OneField fine(mesh, order, 2);
+        const OneField coarse(order == 1 ? mesh->coarser : mesh, (order + 1) / 2, 2);
+        const auto transfer = make_transfer(*coarse.space, *fine.space, Precision::float64);
+        Vector interpolated(fine.space->layout());
+        transfer->add_interpolation(coarse.interpolate(bilinear_polynomial), interpolated);
+        CHECK(relative_difference(interpolated, fine.interpolate(bilinear_polynomial)) < 1e-14);
+
+        interpolated.fill(0);
+        transfer->add_interpolation(coarse.noise(), interpolated);
+        Vector restricted(coarse.space->layout());
+        transfer->apply_transpose(fine.noise(), restricted);
+        CHECK(dot(restricted, coarse.noise()) == doctest::Approx(dot(interpolated, fine.noise())).epsilon(1e-12));
+      }
+    }
+  }
+
+  TEST_CASE("with constant coefficients on a box, coarse operators are those of the coarse spaces") {
+    constexpr const char* cells = "inner(grad(u), grad(test(u))) + (5*u + grad(u)[1])*test(u)";
+    const auto mesh = make_mesh(Box{3, {16, 6, 4}}, Communicator::world());
+    StoredOperator stored = OneField(mesh, 2).bilinear(cells, "2*u*test(u)", 7).at({});
+    for (const OneField& level : {OneField(mesh, 2), OneField(mesh, 1), OneField(mesh->coarser, 1)}) {
+      stored = Coarsening(*stored.pattern(), level.space).apply(stored);
+      const Vector found = product(stored, in_precision(level.noise(), Precision::float32));
+      CHECK(relative_difference(found, product(level.bilinear(cells, "2*u*test(u)", 7).at({}), level.noise())) < 1e-5);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace infem

@@ -1,0 +1,1 @@
+infem_add_test(solvers PARALLEL LINK infem_solvers)
