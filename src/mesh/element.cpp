@@ -35,7 +35,8 @@ Point spanned_normal(const std::vector<Point>& corners) {
 std::vector<ReferenceFace> find_faces(Shape shape) {
   const int dimension = dimension_of(shape);
   mfem::Mesh owner;
-  const std::unique_ptr<mfem::Element> cell(owner.NewElement(mfem_geometry(shape)));
+  mfem::Element* cell = owner.NewElement(mfem_geometry(shape));
+  owner.AddElement(cell);
   const mfem::IntegrationRule& vertices = *mfem::Geometries.GetVertices(mfem_geometry(shape));
   std::vector<ReferenceFace> faces(dimension == 2 ? cell->GetNEdges() : cell->GetNFaces());
   for (int i = 0; std::cmp_less(i, faces.size()); ++i) {

@@ -15,15 +15,10 @@
 namespace infem {
 namespace {
 
-double tune(const char* name, double value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}
-
 /// A level of at most this many unknowns is inverted.
 constexpr std::int64_t dense_size = 130;
 /// Up to this stretch, a smoother of higher degree is cheaper than assembling for AMG.
-const double largest_smoothed_stretch = tune("T_STRETCH", 12);
+constexpr double largest_smoothed_stretch = 12;
 
 class SparseTransfer final : public Transfer {
  public:
@@ -118,10 +113,10 @@ Hierarchy::Hierarchy(const StoredOperator& sample, bool algebraic) {
   stretch_ = measure_stretch(sample);
   add_level(pattern, pattern.space(), factor_);
   if (algebraic || stretch_ > largest_smoothed_stretch) {
-    smoothing_ = {static_cast<int>(tune("T_ADEG", 3)), tune("T_ARANGE", 16)};
+    smoothing_ = {3, 16};
   } else {
     // Stretching by s pushes the modes that the coarser level cannot hold down to 1 / s² of the spectrum.
-    smoothing_ = {static_cast<int>(std::lround(tune("T_DEG", 2) * stretch_)), tune("T_RANGE", 4) * stretch_ * stretch_};
+    smoothing_ = {static_cast<int>(std::lround(2 * stretch_)), 4 * stretch_ * stretch_};
     while (auto space = coarser_space(levels_.back().space()->space())) {
       add_level(*levels_.back().coarsening.pattern(), std::make_shared<FieldSpace>(space, pattern.space()->device()),
                 1);
@@ -166,10 +161,10 @@ Multigrid::Bottom Hierarchy::add_algebraic_levels(const StoredOperator& last,
   const Space& space = last.pattern()->space()->space();
   const std::shared_ptr<Device>& device = last.layout()->device();
   std::optional<HostMatrix> guide;
-  if (space.mesh->is_tensor_product() && (stretch_ > tune("T_GUIDE", 1.5) || space.order > 1)) {
+  if (space.mesh->is_tensor_product() && (stretch_ > 1.5 || space.order > 1)) {
     guide = assembler_->assemble_edge_laplacian(last);
   }
-  const Chebyshev::Options smoothing = {static_cast<int>(tune("T_CDEG", 2)), tune("T_CRANGE", 5)};
+  const Chebyshev::Options smoothing = {2, 5};
   for (AlgebraicLevel& level : algebraic_levels(assembler_->assemble(last), std::move(guide),
                                                 {space.mesh->dimension, space.components, dense_size})) {
     levels.back().from_coarser = std::make_shared<SparseTransfer>(level, device);

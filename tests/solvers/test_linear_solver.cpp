@@ -37,11 +37,11 @@ struct System {
   }
 
   /// Checks the solution, and returns the iterations that it took.
-  std::int64_t solve(const SolveOptions& options = {}, double allowed_error = 1e-8) {
+  std::int64_t solve(const SolveOptions& options = {}) {
     const std::int64_t before = plan->counters().iterations;
     const StoredOperator matrix = options.transposed ? stored.with_pattern(stored.pattern()->transposed()) : stored;
-    CHECK(testing::relative_difference(solver.solve(testing::product(matrix, solution), options), solution) <
-          allowed_error);
+    const Vector found = solver.solve(testing::product(matrix, solution), options);
+    CHECK(testing::relative_difference(found, solution) < 1e-8);
     return plan->counters().iterations - before;
   }
 
@@ -58,11 +58,7 @@ std::shared_ptr<const Mesh> box(int dimension, std::int64_t cells, Point upper =
 }
 
 std::int64_t iterations(const std::shared_ptr<const Mesh>& mesh, int order, const std::string& density = diffusion) {
-  const std::int64_t count = System(mesh, order, density, SolverKind::multigrid).solve();
-  if (std::getenv("SHOW") && mesh->communicator.rank() == 0)
-    printf("d%d n%d p%d %g %g %g: %ld\n", mesh->dimension, (int)mesh->box_cells[0], order, mesh->upper[0],
-           mesh->upper[1], mesh->upper[2], count);
-  return count;
+  return System(mesh, order, density, SolverKind::multigrid).solve();
 }
 
 TEST_CASE("multigrid holds its iterations as the mesh is refined, for odd counts and distorted cells too") {
