@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(infem VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFEM_TESTS "Build the tests and the benchmark" ON)
+option(INFEM_UNITY "Compile the sources of each folder as one file, which shortens a first build" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,6 +20,10 @@ include(cmake/Layers.cmake)
 # From the bottom up: each layer uses only those before it.
 foreach(layer base device form mesh operators solvers model inference study cli)
   add_subdirectory(src/${layer})
+endforeach()
+# No inner loop of a solve is in these layers, and -O2 would only lengthen the build.
+foreach(layer form study cli)
+  target_compile_options(infem_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
 include(GNUInstallDirs)

@@ -35,6 +35,7 @@ function(infem_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "PARALLEL;SLOW" "" "LINK")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
+  infem_compile_by_folder(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_main ${arg_LINK})
   # Tests spend their time in the libraries; optimising the test code only slows the build.
   target_compile_options(test_${name} PRIVATE -O1)

@@ -16,7 +16,7 @@
 namespace infem {
 namespace {
 
-constexpr std::string_view task = "variance field";
+constexpr std::string_view variance_task = "variance field";
 constexpr std::uint64_t sample_stream = 0x56617269;
 
 /// The variances of each unknown that lie along the eigenvectors.
@@ -35,7 +35,7 @@ Vector exact_remainder(const Prior& prior, const Vector& explained, Reporter& re
   const std::int64_t dofs = explained.global_size();
   std::vector<double> remainder = explained.to_host(), unit(remainder.size());
   for (std::int64_t unknown = 0; unknown < dofs; ++unknown) {
-    reporter.progress(task, unknown, dofs);
+    reporter.progress(variance_task, unknown, dofs);
     const std::int64_t local = unknown - layout->map().first();
     const bool owned = local >= 0 && local < std::ssize(unit);
     if (owned) unit[local] = 1;
@@ -44,7 +44,7 @@ Vector exact_remainder(const Prior& prior, const Vector& explained, Reporter& re
     unit[local] = 0;
     remainder[local] = std::max(0.0, variance - remainder[local]);
   }
-  reporter.progress(task, dofs, dofs);
+  reporter.progress(variance_task, dofs, dofs);
   return Vector::from_host(layout, remainder);
 }
 
@@ -55,13 +55,13 @@ Vector sampled_remainder(const Prior& prior, const Eigenpairs& pairs, const Vari
   for (int done = 0; done < options.samples;) {
     std::vector<Vector> draws;
     for (; std::ssize(draws) < batch_size && done < options.samples; ++done) {
-      reporter.progress(task, done, options.samples);
+      reporter.progress(variance_task, done, options.samples);
       draws.push_back(prior.sample(random_key(random_key(options.seed, sample_stream), done)));
     }
     remove_components(draws, pairs.vectors, pairs.precision_vectors);
     for (const Vector& draw : draws) remainder.multiply_entries(1.0 / options.samples, draw, draw, 1);
   }
-  reporter.progress(task, options.samples, options.samples);
+  reporter.progress(variance_task, options.samples, options.samples);
   return remainder;
 }
 
