@@ -194,6 +194,7 @@ Placement open_placement(const DeviceRequest& request, const Communicator& commu
     reporter.note(fmt::format("auto takes the CPU: {}", error.what()));
     return {};
   }
+  card.device->set_chunk_cells(request.chunk_cells);
   warn_of_sharing(card, communicator, reporter);
   const bool auto_takes_it = !communicator.any(!card.device->limits().is_card);
   if (words.include("auto")) {

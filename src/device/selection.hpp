@@ -22,6 +22,8 @@ struct DeviceRequest {
   std::string memory;
   /// Takes the whole budget at once, so that no other program can take it later.
   bool reserve_memory = false;
+  /// How many cells an element kernel on a card works on at a time, rounded up to whole batches. If 0: what fits.
+  std::size_t chunk_cells = 0;
 };
 
 /// Opens the devices, one card for each rank of a node in turn; the CPU alone loads no driver. Throws, on every rank,

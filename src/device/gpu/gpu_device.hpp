@@ -19,6 +19,10 @@ class GpuDevice : public Device, public std::enable_shared_from_this<GpuDevice> 
  public:
   [[nodiscard]] virtual const GpuLimits& limits() const = 0;
 
+  /// How many cells an element kernel works on at a time; 0 fits that to the memory. Set it before the first one runs.
+  void set_chunk_cells(std::size_t cells) { chunk_cells_ = cells; }
+  [[nodiscard]] std::size_t chunk_cells() const { return chunk_cells_; }
+
   /// The kernel `name` of `source`, which is written with the macros of kernels/prelude.cl and includes no header.
   /// A source is compiled once and then found in memory or on disk; finding it hashes the text, so keep the result.
   /// Throws ResourceError with the compiler's log if it does not compile.
@@ -57,6 +61,7 @@ class GpuDevice : public Device, public std::enable_shared_from_this<GpuDevice> 
 
   std::map<std::tuple<std::string_view, Precision, Precision>, Kernel> vector_kernels_;
   Kernel finish_reduction_;
+  std::size_t chunk_cells_ = 0;
 };
 
 }  // namespace infem

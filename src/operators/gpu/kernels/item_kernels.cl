@@ -1,0 +1,111 @@
+// Kernels with a thread for each of their `size` results. Their sizes are arguments, so one program serves every
+// element. Small matrices are stored by compressed rows: `offsets`, `columns` and `values`.
+
+#define ITEM ((int64)INFEM_BLOCK_X * THREADS + INFEM_THREAD_X)
+
+// Sums the cells' values of each entry in a fixed order. Without `rows`, every entry is listed.
+INFEM_KERNEL(THREADS)
+void sum_cells(int64 size, IN(int) rows, IN(unsigned) offsets, IN(unsigned) sources, IN(real) cells, int overwrite,
+               OUT(real) y) {
+  if (ITEM >= size) return;
+  const int row = rows ? rows[ITEM] : (int)ITEM;
+  const unsigned end = offsets[ITEM + 1];
+  real sum = overwrite ? 0 : y[row];
+  for (unsigned k = offsets[ITEM]; k < end; ++k) sum += cells[sources[k]];
+  y[row] = sum;
+}
+
+// The place of an item in an array [group][index][lane].
+typedef struct {
+  int group, index, lane;
+} Item;
+
+INFEM_FUNCTION Item split(int64 item, int width) {
+  const unsigned row = (unsigned)(item / BATCH);
+  const Item parts = {(int)(row / width), (int)(row % width), (int)(item % BATCH)};
+  return parts;
+}
+
+// `shape` holds the nodes along three axes, the points along them, and each term's component and coefficient. `tables`
+// is [term][axis][point][node]: products of the term's two slots. A dense basis has only its first axis.
+INFEM_KERNEL(ROOMY(THREADS))
+void diagonal(int64 size, int first, IN(int) order, int width, int term_count, IN(int) shape, IN(real) tables,
+              int coefficient_count, IN(real) coefficients, OUT(real) cells) {
+  if (ITEM >= size) return;
+  const Item item = split(ITEM, width);
+  const int nx = shape[0], ny = shape[1], nz = shape[2], px = shape[3], py = shape[4], pz = shape[5];
+  const int component = item.index / (nx * ny * nz);
+  const int i = item.index % nx, j = item.index / nx % ny, k = item.index / (nx * ny) % nz;
+  const int64 first_array = (int64)batch_at(order, first + item.group) * coefficient_count;
+  real sum = 0;
+  for (int term = 0; term < term_count; ++term) {
+    if (shape[6 + 2 * term] != component) continue;
+    const INFEM_GLOBAL real* along_x = tables + (int64)term * (px * nx + py * ny + pz * nz);
+    const INFEM_GLOBAL real* along_y = along_x + px * nx;
+    const INFEM_GLOBAL real* along_z = along_y + py * ny;
+    const int64 array = first_array + shape[7 + 2 * term];
+    const INFEM_GLOBAL real* at = coefficients + array * (px * py * pz * BATCH) + item.lane;
+    INFEM_NO_UNROLL for (int z = 0; z < pz; ++z) {
+      real plane = 0;
+      INFEM_NO_UNROLL for (int y = 0; y < py; ++y) {
+        real line = 0;
+        for (int x = 0; x < px; ++x, at += BATCH) line += along_x[x * nx + i] * *at;
+        plane += along_y[y * ny + j] * line;
+      }
+      sum += along_z[z * nz + k] * plane;
+    }
+  }
+  cells[ITEM] = sum;
+}
+
+// One cell serves each fine entry, so no two threads add to the same.
+INFEM_KERNEL(THREADS)
+void interpolate(int64 size, int fine_width, IN(unsigned) fine_starts, IN(int) fine_indices, int coarse_width,
+                 IN(unsigned) coarse_starts, IN(int) coarse_indices, IN(unsigned short) serves, IN(int) offsets,
+                 IN(int) columns, IN(real) values, IN(real) coarse, OUT(real) fine) {
+  if (ITEM >= size) return;
+  const Item item = split(ITEM, fine_width);
+  if (((serves[ITEM / BATCH] >> item.lane) & 1) == 0) return;
+  const Entries from = entries_of(coarse_starts, coarse_indices, coarse_width, item.group, item.lane);
+  real sum = 0;
+  for (int k = offsets[item.index]; k < offsets[item.index + 1]; ++k) {
+    sum += values[k] * coarse[index_of(from, columns[k])];
+  }
+  fine[index_of(entries_of(fine_starts, fine_indices, fine_width, item.group, item.lane), item.index)] += sum;
+}
+
+INFEM_KERNEL(THREADS)
+void interpolate_transposed(int64 size, int first, IN(int) order, int fine_width, IN(unsigned) fine_starts,
+                            IN(int) fine_indices, int coarse_width, IN(unsigned short) serves, IN(int) offsets,
+                            IN(int) columns, IN(real) values, IN(real) fine, OUT(real) cells) {
+  if (ITEM >= size) return;
+  const Item item = split(ITEM, coarse_width);
+  const int batch = batch_at(order, first + item.group);
+  const Entries from = entries_of(fine_starts, fine_indices, fine_width, batch, item.lane);
+  real sum = 0;
+  for (int k = offsets[item.index]; k < offsets[item.index + 1]; ++k) {
+    const int entry = columns[k];
+    if ((serves[(int64)batch * fine_width + entry] >> item.lane) & 1) sum += values[k] * fine[index_of(from, entry)];
+  }
+  cells[ITEM] = sum;
+}
+
+// The matrix has a row for each child and coarse point. `sources` is [coarse batch][child][lane]; without it, each cell
+// is its own child.
+INFEM_KERNEL(THREADS)
+void average(int64 size, int coefficient_count, int fine_points, int coarse_points, int child_count, IN(int) sources,
+             IN(int) offsets, IN(int) columns, IN(double) values, real scale, IN(real) fine, OUT(float) coarse) {
+  if (ITEM >= size) return;
+  const Item item = split(ITEM, coarse_points);
+  const int batch = item.group / coefficient_count, coefficient = item.group % coefficient_count;
+  real sum = 0;
+  for (int child = 0; child < child_count; ++child) {
+    const int cell = sources ? sources[(batch * child_count + child) * BATCH + item.lane] : batch * BATCH + item.lane;
+    if (cell < 0) continue;
+    const int64 array = (int64)(cell / BATCH) * coefficient_count + coefficient;
+    const INFEM_GLOBAL real* from = fine + array * fine_points * BATCH + cell % BATCH;
+    const int row = child * coarse_points + item.index;
+    for (int k = offsets[row]; k < offsets[row + 1]; ++k) sum += (real)values[k] * from[columns[k] * BATCH];
+  }
+  coarse[ITEM] = (float)(scale * sum);
+}

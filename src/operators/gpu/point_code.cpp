@@ -1,0 +1,95 @@
+#include "operators/gpu/point_code.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string_view>
+
+namespace infem::gpu {
+namespace {
+
+/// Of the operands {0}, {1} and {2}. Minima and maxima treat a NaN as the CPU's do.
+std::string_view formula(form::Opcode opcode) {
+  using enum form::Opcode;
+  // clang-format off
+  switch (opcode) {
+    case copy: return "{0}";
+    case add: return "{0} + {1}";
+    case subtract: return "{0} - {1}";
+    case multiply: return "{0} * {1}";
+    case divide: return "{0} / {1}";
+    case multiply_add: return "{0} * {1} + {2}";
+    case negate: return "-{0}";
+    case power: return "pow({0}, {1})";
+    case exp: return "exp({0})";
+    case log: return "log({0})";
+    case sqrt: return "sqrt({0})";
+    case sin: return "sin({0})";
+    case cos: return "cos({0})";
+    case tanh: return "tanh({0})";
+    case abs: return "fabs({0})";
+    case min: return "{1} < {0} ? {1} : {0}";
+    case max: return "{0} < {1} ? {1} : {0}";
+    case less: return "{0} < {1} ? 1.0 : 0.0";
+    case less_equal: return "{0} <= {1} ? 1.0 : 0.0";
+    case select: return "{0} != 0 ? {1} : {2}";
+  }
+  // clang-format on
+  throw std::logic_error("a tape holds an unknown operation");
+}
+
+}  // namespace
+
+PointCode point_code(const FormPlan& plan) {
+  const form::Tape& tape = plan.tape;
+  PointCode code;
+  code.output_count = tape.output_count;
+  code.test_slots = plan.test_slots;
+  code.numbers = tape.numbers;
+  code.numbers.insert(code.numbers.end(), plan.weights.begin(), plan.weights.end());
+
+  std::vector<std::string> names;  // of the tape's slots
+  for (const FormPlan::Input& input : plan.inputs) {
+    if (input.kind == FormPlan::Input::Kind::weight) {
+      names.push_back(fmt::format("numbers[{} + point]", tape.numbers.size()));
+    } else if (input.kind == FormPlan::Input::Kind::random) {
+      names.push_back(fmt::format("random{}", input.index));
+      code.statements.push_back(fmt::format("const real {} = RANDOM({});", names.back(), input.index));
+    } else {
+      names.push_back(fmt::format("in[{}]", code.inputs.size()));
+      code.inputs.push_back({input.index, input.slot});
+    }
+  }
+  for (std::size_t i = 0; i < tape.numbers.size(); ++i) names.push_back(fmt::format("numbers[{}]", i));
+  for (std::int32_t i = 0; i < tape.output_count; ++i) names.push_back(fmt::format("out[{}]", i));
+  for (std::int32_t i = 0; i < tape.temporary_count; ++i) {
+    names.push_back(fmt::format("t{}", i));
+    code.statements.push_back(fmt::format("real {};", names.back()));
+  }
+  for (const form::Instruction& step : tape.code) {
+    const std::string value =
+        fmt::format(fmt::runtime(formula(step.opcode)), names[step.a], names[step.b], names[step.c]);
+    code.statements.push_back(fmt::format("{} = {};", names[step.result], value));
+  }
+  return code;
+}
+
+PointCode point_code(const BilinearPlan& plan) {
+  PointCode code;
+  code.coefficient_count = plan.coefficient_count;
+  for (const BilinearTerm& term : plan.terms) {
+    const auto input = std::ranges::find(code.inputs, term.trial_slot, &PointCode::Input::slot) - code.inputs.begin();
+    if (input == std::ssize(code.inputs)) code.inputs.push_back({0, term.trial_slot});
+    const bool starts_sum = code.test_slots.empty() || code.test_slots.back() != term.test_slot;
+    if (starts_sum) code.test_slots.push_back(term.test_slot);
+    code.statements.push_back(fmt::format("out[{}] {} numbers[{}] * COEFFICIENT({}) * in[{}];",
+                                          code.test_slots.size() - 1, starts_sum ? "=" : "+=", code.numbers.size(),
+                                          term.coefficient, input));
+    code.numbers.push_back(term.factor);
+  }
+  code.output_count = static_cast<int>(code.test_slots.size());
+  return code;
+}
+
+}  // namespace infem::gpu
