@@ -1,8 +1,10 @@
 #include "base/communicator.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <numeric>
 #include <string>
+#include <thread>
 
 #include "base/errors.hpp"
 
@@ -47,7 +49,26 @@ Communicator Communicator::node() const {
   return result;
 }
 
+Communicator Communicator::duplicate() const {
+  Communicator result = *this;
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(handle(), &copy);
+  result.handle_ = std::shared_ptr<MPI_Comm>(new MPI_Comm(copy), free_communicator);
+  return result;
+}
+
 void Communicator::barrier() const { MPI_Barrier(handle()); }
+
+bool Communicator::all_arrive_within(double seconds) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(handle(), &request);
+  int arrived = 0;
+  for (const double start = MPI_Wtime(); arrived == 0 && MPI_Wtime() - start < seconds;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+  }
+  return arrived != 0;
+}
 
 void Communicator::sum_in_place(std::span<double> values) const {
   if (size_ == 1 || values.empty()) return;

@@ -26,8 +26,12 @@ class Communicator {
   [[nodiscard]] int size() const { return size_; }
   /// The ranks that share this one's memory.
   [[nodiscard]] Communicator node() const;
+  /// The same ranks, whose messages cannot be mistaken for this one's.
+  [[nodiscard]] Communicator duplicate() const;
 
   void barrier() const;
+  /// A barrier that gives up after `seconds`. After that the group is of no further use.
+  [[nodiscard]] bool all_arrive_within(double seconds) const;
   void sum_in_place(std::span<double> values) const;
   void min_in_place(std::span<std::int64_t> values) const;
   [[nodiscard]] double sum(double value) const;

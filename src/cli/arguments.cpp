@@ -10,10 +10,12 @@ namespace infem::cli {
 namespace {
 
 constexpr int max_threads = 1024;
+constexpr std::int64_t max_chunk_cells = 1 << 27;
 
 constexpr const char* main_footer = R"(Examples:
   infem run examples/source-2d/problem.toml --out out
   mpirun -n 4 infem run examples/darcy-3d/problem.toml --out out
+  infem plan examples/darcy-3d/problem.toml --set mesh.refine=2
   infem verify examples/source-2d/problem.toml
   infem run --help
 
@@ -25,6 +27,10 @@ constexpr const char* run_footer = R"(Examples:
   infem run problem.toml --out fine --set mesh.refine=1 --set laplace.rank=100
   infem run problem.toml --out out --set 'laplace.hessian="gauss-newton"'
   mpirun -n 4 infem run problem.toml --out out --threads 2)";
+
+constexpr const char* plan_footer = R"(Examples:
+  infem plan problem.toml --set mesh.refine=2
+  mpirun -n 4 infem plan problem.toml --device gpu --device-memory 20GiB --json)";
 
 constexpr const char* verify_footer = R"text(Examples:
   infem verify problem.toml
@@ -42,6 +48,16 @@ void add_study_options(CLI::App& command, StudyRequest& study) {
       ->type_name("DEVICE");
   command.add_option("--solves", study.device.solves, "For the linear solves alone; else INFEM_SOLVES, else --device")
       ->type_name("DEVICE");
+  command
+      .add_option("--device-memory", study.device.memory,
+                  "The budget on a card: 0.5, 50% or 4GiB; else all that is free")
+      ->type_name("AMOUNT");
+  command.add_flag("--reserve-memory", study.device.reserve_memory, "Take the whole budget on the card at the start");
+  command
+      .add_option("--chunk-cells", study.device.chunk_cells,
+                  "Cells that a kernel on a card takes at a time; else what fits")
+      ->type_name("N")
+      ->check(CLI::Range(std::int64_t{1}, max_chunk_cells).description(""));
 }
 
 /// The error for a word that `app` did not expect, with the command or option that it may stand for.
@@ -85,6 +101,10 @@ Arguments parse_arguments(int count, const char* const* words) {
   add_study_options(run, arguments.study);
   run.footer(run_footer);
 
+  CLI::App& plan = *app.add_subcommand("plan", "Say what a run would choose and how much memory it would take");
+  add_study_options(plan, arguments.study);
+  plan.footer(plan_footer);
+
   CLI::App& verify = *app.add_subcommand("verify", "Check the cost's derivatives against finite differences");
   verify.add_option("--at", arguments.verify.at, "The parameter, in x, y and z; by default the prior's mean")
       ->type_name("EXPR");
@@ -94,7 +114,9 @@ Arguments parse_arguments(int count, const char* const* words) {
   verify.footer(verify_footer);
 
   CLI::App& devices = *app.add_subcommand("devices", "List what this build can run on, and why not where it cannot");
-  for (CLI::App* command : {&verify, &devices}) command->add_flag("--json", arguments.json, "Print one JSON object");
+  devices.add_flag("--check", arguments.check, "Run every kernel against the CPU's, and time it");
+  for (CLI::App* command : {&plan, &verify, &devices})
+    command->add_flag("--json", arguments.json, "Print one JSON object");
   app.footer(main_footer);  // last, or the commands would inherit it
 
   try {
@@ -111,12 +133,14 @@ Arguments parse_arguments(int count, const char* const* words) {
   if (run.parsed()) {
     if (arguments.out.empty()) throw_usage_error(app, "--out is empty");
     arguments.command = Arguments::Command::run;
+  } else if (plan.parsed()) {
+    arguments.command = Arguments::Command::plan;
   } else if (verify.parsed()) {
     arguments.command = Arguments::Command::verify;
   } else if (devices.parsed()) {
     arguments.command = Arguments::Command::devices;
   } else {
-    throw_usage_error(app, "a command is needed: run, verify or devices");
+    throw_usage_error(app, "a command is needed: run, plan, verify or devices");
   }
   return arguments;
 }

@@ -8,13 +8,13 @@
 namespace infem::cli {
 
 struct Arguments {
-  enum class Command : std::uint8_t { print_text, run, verify, devices };
+  enum class Command : std::uint8_t { print_text, run, plan, verify, devices };
   Command command = Command::print_text;
   std::string text;  ///< the help or the version
   StudyRequest study;
   std::string out;
   VerifyRequest verify;
-  bool json = false;
+  bool json = false, check = false;
 };
 
 /// Throws InputError.

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "cli/console.hpp"
+#include "cli/hardware_reports.hpp"
 #include "cli/reports.hpp"
 #include "cli/text.hpp"
 #include "mesh/mfem_build.hpp"
@@ -34,6 +35,12 @@ void run(const Arguments& arguments, const Communicator& communicator, Console& 
   console.message(closing_report(summary, arguments.out));
 }
 
+void plan(const Arguments& arguments, const Communicator& communicator, Console& console) {
+  const Plan plan = plan_study(arguments.study, communicator, console);
+  console.result(arguments.json ? plan_json(plan) : printable(plan_report(plan)));
+  if (!plan.shortage.empty()) throw ResourceError(plan.shortage);
+}
+
 void verify(const Arguments& arguments, const Communicator& communicator, Console& console) {
   const Verification verification = verify_study(arguments.study, arguments.verify, communicator, console);
   console.result(arguments.json ? verification_json(verification) : verification_report(verification.check));
@@ -43,12 +50,17 @@ void verify(const Arguments& arguments, const Communicator& communicator, Consol
       "the PDE is nearly singular, try another --at");
 }
 
-void list_devices(const Arguments& arguments, const Communicator& communicator, const Console& console) {
-  if (communicator.rank() != 0) return;
+void list_devices(const Arguments& arguments, Console& console) {
   const std::vector<BackendInfo> backends = list_backends();
   const LibraryBuilds libraries{
       .mfem = mfem_build_description(), .hypre = hypre_build_description(), .mpi = mpi_build_description()};
-  console.result(arguments.json ? devices_json(backends, libraries) : printable(devices_report(backends, libraries)));
+  if (!arguments.json) console.result(printable(devices_report(backends, libraries)));
+  std::optional<std::vector<CheckedDevice>> checks;
+  if (arguments.check) checks = check_devices(backends, console);
+  if (arguments.json) console.result(devices_json(backends, libraries, checks));
+  if (!checks) return;
+  if (!arguments.json) console.result(printable(checks_report(*checks)));
+  require_agreement(*checks);
 }
 
 }  // namespace
@@ -60,10 +72,13 @@ void run_command(const Arguments& arguments, const Communicator& communicator) {
       return console.result(arguments.text);
     case Arguments::Command::run:
       return run(arguments, communicator, console);
+    case Arguments::Command::plan:
+      return plan(arguments, communicator, console);
     case Arguments::Command::verify:
       return verify(arguments, communicator, console);
     case Arguments::Command::devices:
-      return list_devices(arguments, communicator, console);
+      if (communicator.rank() == 0) list_devices(arguments, console);
+      return;
   }
 }
 

@@ -7,15 +7,14 @@
 #include <cmath>
 #include <functional>
 
+#include "cli/hardware_reports.hpp"
 #include "cli/text.hpp"
-#include "study/memory_check.hpp"
+#include "study/format_bytes.hpp"
 
 namespace infem::cli {
 namespace {
 
 constexpr std::size_t most_probes_shown = 10;
-
-std::string row(std::string_view label, std::string_view text) { return fmt::format("{:<11} {}\n", label, text); }
 
 std::string per_axis(int dimension, const std::function<double(int)>& length) {
   std::vector<double> lengths(dimension);
@@ -91,31 +90,16 @@ std::string probes_report(const std::vector<ProbeSummary>& probes, int dimension
   return text + row("", fmt::format("and {} more in summary.json", probes.size() - most_probes_shown));
 }
 
-std::string device_text(const DeviceInfo& device) {
-  std::string text = device.name;
-  if (device.memory_bytes > 0) text += ", " + format_bytes(static_cast<double>(device.memory_bytes));
-  text += device.double_precision ? ", double precision" : ", no double precision";
-  return device.problem.empty() ? text : text + "; unusable: " + device.problem;
-}
-
 }  // namespace
 
 std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware) {
-  const std::string placement =
-      hardware.kernels == hardware.solves
-          ? fmt::format("kernels and solves on {} ({})", hardware.kernels, hardware.kernels_hardware)
-          : fmt::format("kernels on {} ({}), solves on {} ({})", hardware.kernels, hardware.kernels_hardware,
-                        hardware.solves, hardware.solves_hardware);
   return row("mesh", mesh_text(problem.mesh)) + row("prior", prior_text(problem)) +
          row("parameter", field_text(problem.parameter, problem.parameter_dofs)) +
          row("state", field_text(problem.state, problem.state_dofs)) +
          row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", problem.state.name,
                                 problem.symmetric ? "symmetric" : "not symmetric")) +
-         row("solver", problem.solver) + row("data", count_of(problem.sensors, "sensor")) + row("device", placement) +
-         row("parallel",
-             fmt::format("{} of {}, with an estimated {} each", count_of(hardware.ranks, "rank"),
-                         count_of(hardware.threads, "thread"), format_bytes(problem.estimated_memory_bytes))) +
-         "\n";
+         row("solver", problem.solver) + row("data", count_of(problem.sensors, "sensor")) +
+         hardware_report(hardware, problem.estimated_memory_bytes, problem.estimated_device_bytes) + "\n";
 }
 
 std::string newton_row(const NewtonStep& step, double seconds) {
@@ -133,7 +117,9 @@ std::string stage_report(const StageSummary& stage) {
   std::string text = fmt::format("{} took {}", stage.name, format_duration(stage.seconds));
   if (stage.counts.fine_solves > 0) text += " for " + count_of(stage.counts.fine_solves, "PDE solve");
   if (stage.output_seconds >= 0.005) text += ", and its files " + format_duration(stage.output_seconds);
-  return text + fmt::format("; peak memory {}\n", format_bytes(stage.peak_memory_bytes));
+  text += "; peak memory " + format_bytes(stage.peak_memory_bytes);
+  if (stage.peak_device_bytes > 0) text += ", and " + format_bytes(stage.peak_device_bytes) + " on the device";
+  return text + "\n";
 }
 
 std::string closing_report(const Summary& summary, const std::string& folder) {
@@ -141,6 +127,7 @@ std::string closing_report(const Summary& summary, const std::string& folder) {
   if (summary.map) text += map_report(*summary.map, *summary.noise_std);
   if (summary.laplace) text += laplace_report(*summary.laplace);
   text += probes_report(summary.probes, summary.problem.mesh.dimension);
+  text += row("device", placement_text(summary.hardware));
   if (!summary.warnings.empty()) text += row("warnings", fmt::format("{}, shown above", summary.warnings.size()));
   return text + row("time", format_duration(summary.seconds)) +
          row("results", fmt::format("in {}: summary.json, {}", folder, fmt::join(summary.files, ", ")));
@@ -167,16 +154,6 @@ std::string verification_report(const DerivativeCheck& check) {
   return text + fmt::format("\n{}: the smallest errors are {:.2e} and {:.2e}, and the tolerance is {:.0e}\n",
                             check.passed() ? "passed" : "FAILED", check.slope_error, check.curvature_error,
                             DerivativeCheck::tolerance);
-}
-
-std::string devices_report(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries) {
-  std::string text;
-  for (const BackendInfo& backend : backends) {
-    const std::string version = backend.version.empty() ? "" : " (" + backend.version + ")";
-    text += row(backend.name, backend.problem.empty() ? "available" + version : "unavailable: " + backend.problem);
-    for (const DeviceInfo& device : backend.devices) text += row("", device_text(device));
-  }
-  return text + "\n" + row("MFEM", libraries.mfem) + row("hypre", libraries.hypre) + row("MPI", libraries.mpi);
 }
 
 }  // namespace infem::cli

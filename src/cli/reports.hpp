@@ -1,9 +1,7 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "study/output/json.hpp"
 #include "study/study.hpp"
 
 // What the user reads, as whole lines.
@@ -15,6 +13,5 @@ std::string newton_row(const NewtonStep& step, double seconds);
 std::string stage_report(const StageSummary& stage);
 std::string closing_report(const Summary& summary, const std::string& folder);
 std::string verification_report(const DerivativeCheck& check);
-std::string devices_report(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries);
 
 }  // namespace infem::cli

@@ -47,6 +47,8 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string row(std::string_view label, std::string_view text) { return fmt::format("{:<11} {}\n", label, text); }
+
 std::string format_duration(double seconds) {
   if (seconds < 59.95) return fmt::format("{:.{}f} s", seconds, seconds < 9.995 ? 2 : 1);
   const auto whole = std::llround(seconds);

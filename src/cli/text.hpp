@@ -10,6 +10,9 @@ namespace infem::cli {
 /// becomes a space.
 std::string printable(std::string_view text);
 
+/// A line with `text` in the second column.
+std::string row(std::string_view label, std::string_view text);
+
 /// Such as "0.25 s", "3 min 20 s" or "2 h 05 min".
 std::string format_duration(double seconds);
 

@@ -206,7 +206,7 @@ Placement open_placement(const DeviceRequest& request, const Communicator& commu
     if (word == "cpu" || (word == "auto" && !auto_takes_it)) return cpu_device();
     return card.device;
   };
-  return {device_for(words.kernels), device_for(words.solves)};
+  return {device_for(words.kernels), device_for(words.solves), words.allow_fallback()};
 }
 
 std::vector<BackendInfo> list_backends() {

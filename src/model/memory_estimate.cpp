@@ -1,22 +1,274 @@
+// Arrays whose sizes follow from the mesh are counted. Those of MFEM, hypre and Eigen, and the fill of factors and of
+// AMG's levels, are constants fitted to measurements; tests/cli/test_memory.py holds the sum to the real peak.
 #include "model/memory_estimate.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "device/gpu/gpu_device.hpp"
+#include "solvers/linear_solver.hpp"
 
 namespace infem {
+namespace {
 
-MemoryEstimate estimate_memory(const ModelDescription& description, const Placement& placement, int ranks,
-                               double parameter_vectors) {
-  const Box& box = description.mesh;
-  const PdeDescription& pde = description.pde;
-  const auto dofs = [&](const FieldDescription& field) {
-    double count = field.components;
-    for (int axis = 0; axis < box.dimension; ++axis) count *= static_cast<double>(box.cells[axis]) * field.order + 1;
-    return count;
-  };
-  MemoryEstimate estimate{dofs(pde.state), dofs(pde.parameter), 0, 0};
-  const double bytes = (450 * estimate.state_dofs + 8 * parameter_vectors * estimate.parameter_dofs) / ranks;
-  (placement.kernels == cpu_device() ? estimate.host_bytes : estimate.device_bytes) = bytes;
-  return estimate;
+constexpr double index_bytes = 4, single_bytes = 4, double_bytes = 8, matrix_entry_bytes = index_bytes + double_bytes;
+/// A level of multigrid this small is the last.
+constexpr double coarsest_unknowns = 130;
+
+namespace item {
+constexpr const char* mesh = "mesh and index tables";
+constexpr const char* coefficients = "PDE coefficients";
+constexpr const char* solver = "PDE solver";
+constexpr const char* prior = "prior";
+constexpr const char* state = "state vectors";
+constexpr const char* parameter = "parameter vectors";
+constexpr const char* cell_buffer = "cell buffer";
+constexpr const char* output = "output";
+constexpr const char* passing = "assembly";
+}  // namespace item
+
+/// A space on one level of the mesh.
+struct Level {
+  std::size_t mesh = 0;
+  int order = 1, components = 1;
+  auto operator<=>(const Level&) const = default;
+};
+
+double unknowns_of(const Level& level, const std::vector<MeshSize>& meshes) {
+  return meshes[level.mesh].nodes[level.order] * level.components;
 }
+
+Level finest_level(const OperatorTraits& traits) { return {0, traits.order, traits.components}; }
+
+/// The matrix-free levels, as `Hierarchy` chooses them.
+std::vector<Level> multigrid_levels(const OperatorTraits& traits, SolverKind kind,
+                                    const std::vector<MeshSize>& meshes) {
+  std::vector<Level> levels = {finest_level(traits)};
+  if (kind == SolverKind::amg || traits.stretched) return levels;
+  for (Level level = levels.back(); unknowns_of(level, meshes) > coarsest_unknowns; levels.push_back(level)) {
+    if (level.order > 1) {
+      level.order = (level.order + 1) / 2;
+    } else if (++level.mesh == meshes.size()) {
+      break;
+    }
+  }
+  return levels;
+}
+
+}  // namespace
+
+double MemoryEstimate::host_bytes() const {
+  return std::accumulate(items.begin(), items.end(), 0.0, [](double sum, auto& item) { return sum + item.host_bytes; });
+}
+
+double MemoryEstimate::device_bytes() const {
+  return std::accumulate(items.begin(), items.end(), 0.0,
+                         [](double sum, auto& item) { return sum + item.device_bytes; });
+}
+
+class MemoryModel::Tally {
+ public:
+  Tally(const MemoryModel& model, const Workload& workload)
+      : model_(model),
+        workload_(workload),
+        dimension_(model.meshes_.front().dimension),
+        kernels_(*model.placement_.kernels),
+        solves_(*model.placement_.solves) {}
+
+  MemoryEstimate run() && {
+    for (std::size_t mesh = 0; mesh < model_.meshes_.size(); ++mesh) {
+      add(item::mesh, host_, mesh_bytes_per_cell() * cells({mesh}));
+    }
+    const double first_mesh_bytes = estimate_.host_bytes();
+    add_pde();
+    add_prior();
+    add(item::parameter, kernels_, workload_.parameter_vectors * vector_bytes(model_.traits_.prior));
+    add_cell_buffer();
+    const double output_bytes = workload_.output_bytes / model_.ranks_;
+    add(item::output, host_, output_bytes);
+    add(item::passing, host_, std::max(0.0, passing_bytes_ - output_bytes / 2));  // plots reuse some of that room
+    // Every rank makes the whole root mesh, and drops it before anything else is built.
+    const double start_bytes = first_mesh_bytes + 0.8 * mesh_bytes_per_cell() * model_.meshes_.back().cells;
+    add(item::mesh, host_, std::max(0.0, start_bytes - estimate_.host_bytes()));
+    return std::move(estimate_);
+  }
+
+ private:
+  [[nodiscard]] double mesh_bytes_per_cell() const { return dimension_ == 2 ? 290 : 500; }
+  [[nodiscard]] double power(double along_axis) const { return std::pow(along_axis, dimension_); }
+  [[nodiscard]] double cells(const Level& level) const { return model_.meshes_[level.mesh].cells / model_.ranks_; }
+  [[nodiscard]] double cell_entries(const Level& level) const {
+    return cells(level) * power(level.order + 1) * level.components;
+  }
+  /// Owned and ghosts, if the rank's part is about a cube.
+  [[nodiscard]] double entries(const Level& level) const {
+    const double all = unknowns_of(level, model_.meshes_);
+    const double cube = power(level.order * std::pow(cells(level), 1.0 / dimension_) + 1) * level.components;
+    return std::clamp(cube, all / model_.ranks_, all);
+  }
+  [[nodiscard]] double matrix_entries(const Level& level) const {
+    return cells(level) * power(level.order * (level.order + 2)) * level.components * level.components;
+  }
+  [[nodiscard]] double vector_bytes(const OperatorTraits& traits) const {
+    return double_bytes * entries(finest_level(traits));
+  }
+  [[nodiscard]] double coefficient_bytes(const OperatorTraits& traits) const {
+    return double_bytes * cells({}) * traits.points * traits.coefficients;
+  }
+
+  void add(const char* name, const Device& device, double bytes) {
+    if (bytes == 0) return;
+    auto& items = estimate_.items;
+    const auto known = std::ranges::find(items, name, &MemoryItem::name);
+    MemoryItem& item = known != items.end() ? *known : items.emplace_back(MemoryItem{name});
+    const auto* gpu = dynamic_cast<const GpuDevice*>(&device);
+    if (gpu != nullptr) item.device_bytes += bytes;
+    if (gpu == nullptr || !gpu->limits().is_card) item.host_bytes += bytes;
+  }
+
+  /// Host memory that is given back before the next such need.
+  void add_passing(double bytes) { passing_bytes_ = std::max(passing_bytes_, bytes); }
+
+  void add_space(const Level& level, const Device& device) {
+    if (spaces_.insert(level).second) add(item::mesh, host_, index_bytes * cell_entries(level) + entries(level));
+    const double in_rows = model_.meshes_[level.mesh].cells_in_rows;
+    add(item::mesh, device, index_bytes * cell_entries(level) * (1 - in_rows + in_rows / batch_size));
+    if (&device == &host_) return;
+    add(item::mesh, device, index_bytes * (cell_entries(level) + entries(level)));  // the transpose
+    const double cell_bytes = double_bytes * cell_entries(level) / cells(level);
+    widest_cell_bytes_ = std::max(widest_cell_bytes_, cell_bytes);
+  }
+
+  void add_cell_buffer() {
+    const auto* gpu = dynamic_cast<const GpuDevice*>(&kernels_ == &host_ ? &solves_ : &kernels_);
+    if (gpu == nullptr) return;
+    const double chunk = gpu->chunk_cells() > 0 ? static_cast<double>(gpu->chunk_cells()) * widest_cell_bytes_
+                                                : std::min(0x1p27, static_cast<double>(gpu->budget_bytes()) / 8);
+    add(item::cell_buffer, *gpu, std::min(chunk, cells({}) * widest_cell_bytes_));
+  }
+
+  void add_pde() {
+    const OperatorTraits& jacobian = model_.traits_.jacobian;
+    const double copies = workload_.linearizations;
+    const double vector = vector_bytes(jacobian);
+    add_space(finest_level(jacobian), kernels_);
+    // The Dirichlet values; a state and an adjoint for each linearization; the loads and increments of an action.
+    const bool recomputes = workload_.recomputes && model_.can_recompute();
+    add(item::state, kernels_, (1 + 2 * copies + 2) * vector);
+    if (!recomputes) add(item::coefficients, kernels_, copies * coefficient_bytes(jacobian));
+    if (model_.is_direct()) return add_factors(item::solver, jacobian, copies);
+
+    add_multigrid(item::solver, jacobian, model_.solver_, copies);
+    if (!jacobian.symmetric) add_multigrid(item::solver, jacobian, model_.solver_, copies);
+    // GMRES keeps two vectors for each iteration. A cycle's vectors are in single precision.
+    constexpr double cycle_vectors = 2.3, gmres_iterations = 14;
+    const double krylov = (4 + cycle_vectors + (jacobian.symmetric ? 0 : 2 * gmres_iterations)) * vector;
+    add(item::state, solves_, krylov);
+    add_copy_for_solves(item::coefficients, jacobian, copies);
+    // They are still stored while a preconditioner is made, in the room that the solve then takes.
+    if (recomputes) add(item::coefficients, kernels_, std::max(0.0, coefficient_bytes(jacobian) + 2 * vector - krylov));
+  }
+
+  void add_prior() {
+    const SolverKind kind = model_.solver_ == SolverKind::direct ? SolverKind::automatic : model_.solver_;
+    const auto& [jacobian, elliptic, mass] = model_.traits_;
+    add_space(finest_level(elliptic), kernels_);
+    add(item::prior, kernels_, coefficient_bytes(elliptic) + coefficient_bytes(mass) + vector_bytes(mass));
+    if (model_.is_direct(elliptic, kind)) {
+      add_factors(item::prior, elliptic, 1);
+      return add_factors(item::prior, mass, 1);
+    }
+    add_multigrid(item::prior, elliptic, kind, 1);
+    add_copy_for_solves(item::prior, elliptic, 1);
+    add_copy_for_solves(item::prior, mass, 1);
+    // Vectors of one size take turns in the same blocks.
+    const bool shares_blocks = finest_level(jacobian) == finest_level(elliptic) && !model_.is_direct();
+    add(item::prior, solves_, (shares_blocks ? 1 : 7) * vector_bytes(mass));
+  }
+
+  void add_copy_for_solves(const char* name, const OperatorTraits& traits, double copies) {
+    if (&solves_ == &kernels_) return;
+    add_space(finest_level(traits), solves_);
+    add(name, solves_, copies * coefficient_bytes(traits));
+    add_passing(2 * vector_bytes(traits));
+  }
+
+  void add_multigrid(const char* name, const OperatorTraits& traits, SolverKind kind, double cycles) {
+    const std::vector<Level> levels = multigrid_levels(traits, kind, model_.meshes_);
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      const Level& level = levels[i];
+      const double coefficients = traits.coefficients * cells(level) * power(level.order + 1);
+      add(name, solves_, single_bytes * (entries(level) + cycles * (coefficients + entries(level))));
+      if (i == 0) continue;
+      add_space(level, solves_);
+      const Level& finer = levels[i - 1];
+      const double between_meshes = entries(finer) * (2 * power(1.5) * matrix_entry_bytes + index_bytes);
+      add(name, solves_, level.mesh == finer.mesh ? 2 * cell_entries(finer) / batch_size : between_meshes);
+    }
+    if (unknowns_of(levels.back(), model_.meshes_) > coarsest_unknowns) add_amg(name, levels.back(), cycles);
+  }
+
+  void add_amg(const char* name, const Level& level, double cycles) {
+    const double matrix = matrix_entries(level);
+    const double levels = matrix_entry_bytes * (1.15 * matrix + 6 * entries(level));  // matrices and transfers
+    add(name, host_, index_bytes * matrix);
+    add(name, solves_, cycles * levels);
+    add_passing(1.5 * matrix_entry_bytes * matrix + levels);
+  }
+
+  void add_factors(const char* name, const OperatorTraits& traits, double copies) {
+    const double own = matrix_entries(finest_level(traits));
+    add(name, host_, index_bytes * own);
+    if (!model_.is_first_rank_) return add_passing((2 * matrix_entry_bytes + double_bytes) * own);
+    const double matrix = own * model_.ranks_;
+    // The fill of a minimum-degree order grows with the nodes that it takes to cut the mesh in two.
+    const MeshSize& mesh = model_.meshes_.front();
+    const double nodes = mesh.nodes[traits.order], cut = nodes / (mesh.length * traits.order + 1);
+    const double fill_per_node = std::min(cut, dimension_ == 2 ? 7 * std::log2(cut) : 2.9 * std::pow(cut, 0.75));
+    const double fill = std::max(matrix / 2, nodes * fill_per_node * traits.components * traits.components);
+    const double lu_fill = (dimension_ == 2 ? 3.3 : 2.2) * fill + matrix;
+    add(name, host_, copies * matrix_entry_bytes * (traits.symmetric ? fill : lu_fill));
+    add_passing(3 * matrix_entry_bytes * matrix);
+  }
+
+  const MemoryModel& model_;
+  const Workload& workload_;
+  int dimension_;
+  const Device &host_ = *cpu_device(), &kernels_, &solves_;
+  MemoryEstimate estimate_;
+  std::set<Level> spaces_;
+  double passing_bytes_ = 0, widest_cell_bytes_ = 0;
+};
+
+MemoryModel::MemoryModel(const ModelDescription& description, Placement placement, int ranks, bool is_first_rank)
+    : meshes_(mesh_sizes(description.mesh, ranks)),
+      traits_(sample_operators(description)),
+      solver_(description.solver),
+      placement_(std::move(placement)),
+      ranks_(ranks),
+      is_first_rank_(is_first_rank) {}
+
+double MemoryModel::unknowns(const OperatorTraits& traits) const { return unknowns_of(finest_level(traits), meshes_); }
+
+bool MemoryModel::is_direct(const OperatorTraits& traits, SolverKind kind) const {
+  return starts_direct({kind, placement_.solves, {}}, unknowns(traits), meshes_.front().dimension, traits.symmetric);
+}
+
+bool MemoryModel::is_direct() const { return is_direct(traits_.jacobian, solver_); }
+
+std::string MemoryModel::solver_description() const {
+  if (is_direct()) return "sparse direct";
+  const std::vector<Level> levels = multigrid_levels(traits_.jacobian, solver_, meshes_);
+  const bool ends_in_amg = unknowns_of(levels.back(), meshes_) > coarsest_unknowns;
+  const char* preconditioner = !ends_in_amg ? "multigrid" : (levels.size() > 1 ? "multigrid and AMG" : "AMG");
+  return std::string(is_symmetric() ? "CG with " : "GMRES with ") + preconditioner;
+}
+
+std::string MemoryModel::solves_backend() const { return (is_direct() ? cpu_device() : placement_.solves)->backend(); }
+
+MemoryEstimate MemoryModel::estimate(const Workload& workload) const { return Tally(*this, workload).run(); }
 
 }  // namespace infem

@@ -1,19 +1,66 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "device/placement.hpp"
 #include "model/description.hpp"
+#include "model/mesh_size.hpp"
+#include "model/operator_traits.hpp"
 
 namespace infem {
 
-/// Counts are doubles, so that an absurd mesh cannot overflow them.
-struct MemoryEstimate {
-  double state_dofs = 0, parameter_dofs = 0;
-  double host_bytes = 0, device_bytes = 0;  ///< the peak of one rank; on the CPU everything counts as host
+/// What a stage holds besides the model itself.
+struct Workload {
+  int linearizations = 1;
+  double parameter_vectors = 0;
+  double output_bytes = 0;  ///< on the host, over all ranks
+  bool recomputes = false;  ///< see PdeModel::recompute_coefficients
 };
 
-/// What the model needs with two linearizations alive and `parameter_vectors` more vectors of the parameter's size.
-/// It builds nothing, so it answers at once.
-MemoryEstimate estimate_memory(const ModelDescription& description, const Placement& placement, int ranks,
-                               double parameter_vectors);
+struct MemoryItem {
+  std::string name;
+  double host_bytes = 0, device_bytes = 0;
+};
+
+/// The peak of one rank, without the program itself. On the CPU everything counts as the host's.
+struct MemoryEstimate {
+  std::vector<MemoryItem> items;
+
+  [[nodiscard]] double host_bytes() const;
+  [[nodiscard]] double device_bytes() const;
+};
+
+/// Foretells the choices and the memory of a PdeModel. It builds only a few cells, so it answers at once.
+class MemoryModel {
+ public:
+  /// Throws as `sample_operators` does. The first rank may need more than the others, since it alone factorises.
+  MemoryModel(const ModelDescription& description, Placement placement, int ranks, bool is_first_rank);
+
+  [[nodiscard]] double state_dofs() const { return unknowns(traits_.jacobian); }
+  [[nodiscard]] double parameter_dofs() const { return unknowns(traits_.prior); }
+  [[nodiscard]] bool is_symmetric() const { return traits_.jacobian.symmetric; }
+  [[nodiscard]] bool is_direct() const;
+  /// The PDE's solver, in words.
+  [[nodiscard]] std::string solver_description() const;
+  /// Where the PDE's solves would really run.
+  [[nodiscard]] std::string solves_backend() const;
+  /// Whether `Workload::recomputes` has an effect.
+  [[nodiscard]] bool can_recompute() const { return !is_direct() && placement_.solves == placement_.kernels; }
+
+  [[nodiscard]] MemoryEstimate estimate(const Workload& workload) const;
+
+ private:
+  class Tally;
+  [[nodiscard]] double unknowns(const OperatorTraits& traits) const;
+  [[nodiscard]] bool is_direct(const OperatorTraits& traits, SolverKind kind) const;
+
+  std::vector<MeshSize> meshes_;
+  ModelTraits traits_;
+  SolverKind solver_;
+  Placement placement_;
+  int ranks_;
+  bool is_first_rank_;
+};
 
 }  // namespace infem

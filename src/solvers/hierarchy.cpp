@@ -104,6 +104,10 @@ void require_regular_diagonal(const Vector& diagonal, double free_count) {
 
 }  // namespace
 
+bool is_too_stretched_to_smooth(const StoredOperator& sample) {
+  return measure_stretch(sample) > largest_smoothed_stretch;
+}
+
 Hierarchy::Hierarchy(const StoredOperator& sample, bool algebraic) {
   const OperatorPattern& pattern = *sample.pattern();
   const IndexMap& map = pattern.space()->layout()->map();

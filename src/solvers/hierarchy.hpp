@@ -45,4 +45,7 @@ class Hierarchy {
   Chebyshev::Options smoothing_ = {};
 };
 
+/// Whether a hierarchy for `sample` goes to AMG right below its first level. Collective.
+bool is_too_stretched_to_smooth(const StoredOperator& sample);
+
 }  // namespace infem

@@ -16,23 +16,32 @@
 namespace infem {
 namespace {
 
-ExtraMemory memory_of_stages(const ProblemFile& file) {
-  const int samples = file.laplace ? file.laplace->samples : 0;
-  const auto vectors = [&file, samples](double dofs) {
-    const double map = file.map ? map_vector_count(dofs) : 0;
-    const double laplace = file.laplace ? eigen_vector_count(file.laplace->eigen, dofs) + samples : 0;
-    return std::max(map, laplace) + static_cast<double>(file.output.probes.points.size()) + 2;
-  };
-  const int plotted = (file.laplace ? 5 : 3) + samples + file.model.pde.state.components;
-  return {.parameter_vectors = vectors, .host_bytes = plot_memory_bytes(file.model, plotted)};
+DeviceCounters operator-(const DeviceCounters& after, const DeviceCounters& before) {
+  return {.launches = after.launches - before.launches,
+          .bytes_to_device = after.bytes_to_device - before.bytes_to_device,
+          .bytes_to_host = after.bytes_to_host - before.bytes_to_host};
 }
 
-/// Empty for synthetic data.
-std::filesystem::path data_file_of(const ProblemFile& file) {
-  if (!std::holds_alternative<Readings>(file.data)) return {};
-  const std::string& file_and_line = file.model.sensors.origins.front();
-  return file_and_line.substr(0, file_and_line.rfind(':'));
-}
+/// A parameter that outlives the device it was made on.
+class KeptParameter {
+ public:
+  KeptParameter& operator=(Vector values) {
+    on_device_ = std::move(values);
+    return *this;
+  }
+  explicit operator bool() const { return on_device_ || on_host_; }
+  void leave_device() {
+    if (on_device_) on_host_ = std::exchange(on_device_, {})->to_host();
+  }
+  const Vector& in(const PdeModel& model) {
+    if (on_device_) return *on_device_;
+    return on_device_.emplace(Vector::from_host(model.prior().mean().layout(), on_host_.value()));
+  }
+
+ private:
+  std::optional<Vector> on_device_;
+  std::optional<std::vector<double>> on_host_;
+};
 
 Vector square_root(const Vector& variance) {
   std::vector<double> values = variance.to_host();
@@ -43,11 +52,9 @@ Vector square_root(const Vector& variance) {
 /// The stages of one run, and what each leaves for the next.
 class Run {
  public:
-  Run(Setup& setup, const PdeModel& model, ResultFiles& files, Communicator communicator, StudyObserver& observer,
-      Stopwatch clock)
+  Run(Setup& setup, ResultFiles& files, Communicator communicator, StudyObserver& observer, Stopwatch clock)
       : setup_(setup),
         file_(setup.file()),
-        model_(model),
         files_(files),
         communicator_(std::move(communicator)),
         observer_(observer),
@@ -70,6 +77,8 @@ class Run {
   }
 
  private:
+  [[nodiscard]] const PdeModel& model() const { return setup_.model(); }
+
   void run_stages() {
     if (const auto* request = std::get_if<SyntheticData>(&file_.data)) {
       make_data(*request);
@@ -83,13 +92,44 @@ class Run {
       setup_.log().note("the file has no [map] or [laplace] table, so nothing is inferred");
       if (!truth_) save([] {});
     }
-    if (file_.laplace) describe_posterior(*file_.laplace, find_spectrum(file_.laplace->eigen));
+    if (file_.laplace) {
+      find_spectrum(file_.laplace->eigen);
+      describe_posterior(*file_.laplace);
+    }
     summary_.status = Summary::Status::done;
     files_.write_summary(current_summary());
   }
 
+  /// `work` may be started again, on the CPU.
+  void compute(const char* name, const std::function<void()>& work) {
+    const auto with_probes = [&] {
+      if (probes_.empty()) probes_ = model().parameter_probes(file_.output.probes);
+      work();
+    };
+    setup_.run_stage(name, with_probes, [&] {
+      truth_.leave_device();
+      map_.leave_device();
+      probes_.clear();
+      pairs_.reset();
+      point_.reset();
+      problem_.reset();
+      counts_ = {.fine_solves = counts_.fine_solves - model().fine_solves(),
+                 .krylov_iterations = counts_.krylov_iterations - model().krylov_iterations()};
+    });
+  }
+
+  /// Empty on the CPU.
+  [[nodiscard]] std::optional<DeviceCounters> device_counters() const {
+    const HardwareSummary hardware = setup_.hardware();
+    return hardware.budget_bytes ? std::optional(hardware.counters) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<DeviceCounters> counters_since(const std::optional<DeviceCounters>& start) const {
+    return start ? std::optional(setup_.hardware().counters - *start) : std::nullopt;
+  }
+
   void locate_probes() {
-    probes_ = model_.parameter_probes(file_.output.probes);
+    compute(stage::setup, [] {});
     for (const Point& point : file_.output.probes.points) summary_.probes.emplace_back().at = point;
     summary_.problem = setup_.problem();
     summary_.synthetic = std::holds_alternative<SyntheticData>(file_.data);
@@ -98,28 +138,52 @@ class Run {
   }
 
   void make_data(const SyntheticData& request) {
-    truth_ = true_parameter(model_, request);
-    const Vector state = model_.solve_state(*truth_);
-    readings_ = add_noise(model_.observe(state), request);
+    Vector state;
+    compute(stage::synthetic_data, [&] {
+      truth_ = true_parameter(model(), request);
+      evaluate_probes(truth_.in(model()), &ProbeSummary::truth);
+      state = model().solve_state(truth_.in(model()));
+      readings_ = add_noise(model().observe(state), request);
+    });
     summary_.noise_std = readings_.noise_std;
-    evaluate_probes(*truth_, &ProbeSummary::truth);
     end_stage(stage::synthetic_data);
     save([&] {
-      plot(Field::parameter, "truth", *truth_);
+      plot(Field::parameter, "truth", truth_.in(model()));
       plot(Field::state, "truth", state);
       files_.write_synthetic_data(file_.model, readings_);
     });
   }
 
-  void find_map(MapOptions options) {
+  void find_map(const MapOptions& options) {
+    std::string failure;
+    compute(stage::map, [&] { failure = optimise(options); });
+    end_stage(stage::map);
+    save([&] {
+      const Vector& state = PdeModel::state_at(*point_);
+      plot(Field::parameter, "map", point_->parameter());
+      plot(Field::state, "map", state);
+      files_.write_sensor_fit(file_.model, readings_, model().observe(state));
+    });
+    is_map_saved_ = true;
+    if (!failure.empty()) throw SolveError(failure);
+  }
+
+  /// Returns why it did not converge, or nothing.
+  std::string optimise(MapOptions options) {
     MapSummary map;
+    std::optional<DeviceCounters> before_step = device_counters();
     options.on_step = [&](const NewtonStep& step) {
       map.history.push_back(step);
+      if (const auto counters = counters_since(before_step)) map.step_counters.push_back(*counters);
+      before_step = device_counters();
       observer_.newton_step(step);
+      setup_.log().share_warnings(communicator_);
     };
-    problem_ = model_.inverse_problem(readings_);
+    problem_ = model().inverse_problem(readings_);
     const MapResult result = find_map_point(*problem_, options);
     point_ = result.point;
+    point_recomputes_ = setup_.recomputes();
+    map_ = point_->parameter();
     map.converged = result.converged();
     map.cost = result.cost;
     map.misfit = result.misfit;
@@ -131,49 +195,57 @@ class Run {
     map.rms_standardized_residual = std::sqrt(2 * result.misfit / static_cast<double>(readings_.values.size()));
     if (truth_) {
       map.relative_error = relative_error(point_->parameter());
-      map.prior_mean_relative_error = relative_error(model_.prior().mean());
+      map.prior_mean_relative_error = relative_error(model().prior().mean());
     }
     if (map.converged) warn_of_poor_fit(map.rms_standardized_residual);
     summary_.map = std::move(map);
     evaluate_probes(point_->parameter(), &ProbeSummary::map);
-    end_stage(stage::map);
-    save([&] {
-      const Vector& state = PdeModel::state_at(*point_);
-      plot(Field::parameter, "map", point_->parameter());
-      plot(Field::state, "map", state);
-      files_.write_sensor_fit(file_.model, readings_, model_.observe(state));
-    });
-    is_map_saved_ = true;
-    if (!result.converged()) throw SolveError(result.failure);
+    return result.failure;
   }
 
-  Eigenpairs find_spectrum(const EigenOptions& options) {
-    Eigenpairs pairs = find_eigenpairs(*problem_, *point_, options, setup_.log());
+  void find_spectrum(const EigenOptions& options) {
+    compute(stage::eigenpairs, [&] { find_pairs(options); });
+    end_stage(stage::eigenpairs);
+    save([] {});
+  }
+
+  void find_pairs(const EigenOptions& options) {
+    if (!point_ || point_recomputes_ != setup_.recomputes()) {
+      point_.reset();
+      problem_ = model().inverse_problem(readings_);
+      point_ = problem_->linearize(map_.in(model()), nullptr, false);
+    }
+    const auto start = device_counters();
+    const Eigenpairs& pairs = pairs_.emplace(find_eigenpairs(*problem_, *point_, options, setup_.log()));
+    point_.reset();  // its state and solver are the largest things held
     summary_.laplace = {.hessian = options.hessian,
                         .eigenvalues = pairs.values,
                         .smallest_seen = pairs.smallest_seen,
                         .largest_omitted = pairs.largest_omitted,
                         .hessian_actions = pairs.hessian_actions,
+                        .counters = counters_since(start),
                         .std_field = std::nullopt};
-    end_stage(stage::eigenpairs);
-    save([] {});
-    return pairs;
   }
 
-  void describe_posterior(const LaplaceRequest& request, Eigenpairs pairs) {
-    const LaplacePosterior posterior(model_.prior(), point_->parameter(), std::move(pairs), setup_.log());
-    point_.reset();  // its state and solver are the largest things held
-    for (std::size_t i = 0; i < probes_.size(); ++i) {
-      summary_.probes[i].variances = posterior.variances(probes_[i]);
-      setup_.log().progress("probe variances", static_cast<std::int64_t>(i) + 1, std::ssize(probes_));
-    }
-    const VarianceFields variances = posterior.variance_fields(request.variance, setup_.log());
-    summary_.laplace->std_field = {.samples = variances.samples, .relative_error = variances.relative_error};
+  void describe_posterior(const LaplaceRequest& request) {
+    VarianceFields variances;
     std::vector<Vector> samples;
-    for (int i = 0; i < request.samples; ++i) {
-      samples.push_back(posterior.sample(random_key(request.sample_key, i)));
-      setup_.log().progress("posterior samples", i + 1, request.samples);
-    }
+    compute(stage::posterior, [&] {
+      samples.clear();
+      if (!pairs_) find_pairs(request.eigen);
+      const LaplacePosterior posterior(model().prior(), map_.in(model()), std::exchange(pairs_, {}).value(),
+                                       setup_.log());
+      for (std::size_t i = 0; i < probes_.size(); ++i) {
+        summary_.probes[i].variances = posterior.variances(probes_[i]);
+        setup_.log().progress("probe variances", static_cast<std::int64_t>(i) + 1, std::ssize(probes_));
+      }
+      variances = posterior.variance_fields(request.variance, setup_.log());
+      for (int i = 0; i < request.samples; ++i) {
+        samples.push_back(posterior.sample(random_key(request.sample_key, i)));
+        setup_.log().progress("posterior samples", i + 1, request.samples);
+      }
+    });
+    summary_.laplace->std_field = {.samples = variances.samples, .relative_error = variances.relative_error};
     end_stage(stage::posterior);
     save([&] {
       plot(Field::parameter, "prior_std", square_root(variances.prior));
@@ -186,9 +258,9 @@ class Run {
     for (std::size_t i = 0; i < probes_.size(); ++i) summary_.probes[i].*entry = dot(probes_[i], parameter);
   }
 
-  [[nodiscard]] double relative_error(Vector parameter) const {
-    parameter.add(-1, *truth_);
-    return model_.parameter_l2_norm(parameter) / model_.parameter_l2_norm(*truth_);
+  [[nodiscard]] double relative_error(Vector parameter) {
+    parameter.add(-1, truth_.in(model()));
+    return model().parameter_l2_norm(parameter) / model().parameter_l2_norm(truth_.in(model()));
   }
 
   void warn_of_poor_fit(double rms) {
@@ -202,18 +274,23 @@ class Run {
 
   void plot(Field field, const std::string& suffix, const Vector& values) {
     const FieldDescription& described = field == Field::state ? file_.model.pde.state : file_.model.pde.parameter;
-    files_.add_field(described.name + "_" + suffix, described.components, model_.plot_values(field, values));
+    files_.add_field(described.name + "_" + suffix, described.components, model().plot_values(field, values));
   }
 
   void end_stage(const char* name) {
-    const SolveCounts counts{.fine_solves = model_.fine_solves(), .krylov_iterations = model_.krylov_iterations()};
-    summary_.hardware = setup_.hardware();
-    summary_.problem.solver = model_.solver_description();
-    summary_.stages.push_back({.name = name,
-                               .seconds = communicator_.max(stage_clock_.seconds()),
-                               .peak_memory_bytes = communicator_.max(peak_memory_bytes()),
-                               .counts = {.fine_solves = counts.fine_solves - counts_.fine_solves,
-                                          .krylov_iterations = counts.krylov_iterations - counts_.krylov_iterations}});
+    const SolveCounts counts{.fine_solves = model().fine_solves(), .krylov_iterations = model().krylov_iterations()};
+    const HardwareSummary& hardware = summary_.hardware = setup_.hardware();
+    summary_.problem.solver = model().solver_description();
+    summary_.stages.push_back(
+        {.name = name,
+         .seconds = communicator_.max(stage_clock_.seconds()),
+         .peak_memory_bytes = communicator_.max(peak_memory_bytes()),
+         .counts = {.fine_solves = counts.fine_solves - counts_.fine_solves,
+                    .krylov_iterations = counts.krylov_iterations - counts_.krylov_iterations},
+         .kernels = hardware.kernels,
+         .solves = hardware.solves,
+         .recomputes = setup_.recomputes(),
+         .peak_device_bytes = hardware.budget_bytes ? static_cast<double>(hardware.counters.peak_bytes) : 0});
     counts_ = counts;
     stage_clock_ = {};
   }
@@ -221,8 +298,8 @@ class Run {
   /// Writes the results of the stage that has just ended.
   void save(const std::function<void()>& write_results) {
     if (!files_.has_written()) {
-      files_.start(model_.plot_mesh());
-      plot(Field::parameter, "prior_mean", model_.prior().mean());
+      files_.start(model().plot_mesh());
+      plot(Field::parameter, "prior_mean", model().prior().mean());
     }
     write_results();
     files_.write_fields();
@@ -254,7 +331,6 @@ class Run {
 
   Setup& setup_;
   const ProblemFile& file_;
-  const PdeModel& model_;
   ResultFiles& files_;
   Communicator communicator_;
   StudyObserver& observer_;
@@ -262,11 +338,12 @@ class Run {
   SolveCounts counts_;  // at the start of the stage
   Summary summary_;
   std::vector<Vector> probes_;
-  std::optional<Vector> truth_;
+  KeptParameter truth_, map_;
   Readings readings_;
   std::shared_ptr<const InverseProblem> problem_;
   std::shared_ptr<const Linearization> point_;
-  bool is_map_saved_ = false;
+  std::optional<Eigenpairs> pairs_;
+  bool point_recomputes_ = false, is_map_saved_ = false;
 };
 
 }  // namespace
@@ -274,11 +351,11 @@ class Run {
 Summary run_study(const StudyRequest& request, const std::filesystem::path& folder, const Communicator& communicator,
                   StudyObserver& observer) {
   const Stopwatch clock;
-  Setup setup(request, communicator, observer);
-  setup.check_memory(memory_of_stages(setup.file()));
-  ResultFiles files(folder, data_file_of(setup.file()), communicator);
-  const PdeModel model = setup.build_model();
-  return Run(setup, model, files, communicator, observer, clock).run();
+  Setup setup(request, stages_of_run, communicator, observer);
+  setup.require_room();
+  ResultFiles files(folder, setup.file().data_file, communicator);
+  setup.build_model();
+  return Run(setup, files, communicator, observer, clock).run();
 }
 
 }  // namespace infem

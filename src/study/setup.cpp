@@ -1,10 +1,15 @@
 #include "study/setup.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <sstream>
 #include <utility>
 
+#include "base/errors.hpp"
+#include "base/host_limits.hpp"
 #include "base/threads.hpp"
-#include "model/memory_estimate.hpp"
+#include "study/format_bytes.hpp"
 #include "study/prior_advice.hpp"
 
 namespace infem {
@@ -32,53 +37,147 @@ void MessageLog::warning(std::string_view message) {
   if (add_if_new(warnings_, message)) next_->warning(message);
 }
 
-Setup::Setup(const StudyRequest& request, Communicator communicator, StudyObserver& observer)
+void MessageLog::share_warnings(const Communicator& communicator) {
+  std::vector<char> own;
+  for (; shared_ < warnings_.size(); ++shared_) {
+    own.insert(own.end(), warnings_[shared_].begin(), warnings_[shared_].end());
+    own.push_back('\0');
+  }
+  const std::vector<char> all = communicator.gather_all(own);
+  std::istringstream messages(std::string(all.begin(), all.end()));
+  for (std::string message; std::getline(messages, message, '\0');) warning(message);
+  shared_ = warnings_.size();
+}
+
+Setup::Setup(const StudyRequest& request, StageList stages, Communicator communicator, StudyObserver& observer)
     : communicator_(std::move(communicator)),
       observer_(&observer),
       log_(observer),
       file_(read_on_every_rank(request, communicator_)),
       threads_(static_cast<int>(communicator_.max(use_threads(communicator_, request.threads, log_)))),
-      placement_(open_placement(request.device, communicator_, log_)) {
+      placement_(request.placement ? *request.placement : open_placement(request.device, communicator_, log_)),
+      program_bytes_(peak_memory_bytes()),
+      planner_(file_.model, placement_, communicator_, program_bytes_),
+      stages_(stages(file_, planner_.model().parameter_dofs())) {
   for (const std::string& note : file_.notes) log_.note(note);
+  if (!placement_.may_fall_back || !placement_.accelerator()) return;
+  for (const StageRequest& stage : stages_) {
+    if (const std::string shortage = planner_.device_shortage(planner_.plan(stage)); !shortage.empty()) {
+      take_cpu(shortage);
+      return;
+    }
+  }
+  reserve_ = communicator_.duplicate();
+}
+
+void Setup::take_cpu(const std::string& reason) {
+  fallback_ = reason;
+  log_.warning("auto falls back to the CPU: " + reason);
+  placement_ = {};
+  planner_ = Planner(file_.model, placement_, communicator_, program_bytes_);
+}
+
+DeviceCounters Setup::counters() const {
+  if (card_counters_) return *card_counters_;
+  // With a card in use, the CPU's share would hide the card's.
+  const auto card = placement_.accelerator();
+  const DeviceCounters& own = (card ? card : cpu_device())->counters();
+  return {.launches = communicator_.sum(own.launches),
+          .bytes_to_device = communicator_.sum(own.bytes_to_device),
+          .bytes_to_host = communicator_.sum(own.bytes_to_host),
+          .peak_bytes = static_cast<std::int64_t>(communicator_.max(static_cast<double>(own.peak_bytes)))};
 }
 
 HardwareSummary Setup::hardware() const {
-  DeviceCounters total;
-  const auto add = [&](const Device& device) {
-    const DeviceCounters& own = device.counters();
-    total.launches += communicator_.sum(own.launches);
-    total.bytes_to_device += communicator_.sum(own.bytes_to_device);
-    total.bytes_to_host += communicator_.sum(own.bytes_to_host);
-    const double peak = communicator_.max(static_cast<double>(own.peak_bytes));
-    total.peak_bytes = std::max(total.peak_bytes, static_cast<std::int64_t>(peak));
-  };
-  // With a card in use, the CPU's share would hide the card's.
-  const bool kernels_on_cpu = placement_.kernels == cpu_device();
-  if (!kernels_on_cpu) add(*placement_.kernels);
-  if (kernels_on_cpu || (placement_.solves != placement_.kernels && placement_.solves != cpu_device())) {
-    add(*placement_.solves);
-  }
+  const std::string solves = model_ ? model_->solves_backend() : planner_.model().solves_backend();
   return {.kernels = placement_.kernels->backend(),
-          .solves = placement_.solves->backend(),
+          .solves = solves,
           .kernels_hardware = placement_.kernels->description(),
-          .solves_hardware = placement_.solves->description(),
+          .solves_hardware = (solves == placement_.solves->backend() ? placement_.solves : cpu_device())->description(),
           .ranks = communicator_.size(),
           .threads = threads_,
-          .counters = total};
+          .counters = counters(),
+          .budget_bytes = planner_.device_budget(),
+          .fallback = fallback_};
 }
 
-void Setup::check_memory(const ExtraMemory& extra) {
-  const int ranks = communicator_.size();
-  const double parameter_dofs = estimate_memory(file_.model, placement_, ranks, 0).parameter_dofs;
-  MemoryEstimate estimate = estimate_memory(file_.model, placement_, ranks, extra.parameter_vectors(parameter_dofs));
-  estimate.host_bytes += extra.host_bytes / ranks;
-  problem_.estimated_memory_bytes = estimate.host_bytes;
-  require_host_memory(estimate, communicator_);
+Plan Setup::plan() const {
+  const MemoryModel& model = planner_.model();
+  Plan plan;
+  plan.hardware = hardware();
+  plan.state_dofs = model.state_dofs();
+  plan.parameter_dofs = model.parameter_dofs();
+  plan.symmetric = model.is_symmetric();
+  plan.solver = model.solver_description();
+  for (const StageRequest& stage : stages_) plan.stages.push_back(planner_.plan(stage));
+  const auto neediest = [&](double (MemoryEstimate::*bytes)() const) -> const StagePlan& {
+    return *std::ranges::max_element(plan.stages, {}, [&](const StagePlan& stage) { return (stage.memory.*bytes)(); });
+  };
+  const StagePlan& on_host = neediest(&MemoryEstimate::host_bytes);
+  const StagePlan& on_device = neediest(&MemoryEstimate::device_bytes);
+  plan.host_bytes = communicator_.max(on_host.memory.host_bytes());
+  plan.device_bytes = on_device.memory.device_bytes();
+  plan.shortage = planner_.device_shortage(on_device);
+  if (plan.shortage.empty()) plan.shortage = planner_.host_shortage(on_host);
+  return plan;
 }
 
-PdeModel Setup::build_model() {
+void Setup::require_room() {
+  const Plan planned = plan();
+  if (!planned.shortage.empty()) throw ResourceError(planned.shortage);
+  problem_.estimated_memory_bytes = planned.host_bytes;
+  problem_.estimated_device_bytes = planned.device_bytes;
+}
+
+void Setup::prepare_stage(const std::string& name) {
+  const auto request = std::ranges::find(stages_, name, &StageRequest::name);
+  if (request == stages_.end()) return;
+  const StagePlan stage = planner_.plan(*request);
+  if (const std::string shortage = planner_.device_shortage(stage); !shortage.empty()) throw ResourceError(shortage);
+  recomputes_ = stage.recomputes;
+  if (model_) model_->recompute_coefficients(recomputes_);
+  if (recomputes_) {
+    log_.note(fmt::format(
+        "to fit the device's budget of {}, the stage {} recomputes the PDE's coefficients instead of storing them; "
+        "that is slower, and takes an estimated {}",
+        format_bytes(planner_.device_budget().value_or(0)), name, format_bytes(stage.memory.device_bytes())));
+  }
+  if (const std::string warning = planner_.device_warning(stage); !warning.empty()) log_.warning(warning);
+}
+
+bool Setup::all_ranks_can_fall_back() const {
+  // A rank that has not failed is waiting for this one inside a solve, and cannot be called away.
+  constexpr double patience = 5;
+  return reserve_ && placement_.accelerator() && reserve_->all_arrive_within(patience);
+}
+
+void Setup::run_stage(const std::string& name, const std::function<void()>& work,
+                      const std::function<void()>& leave_card) {
+  try {
+    prepare_stage(name);
+    work();
+  } catch (const ResourceError& error) {
+    if (!all_ranks_can_fall_back()) throw;
+    if (leave_card) leave_card();
+    card_counters_ = counters();
+    // Messages may still be on their way to the old model's buffers.
+    if (communicator_.size() > 1) abandoned_model_ = model_;
+    const bool had_model = model_.has_value();
+    model_.reset();
+    take_cpu(fmt::format("in the stage {}, {}", name, error.what()));
+    require_room();
+    if (had_model) model_.emplace(file_.model, reserve_.value(), placement_, log_);
+    prepare_stage(name);
+    work();
+  }
+  log_.share_warnings(communicator_);
+}
+
+void Setup::build_model() {
   const ModelDescription& description = file_.model;
-  PdeModel model(description, communicator_, placement_, log_);
+  run_stage(stage::setup,
+            [&] { model_.emplace(description, card_counters_ ? reserve_.value() : communicator_, placement_, log_); });
+  const PdeModel& model = this->model();
   problem_.mesh = description.mesh;
   problem_.state = description.pde.state;
   problem_.parameter = description.pde.parameter;
@@ -92,7 +191,10 @@ PdeModel Setup::build_model() {
   problem_.prior_scales = prior_scales(description.prior, description.mesh.dimension);
   observer_->problem_built(problem_, hardware());
   advise_on_prior(problem_, log_);
-  return model;
+}
+
+Plan plan_study(const StudyRequest& request, const Communicator& communicator, StudyObserver& observer) {
+  return Setup(request, stages_of_run, communicator, observer).plan();
 }
 
 }  // namespace infem

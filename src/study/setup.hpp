@@ -1,12 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/pde_model.hpp"
 #include "study/input/problem_file.hpp"
-#include "study/memory_check.hpp"
+#include "study/plan.hpp"
 #include "study/study.hpp"
 
 namespace infem {
@@ -20,41 +22,72 @@ class MessageLog : public Reporter {
   void progress(std::string_view task, std::int64_t done, std::int64_t total) override {
     next_->progress(task, done, total);
   }
+  /// Repeats on every rank the warnings that only some have had, such as that of a card running low. Collective.
+  void share_warnings(const Communicator& communicator);
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   Reporter* next_;
   std::vector<std::string> notes_, warnings_;
+  std::size_t shared_ = 0;
 };
 
-/// The start of every study: the file is read and the hardware is opened, but nothing large is built yet. It must
-/// outlive the model. Everything but the accessors is collective.
+/// The start of every study: the file is read, the hardware is opened and the stages are planned, but nothing large is
+/// built until `build_model`. It must outlive all that comes from the model. Everything but the accessors is
+/// collective.
 class Setup {
  public:
-  Setup(const StudyRequest& request, Communicator communicator, StudyObserver& observer);
+  using StageList = std::vector<StageRequest> (*)(const ProblemFile& file, double parameter_dofs);
+
+  /// Where it may, it takes the CPU for stages that do not fit the card.
+  Setup(const StudyRequest& request, StageList stages, Communicator communicator, StudyObserver& observer);
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
   [[nodiscard]] const ProblemFile& file() const { return file_; }
   [[nodiscard]] MessageLog& log() { return log_; }
-  /// Complete after `build_model`.
+  /// Both are for after `build_model`.
   [[nodiscard]] const ProblemSummary& problem() const { return problem_; }
-  [[nodiscard]] HardwareSummary hardware() const;
+  [[nodiscard]] const PdeModel& model() const { return model_.value(); }
 
-  /// Throws ResourceError unless the model and `extra` fit in memory.
-  void check_memory(const ExtraMemory& extra);
+  [[nodiscard]] HardwareSummary hardware() const;
+  [[nodiscard]] Plan plan() const;
+  /// Throws ResourceError, with the estimate, unless every stage fits.
+  void require_room();
   /// Also tells the observer what was built, and what to doubt about the prior.
-  [[nodiscard]] PdeModel build_model();
+  void build_model();
+
+  /// Plans the stage again, sets the model to store or to recompute its coefficients, and runs `work`. If the card
+  /// fails and the CPU may take over, it calls `leave_card`, in which the caller must drop all that came from the
+  /// model, and starts `work` again on a new model.
+  void run_stage(const std::string& name, const std::function<void()>& work,
+                 const std::function<void()>& leave_card = {});
+  /// In the stage that runs or has just run.
+  [[nodiscard]] bool recomputes() const { return recomputes_; }
 
  private:
+  [[nodiscard]] DeviceCounters counters() const;
+  [[nodiscard]] bool all_ranks_can_fall_back() const;
+  void take_cpu(const std::string& reason);
+  void prepare_stage(const std::string& name);
+
   Communicator communicator_;
   StudyObserver* observer_;
   MessageLog log_;
   ProblemFile file_;
   int threads_;
   Placement placement_;
+  double program_bytes_;
+  Planner planner_;
+  std::vector<StageRequest> stages_;
+  /// While the CPU may take over: where failed ranks meet, and the next model's own channel.
+  std::optional<Communicator> reserve_;
+  std::optional<DeviceCounters> card_counters_;  // once the card is given up
+  std::string fallback_;
+  std::optional<PdeModel> model_, abandoned_model_;
   ProblemSummary problem_;
+  bool recomputes_ = false;
 };
 
 }  // namespace infem

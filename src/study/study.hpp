@@ -12,13 +12,14 @@
 #include "inference/derivative_check.hpp"
 #include "study/summary.hpp"
 
-// From a problem file to results. Both functions are collective and throw the errors of base/errors.hpp.
+// From a problem file to results. These functions are collective and throw the errors of base/errors.hpp.
 namespace infem {
 
 struct StudyRequest {
   std::filesystem::path problem_file;
   std::vector<std::string> overrides;  ///< "table.key=value"
   DeviceRequest device;
+  std::optional<Placement> placement;  ///< devices that the caller has opened, in place of `device`
   std::optional<int> threads;
 };
 
@@ -35,6 +36,9 @@ class StudyObserver : public Reporter {
 /// is written.
 Summary run_study(const StudyRequest& request, const std::filesystem::path& folder, const Communicator& communicator,
                   StudyObserver& observer);
+
+/// What `run_study` would choose and need. A problem that does not fit is a result, not an error.
+Plan plan_study(const StudyRequest& request, const Communicator& communicator, StudyObserver& observer);
 
 /// Functions of the coordinates.
 struct VerifyRequest {

@@ -9,17 +9,20 @@
 #include "inference/laplace.hpp"
 #include "inference/map_point.hpp"
 #include "model/description.hpp"
+#include "model/memory_estimate.hpp"
 #include "study/input/prior_scales.hpp"
 
 // What a run has found so far, as plain values with the names of summary.json.
 namespace infem {
 
 struct HardwareSummary {
-  std::string kernels, solves;  ///< back ends
+  std::string kernels, solves;  ///< the back ends that really do the work
   std::string kernels_hardware, solves_hardware;
   int ranks = 1;
-  int threads = 1;          ///< the most on any rank
-  DeviceCounters counters;  ///< summed over the ranks; the peak is the highest rank's
+  int threads = 1;                     ///< the most on any rank
+  DeviceCounters counters;             ///< summed over the ranks; the peak is the highest rank's
+  std::optional<double> budget_bytes;  ///< of one rank, on a device
+  std::string fallback;                ///< why `auto` left the card for the CPU; else empty
 };
 
 struct ProblemSummary {
@@ -31,7 +34,7 @@ struct ProblemSummary {
   std::string solver;
   PriorDescription prior;
   std::optional<PriorScales> prior_scales;
-  double estimated_memory_bytes = 0;  ///< of one rank
+  double estimated_memory_bytes = 0, estimated_device_bytes = 0;  ///< of one rank
 };
 
 /// Work with the PDE's operator.
@@ -45,6 +48,26 @@ struct StageSummary {
   double output_seconds = 0;     ///< spent on its files, besides `seconds`
   double peak_memory_bytes = 0;  ///< of the highest rank, from the start of the run
   SolveCounts counts;
+  std::string kernels{}, solves{};
+  bool recomputes = false;
+  double peak_device_bytes = 0;  ///< like `peak_memory_bytes`; 0 if no device was used
+};
+
+struct StagePlan {
+  std::string name;
+  MemoryEstimate memory;
+  bool recomputes = false;  ///< coefficients, instead of storing them
+};
+
+/// What a study would do, and what it would take.
+struct Plan {
+  HardwareSummary hardware;
+  double state_dofs = 0, parameter_dofs = 0;
+  bool symmetric = false;
+  std::string solver;
+  std::vector<StagePlan> stages;            ///< for this rank
+  double host_bytes = 0, device_bytes = 0;  ///< the most of any stage and rank
+  std::string shortage;                     ///< why it does not fit, and what to do; empty if it fits
 };
 
 struct MapSummary {
@@ -53,6 +76,7 @@ struct MapSummary {
   double gradient_norm = 0, reference_gradient_norm = 0;
   int newton_iterations = 0, cg_iterations = 0;
   std::vector<NewtonStep> history;
+  std::vector<DeviceCounters> step_counters;  ///< for each row of the history, if a device did the work
   double rms_standardized_residual = 0;
   /// With synthetic data: L2 distances from the truth, relative to its norm.
   std::optional<double> relative_error, prior_mean_relative_error;
@@ -63,6 +87,7 @@ struct LaplaceSummary {
   std::vector<double> eigenvalues;
   double smallest_seen = 0, largest_omitted = 0;
   int hessian_actions = 0;
+  std::optional<DeviceCounters> counters;  ///< of the search for the eigenpairs, if a device did the work
   struct StdField {
     int samples = 0;  ///< 0 if exact
     double relative_error = 0;
@@ -82,6 +107,7 @@ inline constexpr const char* synthetic_data = "synthetic_data";
 inline constexpr const char* map = "map";
 inline constexpr const char* eigenpairs = "eigenpairs";
 inline constexpr const char* posterior = "posterior";
+inline constexpr const char* verify = "verify";
 }  // namespace stage
 
 struct Summary {

@@ -5,7 +5,6 @@
 namespace infem {
 namespace {
 
-constexpr double check_vectors = 12;
 constexpr std::uint64_t direction_key = 0x7665726966790000;
 
 Readings readings_of(const ProblemFile& file, const PdeModel& model) {
@@ -18,20 +17,23 @@ Readings readings_of(const ProblemFile& file, const PdeModel& model) {
 
 Verification verify_study(const StudyRequest& request, const VerifyRequest& where, const Communicator& communicator,
                           StudyObserver& observer) {
-  Setup setup(request, communicator, observer);
+  Setup setup(request, stages_of_verify, communicator, observer);
   const ProblemFile& file = setup.file();
   const FieldValue at = where.at ? file.parameter_value(*where.at, "--at") : file.model.prior.mean;
   std::optional<FieldValue> direction;
   if (where.direction) direction = file.parameter_value(*where.direction, "--direction");
-  setup.check_memory({.parameter_vectors = [](double) { return check_vectors; }});
+  setup.require_room();
+  setup.build_model();
 
-  const PdeModel model = setup.build_model();
-  const Vector parameter = model.interpolate_parameter(at);
-  // A draw has the prior's scale, whatever the units, and is orthogonal to no error but by chance.
-  const Vector along = direction ? model.interpolate_parameter(*direction) : model.prior().sample(direction_key);
-  const auto problem = model.inverse_problem(readings_of(file, model));
-  return {
-      .check = check_derivatives(*problem, parameter, along), .hardware = setup.hardware(), .problem = setup.problem()};
+  DerivativeCheck check;
+  setup.run_stage(stage::verify, [&] {
+    const PdeModel& model = setup.model();
+    const Vector parameter = model.interpolate_parameter(at);
+    // A draw has the prior's scale, whatever the units, and is orthogonal to no error but by chance.
+    const Vector along = direction ? model.interpolate_parameter(*direction) : model.prior().sample(direction_key);
+    check = check_derivatives(*model.inverse_problem(readings_of(file, model)), parameter, along);
+  });
+  return {.check = check, .hardware = setup.hardware(), .problem = setup.problem()};
 }
 
 }  // namespace infem

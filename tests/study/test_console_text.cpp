@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "cli/progress_meter.hpp"
 #include "cli/text.hpp"
-#include "study/memory_check.hpp"
+#include "study/format_bytes.hpp"
 
 namespace infem::cli {
 namespace {

@@ -54,6 +54,7 @@ void read_measured(const SettingsTable& data, const std::filesystem::path& folde
     file.fail(fmt::format("there is no file {}; a path is relative to the problem file", path.string()));
   }
   Observations observations = read_observations(path, problem.model.mesh.dimension, problem.model.pde.state.components);
+  problem.data_file = path;
   problem.model.sensors = std::move(observations.sensors);
   problem.data = Readings{std::move(observations.values), noise_std};
   problem.notes.insert(problem.notes.end(), observations.notes.begin(), observations.notes.end());

@@ -41,7 +41,8 @@ struct OutputSettings {
 struct ProblemFile {
   ModelDescription model;
   std::variant<Readings, SyntheticData> data;
-  std::optional<MapOptions> map;  ///< Also present if the file has only [laplace].
+  std::filesystem::path data_file;  ///< Empty for synthetic data.
+  std::optional<MapOptions> map;    ///< Also present if the file has only [laplace].
   std::optional<LaplaceRequest> laplace;
   OutputSettings output;
   std::vector<std::string> notes;  ///< For the user, a sentence each: what was skipped or assumed.

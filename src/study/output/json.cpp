@@ -1,6 +1,7 @@
 #include "study/output/json.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "study/output/result_folder.hpp"
@@ -31,17 +32,33 @@ void set_if_known(Json& json, const char* key, const std::optional<double>& valu
   if (value) json[key] = *value;
 }
 
+/// An integer, unless it is too large for one.
+Json whole(double count) { return count < 0x1p62 ? Json(std::llround(count)) : Json(count); }
+
+Json placement_json(const HardwareSummary& hardware) {
+  Json json = {{"kernels", hardware.kernels},
+               {"solves", hardware.solves},
+               {"ranks", hardware.ranks},
+               {"threads", hardware.threads},
+               {"kernels_hardware", hardware.kernels_hardware},
+               {"solves_hardware", hardware.solves_hardware}};
+  if (hardware.budget_bytes) json["budget_bytes"] = whole(*hardware.budget_bytes);
+  if (!hardware.fallback.empty()) json["fallback"] = hardware.fallback;
+  return json;
+}
+
+Json traffic_json(const DeviceCounters& counters, int shares = 1) {
+  const auto share = [&](std::int64_t count) { return whole(static_cast<double>(count) / std::max(shares, 1)); };
+  return {{"launches", share(counters.launches)},
+          {"bytes_to_device", share(counters.bytes_to_device)},
+          {"bytes_to_host", share(counters.bytes_to_host)}};
+}
+
 Json hardware_json(const HardwareSummary& hardware) {
-  return {{"kernels", hardware.kernels},
-          {"solves", hardware.solves},
-          {"ranks", hardware.ranks},
-          {"threads", hardware.threads},
-          {"kernels_hardware", hardware.kernels_hardware},
-          {"solves_hardware", hardware.solves_hardware},
-          {"launches", hardware.counters.launches},
-          {"bytes_to_device", hardware.counters.bytes_to_device},
-          {"bytes_to_host", hardware.counters.bytes_to_host},
-          {"peak_bytes", hardware.counters.peak_bytes}};
+  Json json = placement_json(hardware);
+  json.update(traffic_json(hardware.counters));
+  json["peak_bytes"] = hardware.counters.peak_bytes;
+  return json;
 }
 
 Json dofs_json(const ProblemSummary& problem) {
@@ -122,6 +139,8 @@ Json map_json(const MapSummary& map, const Summary& summary) {
   set_if_known(json, "relative_error", map.relative_error);
   set_if_known(json, "prior_mean_relative_error", map.prior_mean_relative_error);
   json["history"] = list_of(map.history, step_json);
+  for (std::size_t i = 0; i < map.step_counters.size(); ++i)
+    json["history"][i].update(traffic_json(map.step_counters[i]));
   return json;
 }
 
@@ -131,6 +150,7 @@ Json laplace_json(const LaplaceSummary& laplace, const Summary& summary) {
       {"smallest_seen", laplace.smallest_seen},     {"largest_omitted", laplace.largest_omitted},
       {"hessian_actions", laplace.hessian_actions}, {"eigen_seconds", total_of(summary, {stage::eigenpairs}).seconds}};
   add_work(json, total_of(summary, {stage::eigenpairs, stage::posterior}));
+  if (laplace.counters) json["per_hessian_action"] = traffic_json(*laplace.counters, laplace.hessian_actions);
   if (const auto& field = laplace.std_field) {
     json["std_field"] = {{"method", field->samples == 0 ? "exact" : "sampled"},
                          {"samples", field->samples},
@@ -157,6 +177,23 @@ Json stage_json(const StageSummary& stage) {
   add_work(json, stage);
   json["output_seconds"] = stage.output_seconds;
   json["peak_memory_bytes"] = static_cast<std::int64_t>(stage.peak_memory_bytes);
+  if (stage.peak_device_bytes > 0) json["peak_device_bytes"] = whole(stage.peak_device_bytes);
+  json["kernels"] = stage.kernels;
+  json["solves"] = stage.solves;
+  json["recomputes_coefficients"] = stage.recomputes;
+  return json;
+}
+
+Json bytes_json(const std::string& name, double host_bytes, double device_bytes) {
+  return {{"name", name}, {"host_bytes", whole(host_bytes)}, {"device_bytes", whole(device_bytes)}};
+}
+
+Json stage_plan_json(const StagePlan& stage) {
+  Json json = bytes_json(stage.name, stage.memory.host_bytes(), stage.memory.device_bytes());
+  json["recomputes_coefficients"] = stage.recomputes;
+  json["items"] = list_of(stage.memory.items, [](const MemoryItem& item) {
+    return bytes_json(item.name, item.host_bytes, item.device_bytes);
+  });
   return json;
 }
 
@@ -187,6 +224,23 @@ Json backend_json(const BackendInfo& backend) {
           {"devices", list_of(backend.devices, device_json)}};
 }
 
+Json checked_device_json(const CheckedDevice& device) {
+  const auto kernel_json = [&](const KernelCheck& kernel) {
+    return Json{{"name", kernel.kernel},
+                {"passed", kernel.passed()},
+                {"relative_error", kernel.relative_error},
+                {"tolerance", kernel.tolerance},
+                {"seconds", kernel.seconds},
+                {"bytes_per_second", kernel.bytes_per_second()},
+                {"fraction_of_bandwidth", kernel.bytes_per_second() / device.check.copy_bytes_per_second}};
+  };
+  return {{"backend", device.backend},
+          {"device", device.name},
+          {"passed", device.passed()},
+          {"copy_bytes_per_second", device.check.copy_bytes_per_second},
+          {"kernels", list_of(device.check.kernels, kernel_json)}};
+}
+
 }  // namespace
 
 std::string summary_json(const Summary& summary) {
@@ -205,6 +259,7 @@ std::string summary_json(const Summary& summary) {
   json["stages"] = list_of(summary.stages, stage_json);
   json["seconds"] = summary.seconds;
   json["estimated_memory_bytes"] = static_cast<std::int64_t>(summary.problem.estimated_memory_bytes);
+  json["estimated_device_bytes"] = whole(summary.problem.estimated_device_bytes);
   json["files"] = summary.files;
   return text_of(json);
 }
@@ -229,10 +284,25 @@ std::string verification_json(const Verification& verification) {
   return text_of(json);
 }
 
-std::string devices_json(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries) {
+std::string plan_json(const Plan& plan) {
+  Json json = document();
+  json.update({{"fits", plan.shortage.empty()},
+               {"problem", problem_or_null(plan.shortage)},
+               {"device", placement_json(plan.hardware)},
+               {"dofs", {{"state", whole(plan.state_dofs)}, {"parameter", whole(plan.parameter_dofs)}}},
+               {"pde", {{"symmetric", plan.symmetric}, {"solver", plan.solver}}},
+               {"host_bytes", whole(plan.host_bytes)},
+               {"device_bytes", whole(plan.device_bytes)},
+               {"stages", list_of(plan.stages, stage_plan_json)}});
+  return text_of(json);
+}
+
+std::string devices_json(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries,
+                         const std::optional<std::vector<CheckedDevice>>& checks) {
   Json json = document();
   json["backends"] = list_of(backends, backend_json);
   json["libraries"] = {{"mfem", libraries.mfem}, {"hypre", libraries.hypre}, {"mpi", libraries.mpi}};
+  if (checks) json["checks"] = list_of(*checks, checked_device_json);
   return text_of(json);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/selection.hpp"
+#include "study/device_checks.hpp"
 #include "study/study.hpp"
 #include "study/summary.hpp"
 
@@ -14,11 +15,14 @@ std::string summary_json(const Summary& summary);
 
 std::string verification_json(const Verification& verification);
 
+std::string plan_json(const Plan& plan);
+
 /// How the libraries under infem were built, in words.
 struct LibraryBuilds {
   std::string mfem, hypre, mpi;
 };
 
-std::string devices_json(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries);
+std::string devices_json(const std::vector<BackendInfo>& backends, const LibraryBuilds& libraries,
+                         const std::optional<std::vector<CheckedDevice>>& checks);
 
 }  // namespace infem

@@ -1,0 +1,150 @@
+#include "study/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/host_limits.hpp"
+#include "solvers/linear_solver.hpp"
+#include "study/format_bytes.hpp"
+#include "study/output/result_files.hpp"
+
+namespace infem {
+namespace {
+
+/// Beyond this part of the budget, the estimate's own error could decide whether a stage fits.
+constexpr double safe_fraction = 0.9;
+
+/// CG keeps two vectors for each iteration. How many it takes depends on how much the data say, which only solving
+/// shows: it grows from step to step, up to about a fifth of the number of data.
+double newton_vectors(const ProblemFile& file, double parameter_dofs) {
+  constexpr double usual_iterations = 50, growth_per_step = 4, others = 16;
+  const double data = static_cast<double>(file.model.sensors.points.size()) * file.model.pde.state.components;
+  const double iterations = std::min({usual_iterations, growth_per_step * file.map->max_iterations, 5 + data / 5});
+  return std::min(2 * iterations + others, map_vector_count(parameter_dofs));
+}
+
+/// Lanczos mostly converges before its basis is full, in a little over two steps for each pair.
+double lanczos_vectors(const EigenOptions& options, double parameter_dofs) {
+  const double most = eigen_vector_count(options, parameter_dofs);
+  return options.rank ? std::min(most, 5.5 * *options.rank + 30) : most;
+}
+
+MemoryModel model_on_every_rank(const ModelDescription& description, const Placement& placement,
+                                const Communicator& communicator) {
+  std::optional<MemoryModel> model;
+  communicator.agree_on_errors(
+      [&] { model.emplace(description, placement, communicator.size(), communicator.rank() == 0); });
+  return std::move(model).value();
+}
+
+}  // namespace
+
+std::vector<StageRequest> stages_of_run(const ProblemFile& file, double parameter_dofs) {
+  const bool synthetic = std::holds_alternative<SyntheticData>(file.data);
+  const double kept = static_cast<double>(file.output.probes.points.size()) + (synthetic ? 1 : 0);
+  int plotted = 1;
+  std::vector<StageRequest> stages;
+  const auto add = [&](const char* name, int linearizations, double vectors, int fields) {
+    stages.push_back({name, {linearizations, kept + vectors, plot_memory_bytes(file.model, plotted += fields)}});
+  };
+  const int both_fields = 1 + file.model.pde.state.components;
+  if (synthetic) add(stage::synthetic_data, 1, 1, both_fields);
+  if (file.map) add(stage::map, 2, newton_vectors(file, parameter_dofs), both_fields);
+  if (const auto& laplace = file.laplace) {
+    const double basis = lanczos_vectors(laplace->eigen, parameter_dofs);
+    add(stage::eigenpairs, 1, basis, 0);
+    add(stage::posterior, 0, basis + laplace->samples, 2 + laplace->samples);
+  }
+  if (stages.empty()) add(stage::setup, 0, 0, 0);
+  return stages;
+}
+
+std::vector<StageRequest> stages_of_verify(const ProblemFile& /*file*/, double /*parameter_dofs*/) {
+  return {{stage::verify, {.linearizations = 2, .parameter_vectors = 12}}};
+}
+
+Planner::Planner(const ModelDescription& description, const Placement& placement, Communicator communicator,
+                 double program_bytes)
+    : communicator_(std::move(communicator)),
+      placement_(placement),
+      model_(model_on_every_rank(description, placement, communicator_)),
+      dimension_(description.mesh.dimension),
+      program_bytes_(program_bytes) {
+  if (const auto device = placement.accelerator()) {
+    budget_ = communicator_.min(static_cast<double>(device->budget_bytes()));
+  }
+}
+
+StagePlan Planner::plan(const StageRequest& stage) const {
+  StagePlan plan{.name = stage.name, .memory = model_.estimate(stage.workload)};
+  if (budget_ && plan.memory.device_bytes() > safe_fraction * *budget_) {
+    Workload leaner = stage.workload;
+    leaner.recomputes = true;
+    if (MemoryEstimate memory = model_.estimate(leaner); memory.device_bytes() < plan.memory.device_bytes()) {
+      plan.recomputes = true;
+      plan.memory = std::move(memory);
+    }
+  }
+  // Code is read in as it runs, and a device's compiler runs in this process.
+  const double code_bytes = budget_ ? 30e6 : 3e6;
+  plan.memory.items.insert(plan.memory.items.begin(), {"program", program_bytes_ + code_bytes, 0});
+  return plan;
+}
+
+std::string Planner::device_remedies(const StagePlan& stage) const {
+  std::string remedies = "raise --device-memory if it is set, or use more cards";
+  if (stage.name == stage::eigenpairs || stage.name == stage::posterior) remedies += ", a lower laplace.rank";
+  if (placement_.kernels == placement_.solves) remedies += ", --solves cpu";
+  return remedies + " or a coarser mesh";
+}
+
+std::string Planner::device_shortage(const StagePlan& stage) const {
+  const double needed = stage.memory.device_bytes();
+  if (!budget_ || needed <= *budget_) return {};
+  return fmt::format(
+      "the problem does not fit in the device's memory: the stage {} needs an estimated {}{}{}, and the budget is {}; "
+      "{}",
+      stage.name, format_bytes(needed), communicator_.size() > 1 ? " for each rank" : "",
+      stage.recomputes ? " even with recomputed coefficients" : "", format_bytes(*budget_), device_remedies(stage));
+}
+
+std::string Planner::device_warning(const StagePlan& stage) const {
+  const double needed = stage.memory.device_bytes();
+  if (!budget_ || needed <= safe_fraction * *budget_ || needed > *budget_) return {};
+  return fmt::format("the stage {} needs an estimated {} of the device's budget of {}; if that runs out, {}",
+                     stage.name, format_bytes(needed), format_bytes(*budget_), device_remedies(stage));
+}
+
+std::string Planner::host_shortage(const StagePlan& stage) const {
+  const double own = stage.memory.host_bytes();
+  const Communicator node = communicator_.node();
+  const double of_node = node.sum(own), taken_on_node = node.sum(program_bytes_);
+  const auto require_room = [&](double needed, double taken, const char* where, std::optional<MemoryLimit> limit) {
+    if (!limit || needed <= taken + limit->bytes) return;
+    throw ResourceError(fmt::format(
+        "the problem does not fit in memory: its {:.3g} state and {:.3g} parameter unknowns need an estimated {}{}, "
+        "and {} allows {}. Use a coarser mesh, a lower order, a lower laplace.rank or fewer probes, or more memory or "
+        "nodes",
+        model_.state_dofs(), model_.parameter_dofs(), format_bytes(needed), communicator_.size() > 1 ? where : "",
+        limit->source, format_bytes(taken + limit->bytes)));
+  };
+  if (model_.is_direct() && model_.state_dofs() > direct_limit(dimension_)) {
+    return fmt::format(
+        "the direct solver takes at most {:.0f} unknowns in {}D, and the PDE has {:.0f}; set solver.kind = \"auto\"",
+        direct_limit(dimension_), dimension_, model_.state_dofs());
+  }
+  try {
+    communicator_.agree_on_errors([&] {
+      require_room(of_node, taken_on_node, " on one node", shared_memory_limit());
+      require_room(own, program_bytes_, " for a rank", process_memory_limit());
+    });
+  } catch (const ResourceError& error) {
+    return error.what();
+  }
+  return {};
+}
+
+}  // namespace infem

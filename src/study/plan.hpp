@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/communicator.hpp"
+#include "model/memory_estimate.hpp"
+#include "study/input/problem_file.hpp"
+#include "study/summary.hpp"
+
+namespace infem {
+
+/// A stage that is yet to run.
+struct StageRequest {
+  std::string name;
+  Workload workload;
+};
+
+/// The stages that `run` has for this file.
+std::vector<StageRequest> stages_of_run(const ProblemFile& file, double parameter_dofs);
+std::vector<StageRequest> stages_of_verify(const ProblemFile& file, double parameter_dofs);
+
+/// Fits stages to the memory of one placement. Every method is collective, and gives all ranks the same choices.
+class Planner {
+ public:
+  /// Throws InputError. `program_bytes` is what this process takes before any model.
+  Planner(const ModelDescription& description, const Placement& placement, Communicator communicator,
+          double program_bytes);
+
+  [[nodiscard]] const MemoryModel& model() const { return model_; }
+
+  /// With recomputed coefficients if the device has no room to store them.
+  [[nodiscard]] StagePlan plan(const StageRequest& stage) const;
+  /// Why the stage does not fit the device, and what to do; empty if it fits.
+  [[nodiscard]] std::string device_shortage(const StagePlan& stage) const;
+  /// Likewise for the host as it is now, so before a model is built.
+  [[nodiscard]] std::string host_shortage(const StagePlan& stage) const;
+  /// A warning if the stage only just fits the device; else empty.
+  [[nodiscard]] std::string device_warning(const StagePlan& stage) const;
+  /// Of the rank that has the least; empty on the CPU.
+  [[nodiscard]] const std::optional<double>& device_budget() const { return budget_; }
+
+ private:
+  [[nodiscard]] std::string device_remedies(const StagePlan& stage) const;
+
+  Communicator communicator_;
+  Placement placement_;
+  MemoryModel model_;
+  int dimension_;
+  double program_bytes_;
+  std::optional<double> budget_;
+};
+
+}  // namespace infem
