@@ -213,10 +213,12 @@ class MemoryModel::Tally {
 
   void add_amg(const char* name, const Level& level, double cycles) {
     const double matrix = matrix_entries(level);
-    const double levels = matrix_entry_bytes * (1.15 * matrix + 6 * entries(level));  // matrices and transfers
+    // The coarse matrices and transfers grow more slowly than the stencil, since interpolation is truncated.
+    const double scalar_rows = entries(level) * level.components;
+    const double levels = matrix_entry_bytes * scalar_rows * 3.7 * std::pow(matrix / scalar_rows, 0.68);
     add(name, host_, index_bytes * matrix);
     add(name, solves_, cycles * levels);
-    add_passing(1.5 * matrix_entry_bytes * matrix + levels);
+    add_passing(22 * matrix + 150 * entries(level));  // the matrix on its way to hypre, and hypre's work
   }
 
   void add_factors(const char* name, const OperatorTraits& traits, double copies) {
