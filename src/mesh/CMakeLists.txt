@@ -1,1 +1,2 @@
-infem_add_layer(mesh PUBLIC infem_device PRIVATE infem::mfem)
+add_subdirectory(files)
+infem_add_layer(mesh EXCLUDE "/src/mesh/files/" PUBLIC infem_device infem_mesh_files PRIVATE infem::mfem)
