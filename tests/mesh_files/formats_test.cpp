@@ -47,11 +47,16 @@ TEST_CASE("VTU: pieces are joined where their points coincide") {
   CHECK(summary.point_data.at(0).highest == 9);
 }
 
-TEST_CASE("VTU: a file of one boundary is a group named after it") {
+TEST_CASE("a marker file of one boundary is a group named after it") {
   const std::string south = write_scratch("south.msh", gmsh_text({"1 0 0", "0 0 0"}, {"1 0 1 2"}));
   const MeshData mesh = read_mesh(sample("typed/pieces.vtu"), {south});
   CHECK(mesh.face_groups.at(0).label.name == "south");
   CHECK(mesh.face_groups.at(0).faces.at(0).vertices == std::array{0, 1, -1, -1});
+}
+
+TEST_CASE("a lone integer array holds markers, unless it numbers the cells of another mesh") {
+  CHECK(read_text(edited("typed/pieces.vtu", "MaterialIDs", "zone")).regions.size() == 2);
+  CHECK(read_text(edited("typed/pieces.vtu", "MaterialIDs", "bulk_elem_ids")).regions.empty());
 }
 
 TEST_CASE("XDMF: later grids add tags and data to the first") {

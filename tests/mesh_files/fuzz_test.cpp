@@ -53,6 +53,13 @@ void mutate(std::string& bytes, std::uint64_t key) {
   }
 }
 
+/// A mutant is read as a mesh, or as markers: for the file that it came from, or for a DOLFIN function's mesh.
+MeshData read_mutant(const std::string& path, std::string_view bytes, int round) {
+  const bool function = path.ends_with("_facets.xml") || path.ends_with("_zone.xml");
+  if (!function && round % 4 > 0) return read_text(bytes);
+  return read_mesh(function ? path.substr(0, path.rfind('_')) + ".xml" : path, {write_scratch("markers", bytes)});
+}
+
 // INFEM_FUZZ_ROUNDS makes it longer, for a run under the sanitizers.
 TEST_CASE("a mutated file gives a sound mesh or an InputError that names a file") {
   const char* const setting = std::getenv("INFEM_FUZZ_ROUNDS");
@@ -69,11 +76,12 @@ TEST_CASE("a mutated file gives a sound mesh or an InputError that names a file"
       for (int change = 0; change <= round % 3; ++change)
         mutate(bytes, random_key(random_key(file_key, round), change));
       try {
-        const MeshSummary summary = describe(read_text(bytes));
+        const MeshSummary summary = describe(read_mutant(path, bytes, round));
         REQUIRE(summary.volume > 0);
         ++loaded;
       } catch (const InputError& error) {
-        REQUIRE(std::string_view(error.what()).starts_with(scratch_folder().string()));
+        const std::string_view message = error.what();
+        REQUIRE((message.starts_with(scratch_folder().string()) || message.starts_with(MESH_DATA)));
         ++refused;
       }
     }

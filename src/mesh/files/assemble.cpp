@@ -15,10 +15,7 @@ namespace {
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
-void check_counts(const SourceFile& file, const RawMesh& raw, int dimension) {
-  if (std::ssize(raw.nodes) > max_nodes || std::ssize(raw.types) > max_elements) {
-    file.fail(fmt::format("the mesh is above the limit of {} nodes and {} elements", max_nodes, max_elements));
-  }
+void check_dimension(const SourceFile& file, int dimension) {
   if (dimension >= 2) return;
   file.fail(fmt::format(
       "the file holds {}, and a mesh needs 2D or 3D cells. Gmsh saves only the elements in physical groups: add a "
@@ -57,7 +54,8 @@ class Assembler {
     mesh_.format = raw_.format;
     mesh_.dimension = raw_.dimension();
     mesh_.notes = raw_.notes;
-    check_counts(file_, raw_, mesh_.dimension);
+    raw_.check_size(file_);
+    check_dimension(file_, mesh_.dimension);
     choose_cells();
     copy_cells();
     copy_data();

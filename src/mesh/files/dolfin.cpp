@@ -170,7 +170,8 @@ bool read_markers(const XmlFile& xml, pugi::xml_node parent, RawMesh& mesh) {
   for (const pugi::xml_node node : parent.children()) {
     const std::string_view name = node.name();
     if (name != "mesh_value_collection" && name != "mesh_function" && name != "meshfunction") continue;
-    if (++found > max_nesting) xml.fail(node, fmt::format("there are more than {} sets of markers", max_nesting));
+    if (++found > max_marker_sets)
+      xml.fail(node, fmt::format("there are more than {} sets of markers", max_marker_sets));
     const pugi::xml_node inner = node.child("mesh_value_collection");
     reader.read(inner ? inner : node);
   }

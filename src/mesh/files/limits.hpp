@@ -12,6 +12,7 @@ inline constexpr int max_groups = 1'000'000;
 inline constexpr int max_groups_per_element = 64;  ///< on average
 inline constexpr int max_data_arrays = 256;
 inline constexpr int max_components = 81;
+inline constexpr int max_marker_sets = 16;  ///< in a DOLFIN file
 inline constexpr int max_nesting = 16;
 inline constexpr double max_coordinate = 1e50;  ///< so that products of lengths cannot overflow
 

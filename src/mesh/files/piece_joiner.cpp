@@ -61,6 +61,7 @@ void PieceJoiner::add(const SourceFile& file, RawMesh piece) {
     for (const int node : piece.nodes_of(element)) whole_.connectivity.push_back(nodes[node]);
     elements.push_back(whole_.close_element(*piece.types[element], piece.numbers[element]));
   }
+  whole_.check_size(file);
   for (const auto& [key, group] : piece.groups) {
     if (!group.name.empty()) whole_.group(file, key).name = group.name;
     for (const int element : group.elements) whole_.add_to_group(file, key, elements[element]);

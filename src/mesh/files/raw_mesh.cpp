@@ -29,7 +29,9 @@ const RawArray* find_markers(const RawMesh& mesh) {
     }
   }
   const auto candidate = [](const RawArray& array) {
-    return array.integer && array.data.components == 1 && !array.data.name.starts_with("vtk");
+    const std::string name = lower_case(array.data.name);
+    const bool bookkeeping = name.starts_with("vtk") || name.starts_with("bulk_") || name.starts_with("global");
+    return array.integer && array.data.components == 1 && !bookkeeping;
   };
   if (std::ranges::count_if(mesh.element_data, candidate) != 1) return nullptr;
   const RawArray& only = *std::ranges::find_if(mesh.element_data, candidate);
@@ -68,6 +70,12 @@ void RawMesh::add_to_group(const SourceFile& file, const GroupKey& key, int elem
     file.fail(fmt::format("the average element is in more than {} groups", max_groups_per_element));
   }
   group(file, key).elements.push_back(element);
+}
+
+void RawMesh::check_size(const SourceFile& file) const {
+  if (std::ssize(nodes) > max_nodes || std::ssize(types) > max_elements) {
+    file.fail(fmt::format("the mesh is above the limit of {} nodes and {} elements", max_nodes, max_elements));
+  }
 }
 
 void RawMesh::note(const std::string& text) {

@@ -60,6 +60,8 @@ struct RawMesh {
   RawGroup& group(const SourceFile& file, const GroupKey& key);
   /// Throws InputError if groups overlap so much that a small file could fill the memory.
   void add_to_group(const SourceFile& file, const GroupKey& key, int element);
+  /// Throws InputError if there are too many nodes or elements.
+  void check_size(const SourceFile& file) const;
   /// Adds the note unless it is there.
   void note(const std::string& text);
 
