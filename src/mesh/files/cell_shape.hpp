@@ -1,17 +1,16 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "mesh/box.hpp"
+#include "mesh/shape.hpp"
 
 // Reference cells and their Lagrange maps. Corners, edges and faces are numbered as in MFEM, on [0, 1]^d.
 namespace infem::mesh_files {
 
-enum class Shape : std::uint8_t { triangle, quadrilateral, tetrahedron, hexahedron, prism };
 inline constexpr int shape_count = 5;
 inline constexpr int max_order = 3;
 inline constexpr int max_cell_nodes = 64;

@@ -68,7 +68,7 @@ class GmshReader {
     if (size != 8 && !(size == 4 && version_4_)) in_.fail(fmt::format("expected a data size of 8, found {}", size));
     in_.wide_sizes = version_4_ && size == 8;
     in_.rest_of_line();
-    const char* const one = in_.bytes(4, "the number 1").data();
+    const std::string_view one = in_.bytes(4, "the number 1");
     in_.byte_order = one[0] == 1 ? std::endian::little : std::endian::big;
     if (decode<std::int32_t>(one, in_.byte_order) != 1) in_.fail("the mark of the byte order is damaged");
   }

@@ -20,17 +20,15 @@ class GmshInput : public Scanner {
   bool wide_sizes = false;  ///< tags and counts take 8 bytes
 
   int int_field(std::string_view what) {
-    if (binary) return decode<std::int32_t>(bytes(4, what).data(), byte_order);
+    if (binary) return decode<std::int32_t>(bytes(4, what), byte_order);
     return integer_in(what, std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
   }
   std::int64_t size_field(std::string_view what) {
     if (!binary) return integer(what);
-    return wide_sizes ? decode<std::int64_t>(bytes(8, what).data(), byte_order) : int_field(what);
+    return wide_sizes ? decode<std::int64_t>(bytes(8, what), byte_order) : int_field(what);
   }
   std::size_t count_field(std::string_view what) { return checked_count(size_field(what), what); }
-  double real_field(std::string_view what) {
-    return binary ? decode<double>(bytes(8, what).data(), byte_order) : real(what);
-  }
+  double real_field(std::string_view what) { return binary ? decode<double>(bytes(8, what), byte_order) : real(what); }
   Point point_field() { return {real_field("a coordinate"), real_field("a coordinate"), real_field("a coordinate")}; }
   void skip_reals(int count) {
     for (int index = 0; index < count; ++index) real_field("a coordinate");

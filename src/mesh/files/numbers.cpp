@@ -9,7 +9,7 @@ template <class T>
 std::vector<double> decode_all(std::string_view bytes, std::endian order) {
   std::vector<double> values(bytes.size() / sizeof(T));
   for (std::size_t index = 0; index < values.size(); ++index) {
-    values[index] = static_cast<double>(decode<T>(bytes.data() + index * sizeof(T), order));
+    values[index] = static_cast<double>(decode<T>(bytes.substr(index * sizeof(T)), order));
   }
   return values;
 }

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -20,9 +19,9 @@ struct NumberType {
 };
 
 template <class T>
-T decode(const char* bytes, std::endian order) {
+T decode(std::string_view bytes, std::endian order) {
   std::array<char, sizeof(T)> copy{};
-  std::memcpy(copy.data(), bytes, sizeof(T));
+  std::copy_n(bytes.begin(), sizeof(T), copy.begin());
   if (order != std::endian::native) std::ranges::reverse(copy);
   return std::bit_cast<T>(copy);
 }

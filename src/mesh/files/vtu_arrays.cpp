@@ -81,7 +81,7 @@ class BinaryArray {
   }
 
   std::uint64_t header() {
-    return wide_header_ ? decode<std::uint64_t>(take(8).data(), order_) : decode<std::uint32_t>(take(4).data(), order_);
+    return wide_header_ ? decode<std::uint64_t>(take(8), order_) : decode<std::uint32_t>(take(4), order_);
   }
 
   std::string inflate_blocks(std::size_t size) {
