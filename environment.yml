@@ -15,6 +15,7 @@ dependencies:
   - cli11
   - eigen
   - fmt
+  - hdf5=*=nompi*
   - nlohmann_json
   - opencl-headers
   - pugixml

@@ -113,9 +113,15 @@ Arguments parse_arguments(int count, const char* const* words) {
   add_study_options(verify, arguments.study);
   verify.footer(verify_footer);
 
+  CLI::App& mesh = *app.add_subcommand("mesh", "Describe a mesh file: counts, extent, names and quality");
+  mesh.add_option("FILE", arguments.mesh_file, "The mesh file")->required()->type_name("");
+  mesh.add_option("--markers", arguments.marker_files, "A further file with groups for the mesh; repeatable")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+
   CLI::App& devices = *app.add_subcommand("devices", "List what this build can run on, and why not where it cannot");
   devices.add_flag("--check", arguments.check, "Run every kernel against the CPU's, and time it");
-  for (CLI::App* command : {&plan, &verify, &devices})
+  for (CLI::App* command : {&plan, &verify, &mesh, &devices})
     command->add_flag("--json", arguments.json, "Print one JSON object");
   app.footer(main_footer);  // last, or the commands would inherit it
 
@@ -137,10 +143,12 @@ Arguments parse_arguments(int count, const char* const* words) {
     arguments.command = Arguments::Command::plan;
   } else if (verify.parsed()) {
     arguments.command = Arguments::Command::verify;
+  } else if (mesh.parsed()) {
+    arguments.command = Arguments::Command::mesh;
   } else if (devices.parsed()) {
     arguments.command = Arguments::Command::devices;
   } else {
-    throw_usage_error(app, "a command is needed: run, plan, verify or devices");
+    throw_usage_error(app, "a command is needed: run, plan, verify, mesh or devices");
   }
   return arguments;
 }

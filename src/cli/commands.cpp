@@ -10,6 +10,7 @@
 #include "cli/text.hpp"
 #include "mesh/mfem_build.hpp"
 #include "solvers/hypre_build.hpp"
+#include "study/mesh_report.hpp"
 
 namespace infem::cli {
 namespace {
@@ -50,6 +51,15 @@ void verify(const Arguments& arguments, const Communicator& communicator, Consol
       "the PDE is nearly singular, try another --at");
 }
 
+void describe_mesh(const Arguments& arguments, const Communicator& communicator, Console& console) {
+  communicator.agree_on_errors([&] {
+    if (communicator.rank() != 0) return;
+    const MeshReport report = report_on_mesh(arguments.mesh_file, arguments.marker_files);
+    for (const std::string& note : report.notes) console.note(note);
+    console.result(arguments.json ? mesh_json(report) : printable(mesh_table(report)));
+  });
+}
+
 void list_devices(const Arguments& arguments, Console& console) {
   const std::vector<BackendInfo> backends = list_backends();
   const LibraryBuilds libraries{
@@ -76,6 +86,8 @@ void run_command(const Arguments& arguments, const Communicator& communicator) {
       return plan(arguments, communicator, console);
     case Arguments::Command::verify:
       return verify(arguments, communicator, console);
+    case Arguments::Command::mesh:
+      return describe_mesh(arguments, communicator, console);
     case Arguments::Command::devices:
       if (communicator.rank() == 0) list_devices(arguments, console);
       return;

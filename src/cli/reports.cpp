@@ -22,12 +22,19 @@ std::string per_axis(int dimension, const std::function<double(int)>& length) {
   return fmt::format("{:.4g}", fmt::join(lengths, " x "));
 }
 
-std::string mesh_text(const Box& mesh) {
-  const auto extent = [&](int axis) { return mesh.upper[axis] - mesh.lower[axis]; };
-  const auto cell_size = [&](int axis) { return extent(axis) / static_cast<double>(mesh.cells[axis]); };
-  return fmt::format("{} {}, extent {}, cell size {}", fmt::join(std::span(mesh.cells).first(mesh.dimension), " x "),
-                     mesh.dimension == 3 ? "hexahedra" : "quadrilaterals", per_axis(mesh.dimension, extent),
-                     per_axis(mesh.dimension, cell_size));
+std::string mesh_text(const MeshSource& mesh) {
+  std::vector<std::string> kinds;
+  for (const auto& [shape, count] : mesh.cells_by_shape()) {
+    const auto& box = mesh.box();
+    kinds.push_back(
+        box && !box->simplices
+            ? fmt::format("{} {}", fmt::join(std::span(box->cells).first(mesh.dimension), " x "), plural_name(shape))
+            : fmt::format("{:.0f} {}", count, plural_name(shape)));
+  }
+  return fmt::format("{}, extent {}, {}cell size {}", fmt::join(kinds, ", "),
+                     per_axis(mesh.dimension, [&](int axis) { return mesh.upper[axis] - mesh.lower[axis]; }),
+                     mesh.box() ? "" : "mean ",
+                     per_axis(mesh.dimension, [&](int axis) { return mesh.cell_size()[axis]; }));
 }
 
 std::string prior_text(const ProblemSummary& problem) {

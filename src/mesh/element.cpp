@@ -178,6 +178,20 @@ std::vector<int> Element::nodes_on_face(int face) const {
   return found;
 }
 
+std::vector<int> Element::linear_cells() const {
+  mfem::GeometryRefiner refiner(mfem::Quadrature1D::ClosedUniform);
+  const mfem::RefinedGeometry& lattice = *refiner.Refine(mfem_geometry(shape_), order_);
+  std::vector<int> corners;
+  for (const int corner : lattice.RefGeoms) {
+    const auto distance = [&](const Point& node) {
+      const Point offset = difference(node, to_point(lattice.RefPts[corner], dimension_of(shape_)));
+      return dot(offset, offset);
+    };
+    corners.push_back(static_cast<int>(std::ranges::min_element(nodes_, {}, distance) - nodes_.begin()));
+  }
+  return corners;
+}
+
 std::vector<double> Element::values(const Point& at) const {
   mfem::Vector shapes(size());
   mfem_element(shape_, order_).CalcShape(to_mfem(at), shapes);

@@ -45,6 +45,8 @@ class Element {
   /// MFEM's number of each node.
   [[nodiscard]] const std::vector<int>& mfem_numbers() const { return mfem_numbers_; }
   [[nodiscard]] std::vector<int> nodes_on_face(int face) const;
+  /// The cell cut along its nodes into linear cells of its shape: [linear cell][corner, in MFEM's order].
+  [[nodiscard]] std::vector<int> linear_cells() const;
 
   [[nodiscard]] std::vector<double> values(const Point& at) const;
   [[nodiscard]] std::vector<Point> gradients(const Point& at) const;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "base/errors.hpp"
@@ -20,6 +19,8 @@ struct Level {
   std::vector<std::uint64_t> ids;
   std::vector<int> parents;
   std::vector<std::uint8_t> child_numbers;
+  std::vector<std::int32_t> bodies;
+  std::vector<std::vector<Point>> curved_cells;
 };
 
 Level distribute(mfem::Mesh& whole, const std::vector<Point>& centres, const Communicator& communicator) {
@@ -36,9 +37,24 @@ Level distribute(mfem::Mesh& whole, const std::vector<Point>& centres, const Com
   return root;
 }
 
+/// The parent's shape functions at the nodes of a child with these `corners`, [axis][corner], in the parent.
+std::vector<std::vector<double>> child_shape_values(const Mesh& mesh, Shape shape, const mfem::DenseMatrix& corners) {
+  const Element& linear = Element::of(shape, 1);
+  std::vector<Point> places;
+  for (const Point& node : Element::of(shape, mesh.geometry_order).nodes()) {
+    const std::vector<double> weights = linear.values(node);
+    Point& place = places.emplace_back();
+    for (int i = 0; i < linear.size(); ++i) {
+      for (int axis = 0; axis < mesh.dimension; ++axis)
+        place[axis] += weights[i] * corners(axis, linear.mfem_numbers()[i]);
+    }
+  }
+  return mesh.shape_values(shape, places);
+}
+
 Level refine(const Mesh& coarse) {
   const Mesh::Topology& topology = *coarse.topology;
-  if (static_cast<std::int64_t>(coarse.cell_count()) << coarse.dimension > std::numeric_limits<int>::max() / 16) {
+  if (static_cast<std::int64_t>(coarse.cell_count()) << coarse.dimension > max_cells_on_a_rank) {
     throw ResourceError("one rank would hold more than 134 million cells; use more ranks");
   }
   std::vector<int> cells(topology.elements.size());
@@ -48,12 +64,14 @@ Level refine(const Mesh& coarse) {
   fine.mesh->UniformRefinement();
   const mfem::CoarseFineTransformations& transforms = fine.mesh->GetRefinementTransforms();
   std::vector<std::uint8_t> children_seen(cells.size(), 0);
+  std::map<std::pair<Shape, unsigned>, std::vector<std::vector<double>>> shape_values;
   for (int element = 0; element < fine.mesh->GetNE(); ++element) {
     const mfem::Embedding& embedding = transforms.embeddings[element];
     const int parent = cells[embedding.parent];
+    const Shape shape = coarse.shape(parent);
+    const auto& corners = transforms.point_matrices[mfem_geometry(shape)];
     unsigned child = children_seen[parent]++;
-    if (is_tensor_product(coarse.shape(parent))) {
-      const auto& corners = transforms.point_matrices[fine.mesh->GetElementGeometry(element)];
+    if (is_tensor_product(shape)) {
       child = 0;
       for (int axis = 0; axis < coarse.dimension; ++axis)
         child |= (corners(axis, 0, embedding.matrix) > 0 ? 1U : 0U) << axis;
@@ -61,6 +79,12 @@ Level refine(const Mesh& coarse) {
     fine.parents.push_back(parent);
     fine.child_numbers.push_back(static_cast<std::uint8_t>(child));
     fine.ids.push_back(coarse.cell_ids[parent] * 8 + child);
+    if (coarse.body_count > 1) fine.bodies.push_back(coarse.bodies[parent]);
+    if (coarse.geometry_order == 1) continue;
+    auto& table = shape_values[{shape, unsigned{embedding.matrix}}];
+    if (table.empty()) table = child_shape_values(coarse, shape, corners(embedding.matrix));
+    auto& nodes = fine.curved_cells.emplace_back();
+    for (const auto& values : table) nodes.push_back(coarse.local_point(parent, values));
   }
   return fine;
 }
@@ -101,14 +125,31 @@ void copy_nodes(const mfem::ParMesh& source, const std::vector<int>& elements, M
   }
 }
 
+/// Each curved cell has nodes of its own.
+void copy_curved_nodes(const Level& level, const std::vector<int>& elements, Mesh& mesh) {
+  for (const CellBlock& block : mesh.blocks) {
+    mesh.cell_nodes.add_block(block.count, Element::of(block.shape, mesh.geometry_order).size());
+  }
+  for (const int element : elements) {
+    mesh.nodes.insert(mesh.nodes.end(), level.curved_cells[element].begin(), level.curved_cells[element].end());
+  }
+  std::iota(mesh.cell_nodes.entries().begin(), mesh.cell_nodes.entries().end(), 0);
+}
+
+/// With MFEM's number of the cell.
+BoundaryFace boundary_face(const mfem::Mesh& mesh, int number) {
+  int element = 0;
+  int place = 0;  // 64 times the number of the face in the element, plus its orientation
+  mesh.GetBdrElementAdjacentElement(number, element, place);
+  return {element, place / 64, mesh.GetBdrAttribute(number)};
+}
+
 void copy_boundary(const mfem::ParMesh& source, const std::vector<int>& elements, Mesh& mesh) {
   std::vector<std::int32_t> cells(elements.size());
   for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) cells[elements[cell]] = cell;
-  for (int face = 0; face < source.GetNBE(); ++face) {
-    int element = 0;
-    int place = 0;  // 64 times the number of the face in the element, plus its orientation
-    source.GetBdrElementAdjacentElement(face, element, place);
-    mesh.boundary.push_back({cells[element], place / 64, source.GetBdrAttribute(face)});
+  for (int i = 0; i < source.GetNBE(); ++i) {
+    BoundaryFace& face = mesh.boundary.emplace_back(boundary_face(source, i));
+    face.cell = cells[face.cell];
   }
 }
 
@@ -127,11 +168,16 @@ void take_level(Level level, Mesh& mesh) {
   if (mesh.spacing) order = group_rows(order, level.ids, mesh.box_cells[0]);
   for (const int element : order) {
     mesh.cell_ids.push_back(level.ids[element]);
+    if (mesh.body_count > 1) mesh.bodies.push_back(level.bodies[element]);
     if (!mesh.coarser) continue;
     mesh.parents.push_back(level.parents[element]);
     mesh.child_numbers.push_back(level.child_numbers[element]);
   }
-  copy_nodes(source, order, mesh);
+  if (mesh.geometry_order == 1) {
+    copy_nodes(source, order, mesh);
+  } else {
+    copy_curved_nodes(level, order, mesh);
+  }
   copy_boundary(source, order, mesh);
   auto topology = std::make_shared<Mesh::Topology>();
   topology->mesh = std::move(level.mesh);
@@ -163,26 +209,27 @@ std::shared_ptr<const Mesh> make_levels(Level level, Mesh outline, int refinemen
   }
 }
 
-/// Halves `cells` as often as the ranks still get even shares, and returns how often.
-int shrink_to_root(std::array<std::int64_t, 3>& cells, int dimension, int ranks) {
-  const std::int64_t fewest = std::max(27, 16 * ranks);
-  for (int halvings = 0;; ++halvings) {
-    const bool even = std::all_of(cells.begin(), cells.begin() + dimension, [](auto count) { return count % 2 == 0; });
-    if (!even || (cells[0] * cells[1] * cells[2] >> dimension) < fewest) return halvings;
-    for (int axis = 0; axis < dimension; ++axis) cells[axis] /= 2;
+void mark_boundary(const std::vector<BoundaryFace>& marked, mfem::Mesh& whole) {
+  const auto place = [](const BoundaryFace& face) { return std::pair(face.cell, face.face); };
+  for (int i = 0; i < whole.GetNBE(); ++i) {
+    const BoundaryFace face = boundary_face(whole, i);
+    const auto found = std::ranges::lower_bound(marked, place(face), {}, place);
+    if (found != marked.end() && place(*found) == place(face)) whole.SetBdrAttribute(i, found->attribute);
   }
+  whole.SetAttributes();
 }
 
-/// In the order of MFEM's attributes.
-std::vector<FaceGroup> box_sides(int dimension) {
-  const auto names = dimension == 2 ? std::vector<std::string>{"bottom", "right", "top", "left"}
-                                    : std::vector<std::string>{"bottom", "front", "right", "back", "left", "top"};
-  std::vector<FaceGroup> sides;
-  for (const std::string& name : names) {
-    const int number = static_cast<int>(sides.size()) + 1;
-    sides.push_back({name, number, {number}});
+/// Gives the cells of `level`, whose ids are their numbers in `root`, what MFEM does not carry.
+void copy_cell_data(const RootMesh& root, Level& level, Mesh& outline) {
+  const std::vector<std::int32_t> bodies = find_bodies(root);
+  outline.body_count = std::ranges::max(bodies) + 1;
+  for (const std::uint64_t cell : level.ids) {
+    if (outline.body_count > 1) level.bodies.push_back(bodies[cell]);
+    if (root.geometry_order == 1) continue;
+    for (Point& node : level.curved_cells.emplace_back(root.curved_cells[cell])) {
+      for (int axis = 0; axis < 3; ++axis) node[axis] -= outline.origin[axis];
+    }
   }
-  return sides;
 }
 
 }  // namespace
@@ -193,9 +240,13 @@ std::shared_ptr<const Mesh> make_mesh(const Box& box, const Communicator& commun
   outline.blocks = {{box.dimension == 2 ? Shape::quadrilateral : Shape::hexahedron, 0, 0}};
   outline.face_groups = box_sides(box.dimension);
   outline.box_cells = box.cells;
-  const int refinements = shrink_to_root(outline.box_cells, box.dimension, communicator.size());
+  int refinements = 0;
+  for (auto root = halved(box, communicator.size()); root; root = halved(*root, communicator.size())) {
+    outline.box_cells = root->cells;
+    ++refinements;
+  }
   const auto [nx, ny, nz] = outline.box_cells;
-  if (nx * ny * nz > std::numeric_limits<int>::max() / 16) {
+  if (nx * ny * nz > max_cells_on_a_rank) {
     throw ResourceError("the box cannot be halved to fewer than 134 million cells; use even cell counts");
   }
   Point size{};
@@ -225,6 +276,8 @@ std::shared_ptr<const Mesh> make_mesh(const Box& box, const Communicator& commun
 std::shared_ptr<const Mesh> make_mesh(const RootMesh& root, int refinements, const Communicator& communicator) {
   Mesh outline(communicator);
   outline.dimension = root.dimension;
+  outline.geometry_order = root.geometry_order;
+  outline.face_groups = root.face_groups;
   for (int axis = 0; axis < root.dimension; ++axis) {
     const auto [low, high] = std::ranges::minmax(root.vertices, {}, [&](const Point& point) { return point[axis]; });
     outline.origin[axis] = outline.lower[axis] = low[axis];
@@ -252,7 +305,11 @@ std::shared_ptr<const Mesh> make_mesh(const RootMesh& root, int refinements, con
   }
   whole.FinalizeTopology();
   whole.Finalize(false, false);
-  return make_levels(distribute(whole, centres, communicator), std::move(outline), refinements);
+  mark_boundary(root.marked_faces, whole);
+  Level level = distribute(whole, centres, communicator);
+  whole.Clear();
+  copy_cell_data(root, level, outline);
+  return make_levels(std::move(level), std::move(outline), refinements);
 }
 
 }  // namespace infem

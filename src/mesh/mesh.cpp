@@ -4,11 +4,26 @@
 
 namespace infem {
 
+std::optional<Box> halved(Box box, int ranks) {
+  double count = 1;
+  for (int axis = 0; axis < box.dimension; ++axis) {
+    if (box.simplices || box.cells[axis] % 2 != 0) return std::nullopt;
+    box.cells[axis] /= 2;
+    count *= static_cast<double>(box.cells[axis]);
+  }
+  return count < std::max(27, 16 * ranks) ? std::nullopt : std::optional(box);
+}
+
 Shape Mesh::shape(std::int32_t cell) const {
   return std::ranges::find_if(blocks, [&](const CellBlock& block) { return cell < block.first + block.count; })->shape;
 }
 
 bool Mesh::is_tensor_product() const { return blocks.size() == 1 && infem::is_tensor_product(blocks.front().shape); }
+
+bool Mesh::is_affine() const {
+  const Shape simplex = dimension == 2 ? Shape::triangle : Shape::tetrahedron;
+  return spacing || (geometry_order == 1 && blocks.size() == 1 && blocks.front().shape == simplex);
+}
 
 std::array<std::int64_t, 3> Mesh::box_position(std::int32_t cell) const {
   const auto id = static_cast<std::int64_t>(cell_ids[cell]);

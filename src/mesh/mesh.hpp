@@ -65,12 +65,16 @@ struct BoundaryFace {
 
 struct FaceGroup {
   std::string name;  ///< may be empty
-  int number;
+  std::optional<int> number;
   std::vector<int> attributes;
+  bool has_interior_faces = false;
 };
 
 /// Kernels work on this many cells at once: the lanes of SIMD vectors, or neighbouring threads of a GPU.
 constexpr int batch_size = 16;
+
+/// MFEM counts a mesh's edges and faces in 32 bits.
+constexpr std::int32_t max_cells_on_a_rank = 134'000'000;
 
 /// One rank's part of a mesh, as plain arrays.
 struct Mesh {
@@ -94,6 +98,10 @@ struct Mesh {
   std::vector<BoundaryFace> boundary;
   std::vector<FaceGroup> face_groups;
 
+  /// Parts of the mesh that do not touch. `bodies` has each cell's, and is empty if there is one.
+  std::int32_t body_count = 1;
+  std::vector<std::int32_t> bodies;
+
   /// The mesh that this one refines, or null. A cell and its parent are on the same rank.
   std::shared_ptr<const Mesh> coarser;
   std::vector<std::int32_t> parents;
@@ -107,6 +115,8 @@ struct Mesh {
   [[nodiscard]] std::int32_t cell_count() const { return static_cast<std::int32_t>(cell_ids.size()); }
   [[nodiscard]] Shape shape(std::int32_t cell) const;
   [[nodiscard]] bool is_tensor_product() const;
+  /// A box, or straight triangles or tetrahedra.
+  [[nodiscard]] bool is_affine() const;
   [[nodiscard]] std::array<std::int64_t, 3> box_position(std::int32_t cell) const;
   /// The values of the geometry's element at each of some points of the reference cell.
   [[nodiscard]] std::vector<std::vector<double>> shape_values(Shape shape, std::span<const Point> points) const;
@@ -116,8 +126,11 @@ struct Mesh {
   [[nodiscard]] Point point(std::int32_t cell, std::span<const double> shape_values) const;
 };
 
-/// The box as a coarse root and its refinements, made in parallel. Throws InputError if some rank would get no cell.
-/// Collective.
+/// The box with half the cells along each axis, unless that leaves too few to give the ranks even shares.
+std::optional<Box> halved(Box box, int ranks);
+
+/// A box of quadrilaterals or hexahedra, as a coarse root and its refinements, made in parallel. Throws InputError if
+/// some rank would get no cell. Collective.
 std::shared_ptr<const Mesh> make_mesh(const Box& box, const Communicator& communicator);
 
 }  // namespace infem

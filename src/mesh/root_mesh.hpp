@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "mesh/files/mesh_data.hpp"
 #include "mesh/mesh.hpp"
 
 namespace infem {
@@ -16,10 +17,29 @@ struct RootMesh {
   int dimension = 0;
   std::vector<Point> vertices;
   std::vector<Cell> cells;
+
+  int geometry_order = 1;
+  /// Above order 1, each cell's nodes in the order of `Element::of(shape, geometry_order)`.
+  std::vector<std::vector<Point>> curved_cells;
+
+  /// By cell and face, ascending. The other faces of the boundary have the attribute 1, which is in no group.
+  std::vector<BoundaryFace> marked_faces;
+  std::vector<FaceGroup> face_groups;
 };
 
-/// Partitions `root` and refines it in parallel. Its whole boundary has the attribute 1. Throws InputError if some rank
-/// would get no cell. Collective.
+/// With the cells in the order of a space-filling curve, so that neighbours are close in memory too.
+RootMesh to_root_mesh(const mesh_files::MeshData& data);
+
+/// Each cell of the box cut into two triangles or six tetrahedra around its diagonal from lower to upper.
+RootMesh simplex_box(const Box& box);
+
+/// The names of a box's sides, in the order of MFEM's attributes, which are their numbers.
+std::vector<FaceGroup> box_sides(int dimension);
+
+/// For each cell the number of its body: cells that share a vertex are in one.
+std::vector<std::int32_t> find_bodies(const RootMesh& root);
+
+/// Partitions `root` and refines it in parallel. Throws InputError if some rank would get no cell. Collective.
 std::shared_ptr<const Mesh> make_mesh(const RootMesh& root, int refinements, const Communicator& communicator);
 
 }  // namespace infem

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "form/expression.hpp"
-#include "mesh/box.hpp"
+#include "mesh/mesh_source.hpp"
 #include "solvers/solver_kind.hpp"
 
 // A problem as plain values, the same on every rank. Each `origin` ("file:line: key") starts the errors about its part.
@@ -75,7 +75,7 @@ struct PointSet {
 };
 
 struct ModelDescription {
-  Box mesh;
+  MeshSource mesh;
   PdeDescription pde;
   PriorDescription prior;
   PointSet sensors;  ///< each reads every component of the state

@@ -16,10 +16,9 @@ using form::Symbol;
 constexpr const char* trial = "trial";
 constexpr const char* test = "test";
 
-/// Exact on affine cells. On others the volume ratio adds to the degree.
 Integral over_cells(const Expr& density, const FormSpaces& spaces) {
   const Space& space = spaces.fields.at(test)->space();
-  return {density, spaces.geometry->cells(), 2 * space.order + (space.mesh->spacing ? 0 : 2)};
+  return {density, spaces.geometry->cells(), EllipticPrior::quadrature_degree(space.order, space.mesh->is_affine())};
 }
 
 Expr mass_density() { return form::field(trial) * form::field(test); }

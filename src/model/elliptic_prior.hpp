@@ -24,6 +24,9 @@ class EllipticPrior final : public Prior {
   [[nodiscard]] double variance(const Vector& b) const override;
   [[nodiscard]] Vector sample(std::uint64_t key) const override;
 
+  /// Exact on affine cells. On others the volume ratio adds to the degree.
+  static int quadrature_degree(int order, bool affine) { return 2 * order + (affine ? 0 : 2); }
+
   [[nodiscard]] Vector apply_mass(const Vector& v) const;
   [[nodiscard]] Vector solve_mass(const Vector& g) const { return mass_.solve(g); }
 

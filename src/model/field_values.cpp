@@ -28,8 +28,10 @@ std::vector<CoordinateFunction> component_functions(const Space& space, const Fi
 std::string list_groups(const Mesh& mesh) {
   std::string list;
   for (const FaceGroup& group : mesh.face_groups) {
+    const std::string number = group.number ? std::to_string(*group.number) : "";
     list +=
-        group.name.empty() ? fmt::format("{}, ", group.number) : fmt::format("\"{}\" ({}), ", group.name, group.number);
+        group.name.empty() ? number : fmt::format("\"{}\"{}", group.name, number.empty() ? "" : " (" + number + ")");
+    list += ", ";
   }
   return list + "\"all\"";
 }
@@ -39,11 +41,21 @@ std::set<int> named_attributes(const Mesh& mesh, const BoundarySelection& select
   for (const std::string& name : selection.on) {
     if (name == "all") continue;
     const auto group = std::ranges::find_if(mesh.face_groups, [&](const FaceGroup& candidate) {
-      return (!name.empty() && candidate.name == name) || std::to_string(candidate.number) == name;
+      return (!name.empty() && candidate.name == name) ||
+             (candidate.number && std::to_string(*candidate.number) == name);
     });
     if (group == mesh.face_groups.end()) {
       throw InputError(
           fmt::format("{}: the mesh has no boundary \"{}\"; it has {}", selection.origin, name, list_groups(mesh)));
+    }
+    if (group->has_interior_faces) {
+      throw InputError(
+          fmt::format("{}: \"{}\" has faces inside the mesh; conditions there are not supported by this version",
+                      selection.origin, name));
+    }
+    if (group->attributes.empty()) {
+      throw InputError(fmt::format("{}: the boundary \"{}\" has no faces; the mesh has {}", selection.origin, name,
+                                   list_groups(mesh)));
     }
     attributes.insert(group->attributes.begin(), group->attributes.end());
   }

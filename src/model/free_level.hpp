@@ -4,8 +4,9 @@
 
 namespace infem {
 
-/// Whether a constant in some component is a null vector of the operator or of its transpose. A solve with such an
-/// operator can seem to succeed, and data would then be fitted to an arbitrary offset. Collective.
+/// Whether a constant in some component, on some body of the mesh, is a null vector of the operator or of its
+/// transpose. A solve with such an operator can seem to succeed, and data would then be fitted to an arbitrary offset.
+/// Collective.
 bool has_free_level(const StoredOperator& jacobian);
 
 }  // namespace infem

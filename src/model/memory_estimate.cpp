@@ -51,7 +51,7 @@ std::vector<Level> multigrid_levels(const OperatorTraits& traits, SolverKind kin
   for (Level level = levels.back(); unknowns_of(level, meshes) > coarsest_unknowns; levels.push_back(level)) {
     if (level.order > 1) {
       level.order = (level.order + 1) / 2;
-    } else if (++level.mesh == meshes.size()) {
+    } else if (++level.mesh == meshes.size() || !meshes.front().is_tensor_product) {
       break;
     }
   }
@@ -97,20 +97,21 @@ class MemoryModel::Tally {
   }
 
  private:
-  [[nodiscard]] double mesh_bytes_per_cell() const { return dimension_ == 2 ? 290 : 500; }
+  [[nodiscard]] double mesh_bytes_per_cell() const { return model_.meshes_.front().bytes_per_cell; }
   [[nodiscard]] double power(double along_axis) const { return std::pow(along_axis, dimension_); }
   [[nodiscard]] double cells(const Level& level) const { return model_.meshes_[level.mesh].cells / model_.ranks_; }
   [[nodiscard]] double cell_entries(const Level& level) const {
-    return cells(level) * power(level.order + 1) * level.components;
+    return cells(level) * model_.meshes_[level.mesh].cell_nodes[level.order] * level.components;
   }
   /// Owned and ghosts, if the rank's part is about a cube.
   [[nodiscard]] double entries(const Level& level) const {
     const double all = unknowns_of(level, model_.meshes_);
-    const double cube = power(level.order * std::pow(cells(level), 1.0 / dimension_) + 1) * level.components;
+    const double side = std::pow(all / level.components, 1.0 / dimension_);
+    const double cube = power((side - 1) / std::pow(model_.ranks_, 1.0 / dimension_) + 1) * level.components;
     return std::clamp(cube, all / model_.ranks_, all);
   }
   [[nodiscard]] double matrix_entries(const Level& level) const {
-    return cells(level) * power(level.order * (level.order + 2)) * level.components * level.components;
+    return cells(level) * model_.meshes_[level.mesh].cell_couplings[level.order] * level.components * level.components;
   }
   [[nodiscard]] double vector_bytes(const OperatorTraits& traits) const {
     return double_bytes * entries(finest_level(traits));
@@ -155,6 +156,7 @@ class MemoryModel::Tally {
     const double copies = workload_.linearizations;
     const double vector = vector_bytes(jacobian);
     add_space(finest_level(jacobian), kernels_);
+    if (!model_.meshes_.front().is_box) add_space({0, 1, dimension_}, kernels_);  // the coordinates
     // The Dirichlet values; a state and an adjoint for each linearization; the loads and increments of an action.
     const bool recomputes = workload_.recomputes && model_.can_recompute();
     add(item::state, kernels_, (1 + 2 * copies + 2) * vector);
@@ -198,9 +200,10 @@ class MemoryModel::Tally {
 
   void add_multigrid(const char* name, const OperatorTraits& traits, SolverKind kind, double cycles) {
     const std::vector<Level> levels = multigrid_levels(traits, kind, model_.meshes_);
+    const double rule_factor = model_.meshes_.front().is_tensor_product ? 1 : 0.5;  // points for each node
     for (std::size_t i = 0; i < levels.size(); ++i) {
       const Level& level = levels[i];
-      const double coefficients = traits.coefficients * cells(level) * power(level.order + 1);
+      const double coefficients = traits.coefficients * cell_entries(level) / level.components * rule_factor;
       add(name, solves_, single_bytes * (entries(level) + cycles * (coefficients + entries(level))));
       if (i == 0) continue;
       add_space(level, solves_);
@@ -256,7 +259,8 @@ MemoryModel::MemoryModel(const ModelDescription& description, Placement placemen
 double MemoryModel::unknowns(const OperatorTraits& traits) const { return unknowns_of(finest_level(traits), meshes_); }
 
 bool MemoryModel::is_direct(const OperatorTraits& traits, SolverKind kind) const {
-  return starts_direct({kind, placement_.solves, {}}, unknowns(traits), meshes_.front().dimension, traits.symmetric);
+  return starts_direct({kind, placement_.solves, {}}, unknowns(traits), meshes_.front().dimension, traits.symmetric,
+                       meshes_.front().is_box);
 }
 
 bool MemoryModel::is_direct() const { return is_direct(traits_.jacobian, solver_); }

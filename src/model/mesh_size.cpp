@@ -2,32 +2,46 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "mesh/mesh.hpp"
+#include "mesh/root_mesh.hpp"
 
 namespace infem {
+namespace {
 
-std::vector<MeshSize> mesh_sizes(const Box& box, int ranks) {
-  const double smallest_root = std::max(27, 16 * ranks);
-  std::vector<MeshSize> levels;
-  for (auto cells = box.cells;;) {
-    MeshSize& level = levels.emplace_back(MeshSize{.dimension = box.dimension, .cells = 1});
-    level.nodes.fill(1);
-    level.cells_in_rows = 1 - static_cast<double>(cells[0] % batch_size) / static_cast<double>(cells[0]);
-    bool even = true;
-    for (int axis = 0; axis < box.dimension; ++axis) {
-      const auto count = static_cast<double>(cells[axis]);
-      level.cells *= count;
-      level.length = std::max(level.length, count);
-      for (int order = 1; order < std::ssize(level.nodes); ++order) level.nodes[order] *= count * order + 1;
-      even = even && cells[axis] % 2 == 0;
-      cells[axis] /= 2;
-    }
-    if (!even || std::ldexp(level.cells, -box.dimension) < smallest_root) return levels;
-  }
+/// The pairs of nodes in a cell, less those that it shares with its neighbours.
+double couplings(Shape shape, int order) {
+  const auto pairs = [&](Shape part) { return std::pow(Element::of(part, order).size(), 2); };
+  const double on_edge = std::pow(order + 1, 2);
+  if (is_tensor_product(shape)) return std::pow(on_edge - 1, dimension_of(shape));
+  if (shape == Shape::tetrahedron) return pairs(shape) - 2 * pairs(Shape::triangle) + (7 * on_edge - 1) / 6;
+  return (pairs(Shape::triangle) - 1.5 * on_edge + 0.5) * (shape == Shape::prism ? on_edge - 1 : 1);
 }
 
-Box sample_of(const Box& box) {
+MeshSize size_of(const MeshSource& source) {
+  constexpr std::array<double, mesh_files::shape_count> bytes_by_shape = {250, 290, 420, 500, 480};
+  MeshSize size{.dimension = source.dimension, .cells = source.cell_count()};
+  const auto& shapes = source.cells_by_shape();
+  size.is_tensor_product = shapes.size() == 1 && is_tensor_product(shapes.begin()->first);
+  size.is_box = source.box() && size.is_tensor_product;
+  for (int order = 1; order < std::ssize(size.nodes); ++order) size.nodes[order] = source.node_count(order);
+  for (const auto& [shape, count] : shapes) {
+    size.bytes_per_cell += count / size.cells * bytes_by_shape[static_cast<int>(shape)];
+    for (int order = 1; order < std::ssize(size.nodes); ++order) {
+      size.cell_nodes[order] += count / size.cells * Element::of(shape, order).size();
+      size.cell_couplings[order] += count / size.cells * couplings(shape, order);
+    }
+  }
+  for (int axis = 0; axis < source.dimension; ++axis) {
+    size.length = std::max(size.length, (source.upper[axis] - source.lower[axis]) / source.cell_size()[axis]);
+  }
+  if (const auto& box = source.box(); box && size.is_box) {
+    size.cells_in_rows = 1 - static_cast<double>(box->cells[0] % batch_size) / static_cast<double>(box->cells[0]);
+  }
+  return size;
+}
+
+Box middle_of(const Box& box) {
   constexpr std::int64_t finest = 1 << 24;  // smaller cells could vanish in the rounding of their corners
   Box sample = box;
   for (int axis = 0; axis < box.dimension; ++axis) {
@@ -39,6 +53,31 @@ Box sample_of(const Box& box) {
     sample.upper[axis] = sample.lower[axis] + spacing * static_cast<double>(sample.cells[axis]);
   }
   return sample;
+}
+
+RootMesh middle_of(const RootMesh& root) {
+  RootMesh sample;
+  sample.dimension = root.dimension;
+  sample.cells = {root.cells[root.cells.size() / 2]};
+  RootMesh::Cell& cell = sample.cells.front();
+  for (int corner = 0; corner < Element::of(cell.shape, 1).size(); ++corner) {
+    sample.vertices.push_back(root.vertices[std::exchange(cell.corners[corner], corner)]);
+  }
+  return sample;
+}
+
+}  // namespace
+
+std::vector<MeshSize> mesh_sizes(const MeshSource& source, int ranks) {
+  std::vector<MeshSize> levels;
+  for (std::optional<MeshSource> level = source; level; level = level->coarser(ranks))
+    levels.push_back(size_of(*level));
+  return levels;
+}
+
+MeshSource sample_of(const MeshSource& source) {
+  if (const auto& box = source.box()) return middle_of(*box);
+  return {std::make_shared<RootMesh>(middle_of(*source.root())), 0};
 }
 
 }  // namespace infem

@@ -3,23 +3,30 @@
 #include <array>
 #include <vector>
 
-#include "mesh/box.hpp"
+#include "mesh/mesh_source.hpp"
 
 namespace infem {
 
 /// All that a memory estimate knows of one level of a mesh. Counts are doubles, so that no mesh overflows them.
 struct MeshSize {
+  using ByOrder = std::array<double, 5>;
+
   int dimension = 0;
+  bool is_box = false;  ///< of quadrilaterals or hexahedra
+  bool is_tensor_product = false;
   double cells = 0;
-  std::array<double, 5> nodes = {};  ///< of a scalar field, by its order
-  double length = 0;                 ///< in cells, along the longest axis
-  double cells_in_rows = 0;          ///< the fraction of the cells whose batches need only one cell's indices
+  double bytes_per_cell = 0;    ///< of MFEM's mesh and infem's arrays
+  ByOrder nodes = {};           ///< of a scalar field
+  ByOrder cell_nodes = {};      ///< the mean over the cells
+  ByOrder cell_couplings = {};  ///< entries of a scalar matrix for each cell
+  double length = 0;            ///< in cells, along the longest axis
+  double cells_in_rows = 0;     ///< the fraction of the cells whose batches need only one cell's indices
 };
 
-/// The levels that `make_mesh` would make, the finest first.
-std::vector<MeshSize> mesh_sizes(const Box& box, int ranks);
+/// The levels that `source` would make, the finest first.
+std::vector<MeshSize> mesh_sizes(const MeshSource& source, int ranks);
 
 /// A few cells from the middle of the mesh, on which an operator has the structure that it has on the whole.
-Box sample_of(const Box& box);
+MeshSource sample_of(const MeshSource& source);
 
 }  // namespace infem

@@ -4,6 +4,7 @@
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "model/elliptic_prior.hpp"
 #include "model/field_values.hpp"
 #include "model/mesh_size.hpp"
 #include "operators/bilinear_form.hpp"
@@ -19,8 +20,7 @@ constexpr const char* trial_name = "(trial)";
 class Sample {
  public:
   explicit Sample(const ModelDescription& description)
-      : spaces_{std::make_shared<Geometry>(make_mesh(sample_of(description.mesh), Communicator::self()), cpu_device()),
-                {}},
+      : spaces_{std::make_shared<Geometry>(sample_of(description.mesh).make(Communicator::self()), cpu_device()), {}},
         state_(add_field(description.pde.state)->layout()),
         parameter_(interpolate(*add_field(description.pde.parameter), description.prior.mean)) {
     // A residual that the model will refuse may hold a test function anywhere.
@@ -28,6 +28,8 @@ class Sample {
       values_[name] = space == spaces_.fields.at(description.pde.state.name) ? &state_ : &parameter_;
     }
   }
+
+  [[nodiscard]] const Mesh& mesh() const { return *spaces_.geometry->mesh(); }
 
   /// `density` is linear in `trial_name` and in the field's test function.
   OperatorTraits traits_of(const Expr& density, const FieldDescription& field, int degree) {
@@ -73,9 +75,10 @@ ModelTraits sample_operators(const ModelDescription& description) {
   }
 
   Sample sample(description);
+  const int prior_degree = EllipticPrior::quadrature_degree(pde.parameter.order, sample.mesh().is_affine());
   ModelTraits traits{.jacobian = sample.traits_of(linearized(pde.residual), pde.state, pde.quadrature_degree),
-                     .prior = sample.traits_of(elliptic, pde.parameter, 2 * pde.parameter.order),
-                     .mass = sample.traits_of(mass, pde.parameter, 2 * pde.parameter.order)};
+                     .prior = sample.traits_of(elliptic, pde.parameter, prior_degree),
+                     .mass = sample.traits_of(mass, pde.parameter, prior_degree)};
   traits.jacobian.symmetric &= std::ranges::all_of(pde.boundary, [&](const BoundaryDensity& term) {
     return form::is_symmetric(linearized(term.residual), trial_name, form::test_name(pde.state.name));
   });

@@ -187,9 +187,11 @@ std::shared_ptr<const LinearSolver> Pde::linearize(const LagrangianFields& at, c
     }
     if (has_free_level(jacobian)) {
       throw InputError(fmt::format(
-          "{}: nothing fixes the level of {}{}: the PDE has only flux conditions, so its solution is not unique; add a "
+          "{}: nothing fixes the level of {}{}: the PDE has only flux conditions{}, so its solution is not unique; add "
+          "a "
           "[[pde.dirichlet]] condition, or a term in {} itself on a boundary or in the cells",
-          origin_, names_.state, linear_ ? "" : " where it is zero, and Newton's method starts there", names_.state));
+          origin_, names_.state, linear_ ? "" : " where it is zero, and Newton's method starts there",
+          state_space()->mesh().body_count > 1 ? " on one of the mesh's separate bodies" : "", names_.state));
     }
     checked_ = true;
   }

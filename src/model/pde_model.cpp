@@ -1,5 +1,6 @@
 #include "model/pde_model.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "model/reduced_problem.hpp"
@@ -15,7 +16,8 @@ const FieldSpace& space_of(const Pde& pde, Field field) {
 /// The scalar space whose nodes are the points of plots.
 std::shared_ptr<const Space> plot_space(const Pde& pde) {
   const Space& state = pde.state_space()->space();
-  return make_space(state.mesh, std::max(state.order, pde.parameter_space()->space().order), 1);
+  return make_space(state.mesh,
+                    std::max({state.order, pde.parameter_space()->space().order, state.mesh->geometry_order}), 1);
 }
 
 }  // namespace
@@ -23,7 +25,7 @@ std::shared_ptr<const Space> plot_space(const Pde& pde) {
 PdeModel::PdeModel(const ModelDescription& description, const Communicator& communicator, const Placement& placement,
                    Reporter& reporter)
     : parts_(std::make_shared<Discretization>(
-          description, std::make_shared<Geometry>(make_mesh(description.mesh, communicator), placement.kernels),
+          description, std::make_shared<Geometry>(description.mesh.make(communicator), placement.kernels),
           placement.solves, reporter)) {}
 
 std::int64_t PdeModel::dofs(Field field) const { return space_of(parts_->pde, field).space().map->global_size(); }
@@ -72,9 +74,14 @@ const Vector& PdeModel::state_at(const Linearization& linearization) { return st
 
 PlotMesh PdeModel::plot_mesh() const {
   const auto space = plot_space(parts_->pde);
-  PlotMesh plot{space->mesh->dimension, space->order, space->node_coordinates(), {}};
-  for (std::int32_t cell = 0; cell < space->mesh->cell_count(); ++cell) {
-    plot.cells.insert(plot.cells.end(), space->cell_dofs[cell].begin(), space->cell_dofs[cell].end());
+  PlotMesh plot{space->mesh->dimension, space->node_coordinates(), {}};
+  for (const CellBlock& block : space->mesh->blocks) {
+    const Element& element = Element::of(block.shape, space->order);
+    plot.blocks.push_back({block.shape, element.nodes().size(), element.linear_cells(), {}});
+    std::vector<std::int32_t>& cells = plot.blocks.back().cells;
+    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
+      cells.insert(cells.end(), space->cell_dofs[cell].begin(), space->cell_dofs[cell].end());
+    }
   }
   return plot;
 }

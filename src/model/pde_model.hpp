@@ -15,12 +15,17 @@ struct Discretization;
 
 enum class Field : std::uint8_t { state, parameter };
 
-/// This rank's cells with a lattice of (order + 1)^dimension points in each, for plots.
+/// This rank's cells with points in each that resolve every field, for plots.
 struct PlotMesh {
+  struct Block {
+    Shape shape;
+    std::size_t points_per_cell;
+    std::vector<int> linear_cells;    ///< what each cell is cut into: [linear cell][corner, in MFEM's order]
+    std::vector<std::int32_t> cells;  ///< [cell][point of the cell], into `points`
+  };
   int dimension = 0;
-  int order = 1;
   std::vector<Point> points;
-  std::vector<std::int32_t> cells;  ///< [cell][lattice point, x fastest], into `points`
+  std::vector<Block> blocks;
 };
 
 /// A PDE, its prior and its sensors on a mesh. Copies share it. Every method that computes is collective.
@@ -61,7 +66,6 @@ class PdeModel {
   /// The state held by a linearization of an `inverse_problem`.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
 
-  /// Its order is the higher of the state's and the parameter's.
   [[nodiscard]] PlotMesh plot_mesh() const;
   /// [point of the plot mesh][component]
   [[nodiscard]] std::vector<double> plot_values(Field field, const Vector& values) const;

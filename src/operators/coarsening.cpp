@@ -45,6 +45,39 @@ std::vector<LocalEntry> tensor_shares(const Quadrature& coarse, const Quadrature
   return shares;
 }
 
+/// Shares that fall with the distance, scaled in turn so that each coarse point gets its weight and each fine point
+/// gives all of its own (Sinkhorn's iteration).
+std::vector<LocalEntry> nearby_shares(const Quadrature& coarse, const Quadrature& fine) {
+  std::vector<LocalEntry> shares;
+  for (int i = 0; std::cmp_less(i, coarse.points.size()); ++i) {
+    for (int j = 0; std::cmp_less(j, fine.points.size()); ++j) {
+      const Point& a = coarse.points[i];
+      const Point& b = fine.points[j];
+      shares.push_back({i, j, std::exp(-std::pow(std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) / 0.3, 2))});
+    }
+  }
+  for (int round = 0; round < 200; ++round) {
+    std::vector<double> received(coarse.points.size(), 0.0);
+    std::vector<double> given(fine.points.size(), 0.0);
+    for (const LocalEntry& share : shares) received[share.row] += share.value * std::abs(fine.weights[share.column]);
+    for (LocalEntry& share : shares)
+      given[share.column] += share.value *= std::abs(coarse.weights[share.row]) / received[share.row];
+    for (LocalEntry& share : shares) share.value /= given[share.column];
+  }
+  return shares;
+}
+
+/// The lowest degree that integrates the terms exactly when the coefficients are constant.
+int full_degree(const OperatorPattern::Part& part, int order) {
+  const Shape shape = part.cells->shape;
+  const auto is_value = [&](int slot) { return slot % (dimension_of(shape) + 1) == 0; };
+  const bool lowers_degree = (shape == Shape::triangle || shape == Shape::tetrahedron) &&
+                             std::ranges::none_of(part.terms, [&](const BilinearTerm& term) {
+                               return is_value(term.test_slot) || is_value(term.trial_slot);
+                             });
+  return 2 * (lowers_degree ? order - 1 : order);
+}
+
 /// The parents of `fine`, and where each of their children is in `fine`.
 std::shared_ptr<const CellSet> find_parents(const Mesh& mesh, const CellSet& fine,
                                             std::vector<AveragingPlan::Child>& children) {
@@ -71,9 +104,11 @@ Coarsening::Coarsening(const OperatorPattern& fine, const std::shared_ptr<const 
   std::vector<OperatorPattern::Part> parts;
   for (const auto& source : fine.parts()) {
     OperatorPattern::Part& part = parts.emplace_back(source);
-    part.rule = make_quadrature(source.cells->shape, 2 * space->space().order, source.cells->face);
+    part.rule = make_quadrature(source.cells->shape, full_degree(source, space->space().order), source.cells->face);
     AveragingPlan plan;
-    if (same_mesh) {
+    if (!is_tensor_product(source.cells->shape)) {
+      plan.children.push_back({{}, nearby_shares(part.rule, source.rule)});
+    } else if (same_mesh) {
       plan.children.push_back({{}, tensor_shares(part.rule, source.rule, mesh.dimension, -1)});
     } else {
       part.cells = find_parents(mesh, *source.cells, plan.children);

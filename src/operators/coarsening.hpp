@@ -12,8 +12,8 @@ namespace infem {
 /// operators stay definite at any contrast, and no form, field or geometry is needed on coarse levels.
 class Coarsening {
  public:
-  /// `space` is on the mesh of `fine`, at its order or a lower one, or on the next coarser mesh. The terms of the
-  /// result are `factor` times those of `fine`. Collective.
+  /// `space` is on the mesh of `fine`, at its order or a lower one, or on the next coarser mesh of tensor-product
+  /// cells. The terms of the result are `factor` times those of `fine`. Collective.
   Coarsening(const OperatorPattern& fine, const std::shared_ptr<const FieldSpace>& space, double factor = 1);
 
   [[nodiscard]] const std::shared_ptr<const OperatorPattern>& pattern() const { return pattern_; }

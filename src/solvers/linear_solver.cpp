@@ -47,12 +47,13 @@ const Vector& on_device(const Vector& x, const std::shared_ptr<const Layout>& la
 
 }  // namespace
 
-bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric) {
+bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric, bool in_box) {
   if (options.kind != SolverKind::automatic || options.device != cpu_device())
     return options.kind == SolverKind::direct;
   // Multigrid's smoother is not made for strong advection, so without symmetry the safe choice holds for longer.
   if (!symmetric) return unknowns <= (dimension == 2 ? 100'000 : 10'000);
-  return unknowns <= (dimension == 2 ? 10'000 : 1'000);
+  if (in_box) return unknowns <= (dimension == 2 ? 10'000 : 1'000);
+  return unknowns <= (dimension == 2 ? 100'000 : 5'000);
 }
 
 double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 120'000; }
@@ -60,7 +61,8 @@ double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 120'000
 SolverPlan::SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter)
     : pattern_(std::move(pattern)), options_(std::move(options)), reporter_(reporter) {
   const int dimension = pattern_->space()->mesh().dimension;
-  direct_ = starts_direct(options_, unknowns(*pattern_), dimension, pattern_->is_symmetric());
+  direct_ = starts_direct(options_, unknowns(*pattern_), dimension, pattern_->is_symmetric(),
+                          pattern_->space()->mesh().spacing.has_value());
   if (direct_ && !fits_direct(*pattern_)) {
     throw ResourceError(fmt::format(
         "the direct solver takes at most {:.0f} unknowns in {}D, and {} has {:.0f}; set solver.kind = \"auto\"",

@@ -86,8 +86,8 @@ class LinearSolver {
   mutable std::unique_ptr<Factorization> factorization_;
 };
 
-/// Whether a plan starts with the direct solver.
-bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric);
+/// Whether a plan starts with the direct solver. Multigrid is fastest in a box of quadrilaterals or hexahedra.
+bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric, bool in_box);
 /// The most unknowns that the direct solver takes.
 double direct_limit(int dimension);
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array<char, 3> axis_names = {'x', 'y', 'z'};
 
-double extent(const Box& mesh, int axis) { return mesh.upper[axis] - mesh.lower[axis]; }
+double extent(const MeshSource& mesh, int axis) { return mesh.upper[axis] - mesh.lower[axis]; }
 
 /// The distance over which the prior's correlation decays by e; under the bilaplacian a fixed part of its length.
 double decay_length(const PriorDescription& prior, int axis) {
@@ -17,9 +17,9 @@ double decay_length(const PriorDescription& prior, int axis) {
 }
 
 void warn_if_unresolved(const ProblemSummary& problem, Reporter& reporter) {
-  const Box& mesh = problem.mesh;
+  const MeshSource& mesh = problem.mesh;
   for (int axis = 0; axis < mesh.dimension; ++axis) {
-    const double spacing = extent(mesh, axis) / static_cast<double>(mesh.cells[axis]) / problem.parameter.order;
+    const double spacing = mesh.cell_size()[axis] / problem.parameter.order;
     const double decay = decay_length(problem.prior, axis);
     if (decay >= spacing) continue;
     reporter.warning(fmt::format(

@@ -26,7 +26,7 @@ struct HardwareSummary {
 };
 
 struct ProblemSummary {
-  Box mesh;
+  MeshSource mesh;
   FieldDescription state, parameter;
   std::int64_t state_dofs = 0, parameter_dofs = 0;
   std::int64_t sensors = 0;

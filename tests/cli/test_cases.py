@@ -7,7 +7,7 @@ from harness import ROOT, Run, infem, parse_json
 
 CASES = [(f"examples/{name}", ranks) for name in ("source-2d", "darcy-3d") for ranks in (1, 2, 3)] + [
     (f"tests/cases/{name}", ranks)
-    for name in ("nonlinear-robin", "elasticity-2d", "advection-source")
+    for name in ("nonlinear-robin", "elasticity-2d", "advection-source", "subsurface-triangles")
     for ranks in (1, 2)
 ]
 

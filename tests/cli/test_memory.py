@@ -27,8 +27,9 @@ def budget(size):
         (["mesh.box.cells=[191,191]", ADVECTION], 2),
         (["mesh.box.cells=[96,96]", "mesh.box.upper=[50,1]"], 1),
         (["mesh.box.cells=[96,96]", 'solver.kind="direct"'], 1),
+        (["mesh.box.cells=[96,96]", 'mesh.box.element="triangle"', 'solver.kind="multigrid"'], 1),
     ],
-    ids=["multigrid", "GMRES and AMG", "stretched", "direct"],
+    ids=["multigrid", "GMRES and AMG", "stretched", "direct", "triangles"],
 )
 def test_the_plan_foretells_the_peak_on_the_host(tmp_path, settings, ranks):
     problem = small_problem(tmp_path, stages=ONE_STEP)

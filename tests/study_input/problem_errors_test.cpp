@@ -132,10 +132,9 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
 
 TEST_CASE_FIXTURE(SampleProblem, "what this version cannot do is refused as that") {
   for (const std::string setting :
-       {"mesh.file=a.msh", "mesh.box.element=triangle", "mesh.box.element=tetrahedron", "state.u.space=Hdiv",
-        "state.p.order=1", "parameter.k.order=1", "parameter.m.space=L2", "parameter.m.components=2",
-        "parameter.m.coarsen=1", "pde.facet[0].residual=0", "prior.kind=independent", "data.observe=grad(u)",
-        "time.end=1", "mcmc.samples=10"}) {
+       {"state.u.space=Hdiv", "state.p.order=1", "parameter.k.order=1", "parameter.m.space=L2",
+        "parameter.m.components=2", "parameter.m.coarsen=1", "pde.facet[0].residual=0", "prior.kind=independent",
+        "data.observe=grad(u)", "time.end=1", "mcmc.samples=10"}) {
     Refusal{setting, "--set " + setting + ": ", "not supported"}.check(input_error([&] { read({setting}); }));
   }
 }

@@ -130,7 +130,7 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
 
 TEST_CASE_FIXTURE(SampleProblem, "what is left out has its documented default") {
   const ProblemFile problem = read();
-  CHECK(problem.model.mesh.cells == std::array<std::int64_t, 3>{4, 6, 1});
+  CHECK(problem.model.mesh.box().value().cells == std::array<std::int64_t, 3>{4, 6, 1});
   CHECK(problem.model.mesh.upper == Point{1, 1, 1});
   CHECK(problem.model.pde.state.order == 1);
   CHECK(problem.model.pde.quadrature_degree == 4);
@@ -156,9 +156,9 @@ TEST_CASE_FIXTURE(SampleProblem, "a file saved on Windows reads the same, line n
 
 TEST_CASE_FIXTURE(SampleProblem, "an absurd mesh stays absurd") {
   for (const std::string refine : {"61", "64", "9223372036854775807"}) {
-    CHECK(read({"mesh.refine=" + refine}).model.mesh.cells[1] > 1e16);
+    CHECK(read({"mesh.refine=" + refine}).model.mesh.box().value().cells[1] > 1e16);
   }
-  CHECK(read({"mesh.box.cells=[9223372036854775807,1]", "mesh.refine=1"}).model.mesh.cells[0] > 1e16);
+  CHECK(read({"mesh.box.cells=[9223372036854775807,1]", "mesh.refine=1"}).model.mesh.box().value().cells[0] > 1e16);
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "the bilaplacian can be given by its scales") {
@@ -208,7 +208,7 @@ TEST_CASE_FIXTURE(SampleProblem, "overrides reach everywhere, with or without th
             "prior.gamma=3", "prior.gamma=.5", "pde.define.g=\"y\"", "pde.dirichlet[0].value=g",
             "pde.dirichlet[0].on=[left, 2]", "pde.dirichlet[1]={on='top', value=1}", "pde.boundary[0].where=x<=0",
             "pde.boundary[0].residual=test(u)", "output.probes=[0.5,1]"});
-  CHECK(problem.model.mesh.cells == std::array<std::int64_t, 3>{7, 9, 1});
+  CHECK(problem.model.mesh.box().value().cells == std::array<std::int64_t, 3>{7, 9, 1});
   CHECK(problem.model.solver == SolverKind::multigrid);
   CHECK(problem.model.prior.mean.components == Exprs{0.3 * coordinate(0)});
   CHECK(problem.model.prior.mean.origin == "--set prior.mean=0.3*x: prior.mean");

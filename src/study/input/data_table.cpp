@@ -1,9 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
-#include <system_error>
-
-#include "base/random.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/observations.hpp"
 #include "study/input/tables.hpp"
@@ -14,17 +10,10 @@ namespace {
 
 constexpr int max_synthetic_points = 1'000'000;
 
-/// Uniform in the box. A larger count keeps the points of a smaller one.
-PointSet random_sensors(const Box& box, const Setting& count, std::uint64_t key) {
+PointSet random_sensors(const MeshSource& mesh, const Setting& count, std::uint64_t key) {
   PointSet sensors;
-  sensors.points.resize(count.integer(1, max_synthetic_points), {0, 0, 0});
+  sensors.points = mesh.random_points(count.integer(1, max_synthetic_points), key);
   sensors.origins.assign(sensors.points.size(), count.origin());
-  std::uint64_t counter = 0;
-  for (Point& point : sensors.points) {
-    for (int axis = 0; axis < box.dimension; ++axis) {
-      point[axis] = std::lerp(box.lower[axis], box.upper[axis], random_uniform(key, counter++));
-    }
-  }
   return sensors;
 }
 
@@ -48,11 +37,7 @@ void read_synthetic(const SettingsTable& data, ProblemFile& problem) {
 void read_measured(const SettingsTable& data, const std::filesystem::path& folder, ProblemFile& problem) {
   const Setting file = data.at("file", "name a CSV file of readings, or ask for data.synthetic");
   const double noise_std = data.at("noise_std", "give the standard deviation of a reading's error").positive();
-  if (file.text().empty() || file.text().find('\0') != std::string::npos) file.fail_expecting("the name of a file");
-  const std::filesystem::path path = folder / file.text();
-  if (std::error_code error; !exists(path, error) && !error) {
-    file.fail(fmt::format("there is no file {}; a path is relative to the problem file", path.string()));
-  }
+  const std::filesystem::path path = read_path(file, folder);
   Observations observations = read_observations(path, problem.model.mesh.dimension, problem.model.pde.state.components);
   problem.data_file = path;
   problem.model.sensors = std::move(observations.sensors);

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <system_error>
 
+#include "mesh/files/read_mesh.hpp"
+#include "mesh/root_mesh.hpp"
 #include "study/input/tables.hpp"
 
 namespace infem {
@@ -15,11 +18,15 @@ std::int64_t refined(std::int64_t cells, std::int64_t times) {
   return std::min(cells, saturated_cells);
 }
 
-void check_element(const Setting& element, int dimension) {
-  const int its_dimension = element.choice<int>({{"quadrilateral", 2}, {"hexahedron", 3}}, {"triangle", "tetrahedron"});
-  if (its_dimension == dimension) return;
-  element.fail(fmt::format("a {} needs {} numbers in mesh.box.cells, but there are {}", element.text(), its_dimension,
-                           dimension));
+void read_element(const Setting& element, Box& box) {
+  const auto shape = element.choice<Shape>({{"quadrilateral", Shape::quadrilateral},
+                                            {"hexahedron", Shape::hexahedron},
+                                            {"triangle", Shape::triangle},
+                                            {"tetrahedron", Shape::tetrahedron}});
+  box.simplices = !is_tensor_product(shape);
+  if (dimension_of(shape) == box.dimension) return;
+  element.fail(fmt::format("a {} needs {} numbers in mesh.box.cells, but there are {}", element.text(),
+                           dimension_of(shape), box.dimension));
 }
 
 void read_corners(const SettingsTable& table, Box& box) {
@@ -37,7 +44,41 @@ void read_corners(const SettingsTable& table, Box& box) {
   }
 }
 
+Box read_box(const Setting& setting, std::int64_t refinements) {
+  const SettingsTable table = setting.table({"cells", "element", "lower", "upper"});
+  const Setting cells = table.at("cells");
+  const std::vector<Setting> counts = cells.one_or_more();
+  if (counts.size() != 2 && counts.size() != 3) cells.fail_expecting("a list of 2 or 3 counts, one for each axis");
+  Box box;
+  box.dimension = static_cast<int>(counts.size());
+  for (int axis = 0; axis < box.dimension; ++axis)
+    box.cells[axis] = refined(counts[axis].large_integer(1), refinements);
+  if (const auto element = table.find("element")) read_element(*element, box);
+  read_corners(table, box);
+  return box;
+}
+
+RootMesh read_mesh_file(const SettingsTable& table, const std::filesystem::path& folder, ProblemFile& problem) {
+  const std::string path = read_path(table.at("file"), folder);
+  std::vector<std::string> markers;
+  if (const auto files = table.find("markers")) {
+    for (const Setting& file : files->one_or_more()) markers.push_back(read_path(file, folder));
+  }
+  const mesh_files::MeshData data = mesh_files::read_mesh(path, markers);
+  for (const std::string& note : data.notes) problem.notes.push_back(fmt::format("{}: {}", path, note));
+  return to_root_mesh(data);
+}
+
 }  // namespace
+
+std::filesystem::path read_path(const Setting& file, const std::filesystem::path& folder) {
+  if (file.text().empty() || file.text().find('\0') != std::string::npos) file.fail_expecting("the name of a file");
+  std::filesystem::path path = folder / file.text();
+  if (std::error_code error; !exists(path, error) && !error) {
+    file.fail(fmt::format("there is no file {}; a path is relative to the problem file", path.string()));
+  }
+  return path;
+}
 
 Point read_point(const Setting& point, int dimension) {
   const std::vector<Setting> coordinates = point.list(dimension, "coordinates");
@@ -46,23 +87,21 @@ Point read_point(const Setting& point, int dimension) {
   return result;
 }
 
-void read_mesh_table(const Setting& mesh, ProblemFile& problem) {
-  const SettingsTable table = mesh.table({"box", "refine"}, {"file"});
-  const SettingsTable box_table =
-      table.at("box", "write box = { cells = [32, 32] }, say").table({"cells", "element", "lower", "upper"});
+void read_mesh_table(const Setting& mesh, const std::filesystem::path& folder, ProblemFile& problem) {
+  const SettingsTable table = mesh.table({"box", "file", "markers", "refine"});
   const auto refine = table.find("refine");
   const std::int64_t refinements = refine ? refine->large_integer(0) : 0;
-
-  const Setting cells = box_table.at("cells");
-  const std::vector<Setting> counts = cells.one_or_more();
-  if (counts.size() != 2 && counts.size() != 3) cells.fail_expecting("a list of 2 or 3 counts, one for each axis");
-  Box& box = problem.model.mesh;
-  box.dimension = static_cast<int>(counts.size());
-  for (int axis = 0; axis < box.dimension; ++axis)
-    box.cells[axis] = refined(counts[axis].large_integer(1), refinements);
-  if (const auto element = box_table.find("element")) check_element(*element, box.dimension);
-  read_corners(box_table, box);
-  problem.scope.dimension = box.dimension;
+  if (const auto file = table.find("file")) {
+    if (table.find("box")) file->fail("mesh.box is given too; keep one of them");
+    constexpr std::int64_t beyond_any_memory = 56;
+    problem.model.mesh = MeshSource(std::make_shared<RootMesh>(read_mesh_file(table, folder, problem)),
+                                    static_cast<int>(std::min(refinements, beyond_any_memory)));
+  } else {
+    if (const auto markers = table.find("markers")) markers->fail("markers belong to a mesh.file, and there is none");
+    problem.model.mesh =
+        read_box(table.at("box", "write box = { cells = [32, 32] }, say, or name a file"), refinements);
+  }
+  problem.scope.dimension = problem.model.mesh.dimension;
 }
 
 }  // namespace infem

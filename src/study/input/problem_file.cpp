@@ -21,7 +21,7 @@ ProblemFile read_problem_file(const std::filesystem::path& path, const std::vect
   };
 
   ProblemFile problem;
-  read_mesh_table(required("mesh"), problem);
+  read_mesh_table(required("mesh"), path.parent_path(), problem);
   const Setting state = required("state");
   read_field_tables(state, required("parameter"), problem);
   read_pde_table(required("pde"), problem);

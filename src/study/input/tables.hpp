@@ -9,7 +9,7 @@
 // One function for each table of a problem file. Each may use what those above it have put in `problem`.
 namespace infem {
 
-void read_mesh_table(const Setting& mesh, ProblemFile& problem);
+void read_mesh_table(const Setting& mesh, const std::filesystem::path& folder, ProblemFile& problem);
 void read_field_tables(const Setting& state, const Setting& parameter, ProblemFile& problem);
 void read_pde_table(const Setting& pde, ProblemFile& problem);
 void read_prior_table(const Setting& prior, ProblemFile& problem);
@@ -27,5 +27,8 @@ Point read_point(const Setting& point, int dimension);
 enum class RandomStream : std::uint8_t { sensors, truth, noise, eigenpairs, variances, samples };
 /// The key of `stream` for the `seed` of `table`.
 std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream);
+
+/// Of a file that exists, named relative to `folder`.
+std::filesystem::path read_path(const Setting& file, const std::filesystem::path& folder);
 
 }  // namespace infem

@@ -81,10 +81,10 @@ Json prior_json(const ProblemSummary& problem) {
 
 void add_problem(Json& json, const Summary& summary) {
   const ProblemSummary& problem = summary.problem;
-  const Box& mesh = problem.mesh;
+  const MeshSource& mesh = problem.mesh;
   json["dofs"] = dofs_json(problem);
   json["mesh"] = {{"dimension", mesh.dimension},
-                  {"cells", mesh.cells[0] * mesh.cells[1] * mesh.cells[2]},
+                  {"cells", std::llround(mesh.cell_count())},
                   {"lower", along_axes(mesh.lower, mesh.dimension)},
                   {"upper", along_axes(mesh.upper, mesh.dimension)}};
   json["pde"] = {{"linear", problem.linear}, {"symmetric", problem.symmetric}, {"solver", problem.solver}};

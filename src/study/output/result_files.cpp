@@ -75,10 +75,7 @@ void ResultFiles::write_listed(const char* name, const std::function<std::string
 
 double plot_memory_bytes(const ModelDescription& model, int fields) {
   const int order = std::max(model.pde.state.order, model.pde.parameter.order);
-  double points = 1;
-  for (int axis = 0; axis < model.mesh.dimension; ++axis) {
-    points *= static_cast<double>(model.mesh.cells[axis]) * order + 1;
-  }
+  const double points = model.mesh.node_count(order);
   // Fields are kept compressed, which gains little; the mesh takes about as much as six of them while it is encoded.
   return points * sizeof(double) * (fields + 6);
 }

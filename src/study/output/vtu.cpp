@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -10,8 +11,19 @@
 namespace infem {
 namespace {
 
-constexpr int vtk_quadrilateral = 9;
-constexpr int vtk_hexahedron = 12;
+struct VtkCell {
+  std::uint8_t type;
+  std::vector<int> corners;  ///< MFEM's number of each
+};
+
+VtkCell vtk_cell(Shape shape) {
+  const std::array<VtkCell, 5> cells = {{{5, {0, 1, 2}},
+                                         {9, {0, 1, 2, 3}},
+                                         {10, {0, 1, 2, 3}},
+                                         {12, {0, 1, 2, 3, 4, 5, 6, 7}},
+                                         {13, {0, 2, 1, 3, 5, 4}}}};
+  return cells.at(static_cast<std::size_t>(shape));
+}
 
 std::string xml_escaped(const std::string& text) {
   std::string escaped;
@@ -35,39 +47,58 @@ std::string opening(const char* type) {
       format_key, result_format, type, std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian");
 }
 
-/// [linear cell][corner, in VTK's order], into the lattice of one cell.
-std::vector<int> lattice_corners(int dimension, int order) {
-  constexpr std::array<std::array<int, 2>, 4> around = {{{0, 0}, {1, 0}, {1, 1}, {0, 1}}};
-  const int side = order + 1;
-  const bool solid = dimension == 3;
-  std::vector<int> corners;
-  for (int cell = 0; cell < order * order * (solid ? order : 1); ++cell) {
-    const int x = cell % order;
-    const int y = cell / order % order;
-    const int z = cell / (order * order);
-    for (int up = 0; up < (solid ? 2 : 1); ++up) {
-      for (const auto [right, back] : around) corners.push_back(x + right + side * (y + back + side * (z + up)));
+/// The linear cells of a plot mesh in VTK's terms, computed entry by entry so that no second copy is held.
+class LinearCells {
+ public:
+  explicit LinearCells(const PlotMesh& mesh) {
+    for (const PlotMesh::Block& block : mesh.blocks) {
+      const std::size_t entries = block.cells.size() / block.points_per_cell * block.linear_cells.size();
+      if (entries == 0) continue;
+      ranges_.push_back({&block, vtk_cell(block.shape), cell_count, entry_count});
+      entry_count += entries;
+      cell_count += entries / ranges_.back().cell.corners.size();
     }
   }
-  return corners;
-}
+
+  [[nodiscard]] std::int32_t corner(std::size_t entry) const {
+    const Range& range = last_from(entry, &Range::first_entry);
+    const std::vector<int>& pattern = range.block->linear_cells;
+    const std::size_t i = entry - range.first_entry;
+    const std::size_t corner = i % range.cell.corners.size();
+    const int point = pattern[i % pattern.size() - corner + range.cell.corners[corner]];
+    return range.block->cells[i / pattern.size() * range.block->points_per_cell + point];
+  }
+  [[nodiscard]] std::size_t end_of(std::size_t cell) const {
+    const Range& range = last_from(cell, &Range::first_cell);
+    return range.first_entry + (cell - range.first_cell + 1) * range.cell.corners.size();
+  }
+  [[nodiscard]] std::uint8_t type_of(std::size_t cell) const { return last_from(cell, &Range::first_cell).cell.type; }
+
+  std::size_t cell_count = 0, entry_count = 0;
+
+ private:
+  struct Range {
+    const PlotMesh::Block* block;
+    VtkCell cell;
+    std::size_t first_cell, first_entry;
+  };
+  [[nodiscard]] const Range& last_from(std::size_t index, std::size_t Range::* first) const {
+    return *(std::ranges::upper_bound(ranges_, index, {}, first) - 1);
+  }
+
+  std::vector<Range> ranges_;
+};
 
 }  // namespace
 
 VtuPiece::VtuPiece(const PlotMesh& mesh) : dimension_(mesh.dimension), point_count_(mesh.points.size()) {
-  const std::size_t side = mesh.order + 1;
-  const std::size_t lattice = side * side * (dimension_ == 3 ? side : 1);
-  const std::size_t corner_count = dimension_ == 3 ? 8 : 4;
-  const std::vector<int> corners = lattice_corners(dimension_, mesh.order);
-  const std::size_t entries = mesh.cells.size() / lattice * corners.size();
-  cell_count_ = entries / corner_count;
-
+  const LinearCells linear(mesh);
+  const std::size_t entries = linear.entry_count;
+  cell_count_ = linear.cell_count;
   const auto coordinate = [&](std::size_t i) { return mesh.points[i / 3][i % 3]; };
-  const auto corner = [&](std::size_t i) {
-    return mesh.cells[i / corners.size() * lattice + corners[i % corners.size()]];
-  };
-  const auto end_of_cell = [&](std::size_t cell) { return (cell + 1) * corner_count; };
-  const auto type = [&](std::size_t) { return dimension_ == 3 ? vtk_hexahedron : vtk_quadrilateral; };
+  const auto corner = [&](std::size_t i) { return linear.corner(i); };
+  const auto end_of_cell = [&](std::size_t cell) { return linear.end_of(cell); };
+  const auto type = [&](std::size_t cell) { return linear.type_of(cell); };
   points_.push_back(
       {attributes("Float64", "points", 3), CompressedArray::generate<double>(3 * point_count_, coordinate)});
   cells_.push_back({attributes("Int32", "connectivity"), CompressedArray::generate<std::int32_t>(entries, corner)});
