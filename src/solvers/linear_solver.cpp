@@ -56,7 +56,7 @@ bool starts_direct(const SolverPlan::Options& options, double unknowns, int dime
   return unknowns <= (dimension == 2 ? 100'000 : 5'000);
 }
 
-double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 120'000; }
+double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 70'000; }
 
 SolverPlan::SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter)
     : pattern_(std::move(pattern)), options_(std::move(options)), reporter_(reporter) {
