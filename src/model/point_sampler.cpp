@@ -24,21 +24,6 @@ InputError outside_error(const Mesh& mesh, const PointSet& points, const std::ve
       outside.size(), points.points.size(), outside.size() == 1 ? "is" : "are"));
 }
 
-/// Few entries of a field lie near a sensor, so only their rows are listed.
-SparseRows upload_filled_rows(const std::shared_ptr<Device>& device, HostMatrix matrix) {
-  std::vector<std::int32_t> rows;
-  std::vector<std::int32_t> offsets = {0};
-  for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
-    if (matrix.offsets[row + 1] == matrix.offsets[row]) continue;
-    rows.push_back(row);
-    offsets.push_back(matrix.offsets[row + 1]);
-  }
-  matrix.offsets = std::move(offsets);
-  SparseRows result = upload_rows(device, matrix);
-  result.rows = upload(device, rows);
-  return result;
-}
-
 }  // namespace
 
 PointSampler::PointSampler(std::shared_ptr<const FieldSpace> space, const PointSet& points) : space_(std::move(space)) {

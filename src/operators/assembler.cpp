@@ -196,21 +196,21 @@ HostMatrix Assembler::finish(const std::vector<double>& values) const {
 }
 
 std::vector<double> axis_stiffness(const StoredOperator& stored, std::size_t part) {
-  const auto& [cells, rule, terms, coefficient_count] = stored.pattern()->parts()[part];
+  const OperatorPattern::Part& source = stored.pattern()->parts()[part];
+  const auto& cells = source.cells;
   const int dimension = dimension_of(cells->shape);
   const std::size_t width = static_cast<std::size_t>(stored.pattern()->space()->space().components) * dimension;
-  const std::size_t points = rule.points.size();
+  const std::size_t points = source.rule.points.size();
   const std::vector<double> coefficients = stored.coefficients_on_host(part);
   std::vector<double> stiffness(cells->size() * width, 0.0);
-  for (const BilinearTerm& term : terms) {
+  for (const BilinearTerm& term : source.terms) {
     const int axis = term.test_slot % (dimension + 1) - 1;
     if (term.test_slot != term.trial_slot || axis < 0) continue;
     const int entry = term.test_slot / (dimension + 1) * dimension + axis;
     for (std::int32_t cell = 0; cell < cells->size(); ++cell) {
-      const std::size_t first =
-          (static_cast<std::size_t>(cell / batch_size) * coefficient_count + term.coefficient) * points;
       for (std::size_t point = 0; point < points; ++point) {
-        stiffness[cell * width + entry] += term.factor * coefficients[(first + point) * batch_size + cell % batch_size];
+        stiffness[cell * width + entry] +=
+            term.factor * coefficients[source.value_index(cell, term.coefficient, point)];
       }
     }
   }

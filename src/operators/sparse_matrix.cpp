@@ -38,6 +38,20 @@ SparseRows upload_rows(const std::shared_ptr<Device>& device, const HostMatrix& 
           upload(device, matrix.values)};
 }
 
+SparseRows upload_filled_rows(const std::shared_ptr<Device>& device, HostMatrix matrix) {
+  std::vector<std::int32_t> rows;
+  std::vector<std::int32_t> offsets = {0};
+  for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
+    if (matrix.offsets[row + 1] == matrix.offsets[row]) continue;
+    rows.push_back(row);
+    offsets.push_back(matrix.offsets[row + 1]);
+  }
+  matrix.offsets = std::move(offsets);
+  SparseRows result = upload_rows(device, matrix);
+  result.rows = upload(device, rows);
+  return result;
+}
+
 SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Device>& device)
     : column_layout_(device, matrix.column_map), ghosts_(device, matrix.column_map->ghosts().size() * sizeof(double)) {
   if (matrix.column_map->ghosts().empty()) {

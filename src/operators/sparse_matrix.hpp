@@ -43,5 +43,7 @@ class SparseMatrix final : public Operator {
 
 /// Every row of `matrix`, with the columns as they are.
 SparseRows upload_rows(const std::shared_ptr<Device>& device, const HostMatrix& matrix);
+/// For a matrix whose rows are mostly empty.
+SparseRows upload_filled_rows(const std::shared_ptr<Device>& device, HostMatrix matrix);
 
 }  // namespace infem

@@ -4,6 +4,8 @@
 #include <cassert>
 #include <utility>
 
+#include "operators/face_matrix.hpp"
+
 namespace infem {
 
 OperatorPattern::OperatorPattern(std::shared_ptr<const FieldSpace> space,
@@ -16,9 +18,11 @@ OperatorPattern::OperatorPattern(std::shared_ptr<const FieldSpace> space,
       symmetric_(symmetric) {
   for (Part& part : parts_) {
     std::ranges::stable_sort(part.terms, {}, &BilinearTerm::test_slot);
+    if (!FaceMatrix::takes(part)) kernel_parts_.push_back(kernels_.size());
     kernels_.push_back(space_->kernels().make(
         BilinearPlan{space_->access(part.cells, part.rule), part.terms, part.coefficient_count, precision_}));
   }
+  if (kernel_parts_.size() < parts_.size()) face_matrix_ = std::make_shared<FaceMatrix>(*this);
 }
 
 std::shared_ptr<const OperatorPattern> OperatorPattern::transposed() const {
@@ -64,6 +68,7 @@ StoredOperator StoredOperator::with_pattern(std::shared_ptr<const OperatorPatter
   Device& target = *pattern->space()->device();
   if (&source == &target) {
     StoredOperator twin = *this;
+    if (pattern != pattern_) twin.faces_.reset();
     twin.pattern_ = std::move(pattern);
     return twin;
   }
@@ -83,15 +88,19 @@ StoredOperator StoredOperator::with_pattern(std::shared_ptr<const OperatorPatter
 
 void StoredOperator::apply(const Vector& x, Vector& y) const {
   assert(x.precision() == pattern_->precision() && y.precision() == pattern_->precision());
-  const std::size_t parts = coefficients_->size();
-  if (parts == 0) y.fill(0);
+  const std::vector<std::size_t>& parts = pattern_->kernel_parts();
+  if (parts.empty()) y.fill(0);
   layout()->begin_update(x.owned());
-  for (std::size_t part = 0; part < parts; ++part) {
-    pattern_->kernel(part).begin_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == 0);
+  for (const std::size_t part : parts) {
+    pattern_->kernel(part).begin_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == parts.front());
   }
   layout()->end_update(x.with_ghosts(), x.owned().size);
-  for (std::size_t part = 0; part < parts; ++part) {
-    pattern_->kernel(part).end_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == 0);
+  for (const std::size_t part : parts) {
+    pattern_->kernel(part).end_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == parts.front());
+  }
+  if (const FaceMatrix* matrix = pattern_->face_matrix()) {
+    if (!faces_) faces_ = std::make_shared<SparseRows>(matrix->assemble(*this));
+    y.device().multiply_sparse(y.with_ghosts(), 1, *faces_, x.with_ghosts(), 1);
   }
   y.sum_ghosts();
   pattern_->constraints()->set_zero(y);

@@ -8,6 +8,8 @@
 
 namespace infem {
 
+class FaceMatrix;
+
 /// All of a matrix-free operator but its coefficients. Every linearization shares it.
 class OperatorPattern {
  public:
@@ -17,6 +19,10 @@ class OperatorPattern {
     std::vector<BilinearTerm> terms;
     int coefficient_count = 0;
 
+    [[nodiscard]] std::size_t value_index(std::int32_t place, int coefficient, std::size_t point) const {
+      const std::size_t array = static_cast<std::size_t>(place / batch_size) * coefficient_count + coefficient;
+      return (array * rule.points.size() + point) * batch_size + place % batch_size;
+    }
     [[nodiscard]] std::size_t value_count() const {
       return static_cast<std::size_t>(cells->batch_count()) * coefficient_count * rule.points.size() * batch_size;
     }
@@ -29,6 +35,9 @@ class OperatorPattern {
   [[nodiscard]] const std::shared_ptr<const Constraints>& constraints() const { return constraints_; }
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] const BilinearKernel& kernel(std::size_t part) const { return *kernels_[part]; }
+  /// The parts whose products their kernels compute, and the matrix of the others, which is null if there are none.
+  [[nodiscard]] const std::vector<std::size_t>& kernel_parts() const { return kernel_parts_; }
+  [[nodiscard]] const FaceMatrix* face_matrix() const { return face_matrix_.get(); }
   [[nodiscard]] Precision precision() const { return precision_; }
   [[nodiscard]] bool is_symmetric() const { return symmetric_; }
 
@@ -42,6 +51,8 @@ class OperatorPattern {
   std::shared_ptr<const Constraints> constraints_;
   std::vector<Part> parts_;
   std::vector<std::unique_ptr<BilinearKernel>> kernels_;
+  std::vector<std::size_t> kernel_parts_;
+  std::shared_ptr<const FaceMatrix> face_matrix_;
   Precision precision_;
   bool symmetric_;
 };
@@ -69,6 +80,7 @@ class StoredOperator final : public Operator {
  private:
   std::shared_ptr<const OperatorPattern> pattern_;
   std::shared_ptr<const std::vector<Buffer>> coefficients_;
+  mutable std::shared_ptr<const SparseRows> faces_;  // assembled at the first product
 };
 
 }  // namespace infem
