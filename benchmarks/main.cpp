@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/mpi_session.hpp"
+#include "base/spin_limit.hpp"
 #include "base/threads.hpp"
 #include "device/selection.hpp"
 #include "sides.hpp"
@@ -41,6 +42,8 @@ void run(const std::vector<std::string_view>& arguments) {
 }  // namespace infem::benchmark
 
 int main(int argc, char** argv) {
+  infem::restart_with_short_spins(argv);
+  infem::stop_blas_threads();
   try {
     const infem::MpiSession session;
     infem::benchmark::run({argv + 1, argv + argc});

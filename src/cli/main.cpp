@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "base/mpi_session.hpp"
+#include "base/spin_limit.hpp"
 #include "base/threads.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -8,6 +9,7 @@
 
 int main(int argc, char** argv) {
   using namespace infem;
+  restart_with_short_spins(argv);
   stop_blas_threads();
   // A closed pipe or a limit on file size should be a write that fails, not the end of the run.
   std::signal(SIGPIPE, SIG_IGN);

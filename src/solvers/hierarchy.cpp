@@ -33,6 +33,18 @@ class SparseTransfer final : public Transfer {
   SparseMatrix interpolation_, restriction_;
 };
 
+/// [component][axis]. With one coefficient every cell has these proportions, and no value need be read.
+std::vector<double> axis_factors(const OperatorPattern::Part& part, const Space& space) {
+  const int dimension = space.mesh->dimension;
+  std::vector<double> factors(static_cast<std::size_t>(space.components) * dimension, 0.0);
+  for (const BilinearTerm& term : part.terms) {
+    const int axis = term.test_slot % (dimension + 1) - 1;
+    if (term.test_slot == term.trial_slot && axis >= 0)
+      factors[term.test_slot / (dimension + 1) * dimension + axis] += term.factor;
+  }
+  return factors;
+}
+
 /// The root mean square over the cells of their aspect ratio, as the operator sees it: anisotropic coefficients count.
 double measure_stretch(const StoredOperator& stored) {
   const OperatorPattern& pattern = *stored.pattern();
@@ -43,7 +55,9 @@ double measure_stretch(const StoredOperator& stored) {
   double count = 0;
   for (std::size_t part = 0; part < pattern.parts().size(); ++part) {
     if (pattern.parts()[part].cells->face != whole_cell) continue;
-    const std::vector<double> stiffness = axis_stiffness(stored, part);
+    const auto& source = pattern.parts()[part];
+    const std::vector<double> stiffness =
+        source.coefficient_count == 1 ? axis_factors(source, pattern.space()->space()) : axis_stiffness(stored, part);
     for (std::size_t first = 0; first < stiffness.size(); first += dimension) {
       const auto [weak, strong] =
           std::ranges::minmax(std::span(stiffness).subspan(first, dimension), {}, [](double x) { return std::abs(x); });
