@@ -4,17 +4,13 @@ import json
 
 import pytest
 from harness import ROOT, Run, infem, parse_json
+from reference import assert_matches, expectations
 
 CASES = [(f"examples/{name}", ranks) for name in ("source-2d", "darcy-3d") for ranks in (1, 2, 3)] + [
     (f"tests/cases/{name}", ranks)
     for name in ("nonlinear-robin", "elasticity-2d", "advection-source", "subsurface-triangles")
     for ranks in (1, 2)
 ]
-
-
-def expectations(case):
-    expected = json.loads((ROOT / case / "expected.json").read_text())
-    return expected, lambda value, kind: pytest.approx(value, rel=expected["rtol"][kind], abs=0)
 
 
 @pytest.mark.parametrize(("case", "ranks"), CASES)
@@ -29,18 +25,9 @@ def test_derivatives(case, ranks):
 
 @pytest.mark.parametrize(("case", "ranks"), CASES)
 def test_map_point_and_posterior(case, ranks, tmp_path):
-    expected, near = expectations(case)
     found = Run(ROOT / case / "problem.toml", tmp_path, ranks=ranks).summary
     assert (found["format"], found["status"], found["device"]["ranks"]) == (1, "done", ranks)
-    assert found["dofs"] == expected["dofs"]
-    assert found["map"]["converged"]
-    assert {key: found["map"][key] for key in expected["map"]} == near(expected["map"], "map")
-    assert found["laplace"]["eigenvalues"][:10] == near(expected["eigenvalues"], "eigenvalues")
-    for probe, wanted in zip(found["probes"], expected["probes"], strict=True):
-        assert probe["at"] == wanted["at"]
-        assert probe["map"] == near(wanted["map"], "probes_map")
-        for key in ("prior_variance", "posterior_variance"):
-            assert probe[key] == near(wanted[key], "probes_variance")
+    assert_matches(case, found)
 
 
 def test_synthetic_example_recovers_its_truth(tmp_path):
