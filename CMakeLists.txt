@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(infem VERSION 0.1.0 LANGUAGES C CXX)
 
-option(INFEM_TESTS "Build the tests and the benchmark" ON)
+option(INFEM_TESTS "Build the tests" ON)
 option(INFEM_UNITY "Compile the sources of each folder as one file, which shortens a first build" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -26,6 +26,9 @@ foreach(layer form study cli)
   target_compile_options(infem_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
+add_subdirectory(benchmarks)
+include(cmake/Archive.cmake)
+
 include(GNUInstallDirs)
 install(FILES LICENSE TYPE DOC)
 install(TARGETS infem)
@@ -33,5 +36,4 @@ install(TARGETS infem)
 if(INFEM_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(benchmarks)
 endif()
