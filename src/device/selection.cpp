@@ -112,7 +112,7 @@ struct OpenCard {
 };
 
 /// Every rank uses one back end: the first that works on all.
-OpenCard open_card(const Words& words, const Communicator& communicator) {
+OpenCard open_card(const Words& words, const Communicator& communicator, Reporter& reporter) {
   std::string reasons;
   for (const std::string_view backend : gpu_backends) {
     if (!words.allow(backend)) continue;
@@ -122,6 +122,8 @@ OpenCard open_card(const Words& words, const Communicator& communicator) {
       const CardChoice choice = choose_card(candidates, communicator.node());
       OpenCard card{nullptr, choice.sharers};
       communicator.agree_on_errors([&] { card.device = DriverDevice::open(candidates[choice.index]); });
+      if (!reasons.empty())
+        reporter.note(fmt::format("the card runs through {}, since this failed:{}", backend, reasons));
       return card;
     } catch (const ResourceError& error) {
       reasons += fmt::format("\n  {}: {}", backend, error.what());
@@ -187,7 +189,7 @@ Placement open_placement(const DeviceRequest& request, const Communicator& commu
 
   OpenCard card;
   try {
-    card = open_card(words, communicator);
+    card = open_card(words, communicator, reporter);
     apply_budget(card, budget, request.reserve_memory, communicator, reporter);
   } catch (const ResourceError& error) {
     if (!words.allow_fallback()) throw;

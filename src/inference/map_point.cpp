@@ -189,7 +189,8 @@ class NewtonCg {
             .gradient_norm = gradient_norm_,
             .reference_gradient_norm = reference_norm_,
             .newton_iterations = steps_,
-            .cg_iterations = system_.hessian_actions()};
+            .cg_iterations = system_.hessian_actions(),
+            .distance_bound = std::sqrt(problem_.prior().variance(gradient_))};
   }
 
   const InverseProblem& problem_;

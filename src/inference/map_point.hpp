@@ -37,6 +37,8 @@ struct MapResult {
   double cost = 0, misfit = 0, regularization = 0;
   double gradient_norm = 0, reference_gradient_norm = 0;
   int newton_iterations = 0, cg_iterations = 0;
+  /// sqrt(gᵀ R⁻¹ g): no more posterior standard deviations lie between the point and the minimum of a convex model.
+  double distance_bound = 0;
 
   [[nodiscard]] bool converged() const { return stop == Stop::converged; }
 };

@@ -56,6 +56,7 @@ struct PdeDescription {
   Density residual;
   std::vector<BoundaryDensity> boundary;
   std::vector<DirichletCondition> dirichlet;
+  std::optional<FieldValue> initial_guess = std::nullopt;  ///< of the state; by default its mean Dirichlet value
 };
 
 using Matrix3 = std::array<std::array<double, 3>, 3>;

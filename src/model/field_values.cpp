@@ -84,6 +84,25 @@ void prescribe(const Space& space, const Domain& faces, int condition, std::vect
   }
 }
 
+/// For each owned entry, the mean of the prescribed values of its component, or 0.
+std::vector<double> mean_values(const Space& space, const std::vector<Prescribed>& entries) {
+  std::vector<double> sums(space.components, 0.0);
+  std::vector<double> counts(space.components, 0.0);
+  for (std::int32_t dof = 0; dof < space.map->owned(); ++dof) {
+    if (entries[dof].condition < 0) continue;
+    sums[space.component_of_owned(dof)] += entries[dof].value;
+    ++counts[space.component_of_owned(dof)];
+  }
+  space.mesh->communicator.sum_in_place(sums);
+  space.mesh->communicator.sum_in_place(counts);
+  std::vector<double> values(space.map->owned());
+  for (std::int32_t dof = 0; dof < space.map->owned(); ++dof) {
+    const int component = space.component_of_owned(dof);
+    values[dof] = sums[component] / std::max(1.0, counts[component]);
+  }
+  return values;
+}
+
 }  // namespace
 
 std::string format_point(const Point& point, int dimension) {
@@ -149,7 +168,8 @@ std::vector<BoundaryFace> select_faces(const Mesh& mesh, const BoundarySelection
   return faces;
 }
 
-DirichletData apply_conditions(const FieldSpace& space, const std::vector<DirichletCondition>& conditions) {
+DirichletData apply_conditions(const FieldSpace& space, const std::vector<DirichletCondition>& conditions,
+                               const std::optional<FieldValue>& guess) {
   const IndexMap& map = space.layout()->map();
   std::vector<Prescribed> entries(map.stored());
   std::vector<BoundaryFace> fixed;
@@ -162,9 +182,10 @@ DirichletData apply_conditions(const FieldSpace& space, const std::vector<Dirich
     fixed.insert(fixed.end(), faces.begin(), faces.end());
   }
   map.merge_copies(entries, [](Prescribed a, Prescribed b) { return b.condition > a.condition ? b : a; });
-  std::vector<double> values(map.owned());
-  std::transform(entries.begin(), entries.begin() + map.owned(), values.begin(),
-                 [](Prescribed entry) { return entry.value; });
+  std::vector<double> values = guess ? interpolate(space, *guess).to_host() : mean_values(space.space(), entries);
+  for (std::int32_t dof = 0; dof < map.owned(); ++dof) {
+    if (entries[dof].condition >= 0) values[dof] = entries[dof].value;
+  }
   return {std::make_shared<Constraints>(space, FixedFaces(space.space().components, fixed)),
           Vector::from_host(space.layout(), values)};
 }

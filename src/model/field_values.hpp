@@ -34,8 +34,11 @@ std::vector<BoundaryFace> select_faces(const Mesh& mesh, const BoundarySelection
 
 struct DirichletData {
   std::shared_ptr<const Constraints> constraints;
-  Vector values;  ///< zero at the free entries
+  /// The free entries hold the guess, or else the mean of the fixed ones. Solves then find only the departure from it,
+  /// so that an offset such as 300 K or 1e5 Pa costs no digits.
+  Vector values;
 };
-DirichletData apply_conditions(const FieldSpace& space, const std::vector<DirichletCondition>& conditions);
+DirichletData apply_conditions(const FieldSpace& space, const std::vector<DirichletCondition>& conditions,
+                               const std::optional<FieldValue>& guess);
 
 }  // namespace infem

@@ -211,7 +211,10 @@ class MemoryModel::Tally {
       const double between_meshes = entries(finer) * (2 * power(1.5) * matrix_entry_bytes + index_bytes);
       add(name, solves_, level.mesh == finer.mesh ? 2 * cell_entries(finer) / batch_size : between_meshes);
     }
-    if (unknowns_of(levels.back(), model_.meshes_) > coarsest_unknowns) add_amg(name, levels.back(), cycles);
+    const double last = unknowns_of(levels.back(), model_.meshes_);
+    if (last > coarsest_unknowns) add_amg(name, levels.back(), cycles);
+    const double inverted = last > coarsest_unknowns ? coarsest_unknowns / 2 : last;
+    add(name, solves_, cycles * matrix_entry_bytes * inverted * inverted / model_.ranks_);
   }
 
   void add_amg(const char* name, const Level& level, double cycles) {

@@ -16,6 +16,9 @@ namespace infem {
 
 using form::Expr;
 
+constexpr const char* guess_advice =
+    ". The PDE is nonlinear, so the cause may be where Newton's method starts; pde.initial_guess sets that";
+
 Pde::Names::Names(const PdeDescription& description)
     : state(description.state.name),
       parameter(description.parameter.name),
@@ -125,7 +128,7 @@ Pde::Pde(const PdeDescription& description, const Derivatives& derivatives, cons
     : names_(derivatives.names),
       origin_(description.residual.origin),
       spaces_(derivatives.spaces),
-      dirichlet_(apply_conditions(*state_space(), description.dirichlet)),
+      dirichlet_(apply_conditions(*state_space(), description.dirichlet, description.initial_guess)),
       linear_(std::ranges::all_of(
           derivatives.residual, [&](const Integral& term) { return form::is_affine_in(term.density, names_.state); })),
       residual_(derivatives.residual, spaces_, names_.state_test),
@@ -181,17 +184,16 @@ std::shared_ptr<const LinearSolver> Pde::linearize(const LagrangianFields& at, c
   if (!checked_) {
     if (!std::isfinite(largest_magnitude(residual) + jacobian.largest_coefficient())) {
       throw InputError(fmt::format(
-          "{}: the residual or its derivative is not finite at the first parameter, with {} zero but for its Dirichlet "
-          "values; look for a division by zero, an overflow, or the root or logarithm of a number that is not positive",
-          origin_, names_.state));
+          "{}: the residual or its derivative is not finite at the first parameter and the first guess of {}; look for "
+          "a division by zero, an overflow, or the root or logarithm of a number that is not positive{}",
+          origin_, names_.state, linear_ ? "" : guess_advice));
     }
     if (has_free_level(jacobian)) {
       throw InputError(fmt::format(
-          "{}: nothing fixes the level of {}{}: the PDE has only flux conditions{}, so its solution is not unique; add "
-          "a "
-          "[[pde.dirichlet]] condition, or a term in {} itself on a boundary or in the cells",
-          origin_, names_.state, linear_ ? "" : " where it is zero, and Newton's method starts there",
-          state_space()->mesh().body_count > 1 ? " on one of the mesh's separate bodies" : "", names_.state));
+          "{}: nothing fixes the level of {}: the PDE has only flux conditions{}, so its solution is not unique; add a "
+          "[[pde.dirichlet]] condition, or a term in {} itself on a boundary or in the cells{}",
+          origin_, names_.state, state_space()->mesh().body_count > 1 ? " on one of the mesh's separate bodies" : "",
+          names_.state, linear_ ? "" : guess_advice));
     }
     checked_ = true;
   }
@@ -204,7 +206,18 @@ std::shared_ptr<const LinearSolver> Pde::linearize(const LagrangianFields& at, c
 }
 
 ForwardSolution Pde::solve(const Vector& parameter, const Vector* guess, bool give_up_early) const {
-  if (!linear_) return solve_nonlinear(parameter, guess, give_up_early);
+  try {
+    return linear_ ? solve_linear(parameter, guess, give_up_early) : solve_nonlinear(parameter, guess, give_up_early);
+  } catch (const SolveError& error) {
+    if (guess != nullptr) throw;
+    throw SolveError(
+        fmt::format("{}: {}. Check that no coefficient vanishes or changes sign at the first {}, which in a run is the "
+                    "prior's mean; a coefficient exp({}) never does{}",
+                    origin_, error.what(), names_.parameter, names_.parameter, linear_ ? "" : guess_advice));
+  }
+}
+
+ForwardSolution Pde::solve_linear(const Vector& parameter, const Vector* guess, bool give_up_early) const {
   const LagrangianFields at{.state = &dirichlet_.values, .parameter = &parameter};
   const Vector residual = state_load(residual_, at);
   ForwardSolution solution{{}, linearize(at, residual)};

@@ -67,6 +67,7 @@ class Pde {
   [[nodiscard]] FieldValues bind(const LagrangianFields& at) const;
   [[nodiscard]] Vector state_load(const LinearForm& form, const LagrangianFields& at) const;
   [[nodiscard]] std::shared_ptr<const LinearSolver> linearize(const LagrangianFields& at, const Vector& residual) const;
+  [[nodiscard]] ForwardSolution solve_linear(const Vector& parameter, const Vector* guess, bool give_up_early) const;
   [[nodiscard]] ForwardSolution solve_nonlinear(const Vector& parameter, const Vector* guess, bool give_up_early) const;
 
   Names names_;

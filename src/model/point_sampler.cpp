@@ -19,9 +19,10 @@ InputError outside_error(const Mesh& mesh, const PointSet& points, const std::ve
   }
   return InputError(fmt::format(
       "{}: point {} is outside the mesh, which spans {}; {} of the {} points {} outside; check the units and the "
-      "order of the coordinates",
+      "order of the coordinates{}",
       points.origins[outside.front()], format_point(points.points[outside.front()], mesh.dimension), extent,
-      outside.size(), points.points.size(), outside.size() == 1 ? "is" : "are"));
+      outside.size(), points.points.size(), outside.size() == 1 ? "is" : "are",
+      mesh.spacing ? "" : ", and whether it lies in a hole or beyond a curved side"));
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ Chebyshev algebraic_smoother(const HostMatrix& matrix, const std::shared_ptr<Dev
 
 /// The smoother leaves alone an entry whose diagonal is zero, so the solve would seem to converge without it.
 void require_regular_diagonal(const Vector& diagonal, double free_count) {
-  Vector inverse = diagonal;
+  Vector inverse = diagonal;  // NOLINT(performance-unnecessary-copy-initialization): the device changes it
   inverse.device().invert_entries(inverse.owned());
   if (!(std::abs(dot(diagonal, inverse) - free_count) < 0.5)) {
     throw SolveError("the operator has a zero on its diagonal, or coefficients that differ by a factor above 1e35");

@@ -38,11 +38,11 @@ std::string failure(const KrylovResult& result) {
                      result.iterations);
 }
 
-/// `x` itself if it is on the device of `layout`, and else its copy in `storage`.
-const Vector& on_device(const Vector& x, const std::shared_ptr<const Layout>& layout, Vector& storage) {
-  if (x.layout()->device() == layout->device()) return x;
-  storage = Vector::from_host(layout, x.to_host());
-  return storage;
+/// `x` itself if it is null or on the device of `layout`, and else its copy in `storage`.
+const Vector* on_device(const Vector* x, const std::shared_ptr<const Layout>& layout, Vector& storage) {
+  if (x == nullptr || x->layout()->device() == layout->device()) return x;
+  storage = Vector::from_host(layout, x->to_host());
+  return &storage;
 }
 
 }  // namespace
@@ -137,9 +137,9 @@ Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& opti
   KrylovOptions krylov;
   krylov.tolerance = options.tolerance;
   if (options.give_up_early) krylov.max_iterations = 160;
-  if (options.guess != nullptr) krylov.guess = &on_device(*options.guess, layout, moved_guess);
+  krylov.guess = on_device(options.guess, layout, moved_guess);
   KrylovResult result =
-      (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, on_device(b, layout, moved_b), krylov);
+      (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, *on_device(&b, layout, moved_b), krylov);
   plan_->counters_.iterations += result.iterations;
   if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
   if (&result.solution.device() == &b.device()) return std::move(result.solution);

@@ -198,6 +198,7 @@ class Run {
       map.prior_mean_relative_error = relative_error(model().prior().mean());
     }
     if (map.converged) warn_of_poor_fit(map.rms_standardized_residual);
+    if (map.converged) warn_of_loose_tolerance(result.distance_bound);
     summary_.map = std::move(map);
     evaluate_probes(point_->parameter(), &ProbeSummary::map);
     return result.failure;
@@ -261,6 +262,15 @@ class Run {
   [[nodiscard]] double relative_error(Vector parameter) {
     parameter.add(-1, truth_.in(model()));
     return model().parameter_l2_norm(parameter) / model().parameter_l2_norm(truth_.in(model()));
+  }
+
+  /// The gradient at the prior mean grows as 1 / noise², so precise data can meet the tolerance early.
+  void warn_of_loose_tolerance(double distance_bound) {
+    if (distance_bound <= 0.3) return;
+    setup_.log().warning(fmt::format(
+        "the gradient met map.rel_tolerance, but the minimum may still be up to {:.2g} posterior standard deviations "
+        "away; lower map.rel_tolerance",
+        distance_bound));
   }
 
   void warn_of_poor_fit(double rms) {

@@ -40,7 +40,7 @@ def test_synthetic_example_recovers_its_truth(tmp_path):
 
 def test_benchmark_cost_and_spectrum(tmp_path):
     expected = json.loads((ROOT / "benchmarks/cube/expected.json").read_text())
-    settings = ["mesh.box.cells=[16,16,16]", "map.rel_tolerance=1e-9"]
+    settings = ["mesh.box.cells=[16,16,16]", "map.rel_tolerance=1e-9", "laplace.variance_samples=8"]
     found = Run(ROOT / "benchmarks/cube/problem.toml", tmp_path, *settings).summary
     assert found["map"]["cost"] == pytest.approx(expected["16"]["cost"], rel=expected["rtol"]["cost"])
     wanted = pytest.approx(expected["16"]["eigenvalues"], rel=expected["rtol"]["eigenvalues"])

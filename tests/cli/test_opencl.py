@@ -29,7 +29,7 @@ def placement(summary):
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("case", ["examples/source-2d", "examples/darcy-3d"])
 def test_reference_cases(case, ranks, tmp_path):
-    found = Run(ROOT / case / "problem.toml", tmp_path, ranks=ranks, env=LONG_RUN).summary
+    found = Run(ROOT / case / "problem.toml", tmp_path, "laplace.variance_samples=8", ranks=ranks, env=LONG_RUN).summary
     assert (found["status"], found["device"]["ranks"], placement(found)) == ("done", ranks, ("opencl", "opencl"))
     assert "multigrid" in found["pde"]["solver"]
     assert_matches(case, found)

@@ -167,3 +167,36 @@ def test_a_problem_too_large_is_refused_with_the_estimate(tmp_path):
     )
     assert re.search(r"estimated \S+ GiB", run.messages)
     assert not out.exists()
+
+
+def test_a_large_offset_in_the_state_changes_nothing(tmp_path):
+    def cost(offset):
+        problem = small_problem(tmp_path, data="[data]\nnoise_std = 0.01\n[data.synthetic]\npoints = 30\n", stages=MAP)
+        settings = [f'pde.dirichlet[0].value="x + {offset}"', 'solver.kind="multigrid"', "map.rel_tolerance=1e-8"]
+        return Run(problem, tmp_path / "out", *settings).summary["map"]["cost"]
+
+    assert cost(101325) == pytest.approx(cost(0), rel=1e-8)
+
+
+def test_newton_starts_from_the_dirichlet_values_or_from_the_guess(tmp_path):
+    aquifer = 'pde.residual="u*exp(m) * inner(grad(u), grad(test(u)))"'
+    Run(
+        small_problem(tmp_path, data=SYNTHETIC, stages=MAP), tmp_path / "out", aquifer, 'pde.dirichlet[0].value="1 + x"'
+    )
+    problem = small_problem(tmp_path, conditions="", data=SYNTHETIC + 'truth = "0"\n', stages="")
+    cubic = 'pde.residual="exp(m) * inner(grad(u), grad(test(u))) + (u^3 - 8)*test(u)"'
+    assert "pde.initial_guess" in Run(problem, tmp_path / "out", cubic, status=2).messages
+    assert Run(problem, tmp_path / "out", cubic, "pde.initial_guess=1").fields()["u_truth"] == pytest.approx(2)
+
+
+def test_a_coefficient_that_vanishes_at_the_mean_is_named(tmp_path):
+    vanishing = 'pde.residual="m * inner(grad(u), grad(test(u))) - test(u)"'
+    assert "no coefficient vanishes" in Run(small_problem(tmp_path), tmp_path / "out", vanishing, status=3).messages
+
+
+def test_a_tolerance_that_precise_data_meet_too_early_is_warned_of(tmp_path):
+    problem = small_problem(tmp_path, data=SYNTHETIC, stages=MAP)
+    precise = "data.synthetic.relative_noise=1e-6"
+    for tolerance, warned in (("1e-7", True), ("1e-13", False)):
+        run = Run(problem, tmp_path / "out", precise, f"map.rel_tolerance={tolerance}")
+        assert any("lower map.rel_tolerance" in warning for warning in run.summary["warnings"]) == warned

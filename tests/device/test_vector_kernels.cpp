@@ -187,6 +187,9 @@ TEST_CASE("products and inverses of entries") {
     const Array diagonal(s.device, values, s.precision);
     device.invert_entries(diagonal);
     diagonal.check([&](std::size_t i) { return values[i] == 0 ? 0 : 1 / values[i]; });
+    const Array roots(s.device, values, s.precision);
+    device.square_root_entries(roots);
+    roots.check([&](std::size_t i) { return std::sqrt(std::abs(values[i])); });
   });
 }
 
@@ -301,7 +304,7 @@ TEST_CASE("sparse products with short and long rows, listed rows and implied one
 TEST_CASE("the device check passes on a sound device and can tell a wrong answer") {
   const DeviceCheck check = check_vector_kernels(opencl_device(), 3001);
   CHECK(check.copy_bytes_per_second > 0);
-  CHECK(check.kernels.size() == 30);
+  CHECK(check.kernels.size() == 32);
   for (const KernelCheck& row : check.kernels) {
     INFO(row.kernel, ": ", row.relative_error);
     CHECK(row.passed());

@@ -125,7 +125,7 @@ TEST_CASE("chunks follow the setting, or else the memory that is left") {
 
 TEST_CASE("the check of the element kernels passes, and measures") {
   const auto checks = check_element_kernels(opencl_device(), 5);
-  CHECK(checks.size() == 9);
+  CHECK(checks.size() == 12);
   for (const KernelCheck& check : checks) {
     INFO(check.kernel, ": ", check.relative_error);
     CHECK(check.passed());

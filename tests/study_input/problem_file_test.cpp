@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
   write("wells/heads.csv", "x,y,z,value_0,value_1\n0,1,2,3,4\n");
   const ProblemFile problem = read_problem_file("study/full.toml");
 
-  const Box& box = problem.model.mesh;
+  const Box& box = problem.model.mesh.box().value();
   CHECK(box.dimension == 3);
   CHECK(box.cells == std::array<std::int64_t, 3>{8, 12, 20});
   CHECK(box.lower == Point{-1, 0, 0.5});

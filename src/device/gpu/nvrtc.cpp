@@ -1,8 +1,10 @@
 #include "device/gpu/nvrtc.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <sstream>
 #include <utility>
@@ -39,6 +41,15 @@ SharedLibrary find_nvrtc(int oldest, int newest) {
       first_reason, oldest, oldest == newest ? std::to_string(oldest) : fmt::format("{} or {}", oldest, newest)));
 }
 
+/// NVRTC 13 opens this library by its bare name, which fails in a folder that the loader does not search.
+void load_builtins(const void* nvrtc_function, int major, int minor) {
+  Dl_info info{};
+  if (dladdr(nvrtc_function, &info) == 0) return;
+  const auto path =
+      std::filesystem::path(info.dli_fname).replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
+  dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);  // if it is not there, NVRTC's own search may still find it
+}
+
 void check(cuda::Result result) {
   if (result != cuda::nvrtc_success) throw ResourceError(fmt::format("NVRTC failed with error {}", result));
 }
@@ -59,6 +70,7 @@ Nvrtc::Nvrtc(int oldest, int newest) {
   int major = 0;
   int minor = 0;
   check(api_.version(&major, &minor));
+  load_builtins(reinterpret_cast<const void*>(api_.version), major, minor);
   version_ = fmt::format("NVRTC {}.{}", major, minor);
   has_own_cache_ = std::pair(major, minor) >= std::pair(12, 9);
   int count = 0;

@@ -15,9 +15,11 @@ bool is_diffusion_along_axes(const BilinearPlan& plan) {
   const int dimension = plan.field.basis.dimension;
   const int count = static_cast<int>(plan.terms.size());
   if (plan.field.components != 1 || count < dimension || count > dimension + 1) return false;
-  int slot = dimension + 1 - count;
-  return std::ranges::all_of(
-      plan.terms, [&](const BilinearTerm& term) { return term.test_slot == slot && term.trial_slot == slot++; });
+  for (int i = 0; i < count; ++i) {
+    const int slot = dimension + 1 - count + i;
+    if (plan.terms[i].test_slot != slot || plan.terms[i].trial_slot != slot) return false;
+  }
+  return true;
 }
 
 template <class Real>

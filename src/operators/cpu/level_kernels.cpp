@@ -93,11 +93,12 @@ class LaneAveragingKernel final : public AveragingKernel {
     };
     if (child.sources.empty()) {
       const Real* in = first_value(batch * batch_size);
-      for (const auto [row, column, weight] : child.weights) {
+      for (const LocalEntry& share : child.weights) {
+        const auto weight = static_cast<Real>(share.value);
+        const Real* from = in + share.column * batch_size;
+        Real* to = sums + share.row * batch_size;
 #pragma omp simd
-        for (int lane = 0; lane < batch_size; ++lane) {
-          sums[row * batch_size + lane] += static_cast<Real>(weight) * in[column * batch_size + lane];
-        }
+        for (int lane = 0; lane < batch_size; ++lane) to[lane] += weight * from[lane];
       }
       return;
     }

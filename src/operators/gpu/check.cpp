@@ -8,6 +8,7 @@
 #include <string>
 
 #include "device/gpu/gpu_device.hpp"
+#include "mesh/mesh_source.hpp"
 #include "operators/bilinear_form.hpp"
 #include "operators/coarsening.hpp"
 #include "operators/linear_form.hpp"
@@ -110,6 +111,55 @@ std::vector<Trial> trials() {
   };
 }
 
+/// The paths that scalar diffusion on hexahedra does not take: faces, components, random numbers and other cells.
+struct OtherPaths {
+  OtherPaths(const std::shared_ptr<const Mesh>& mesh, int order, const std::shared_ptr<Device>& device)
+      : space(std::make_shared<FieldSpace>(make_space(mesh, order, 2), device)),
+        spaces{std::make_shared<Geometry>(mesh, device), {{"u", space}, {"v", space}}} {}
+
+  [[nodiscard]] std::vector<Integral> integrals() const {
+    const Mesh& mesh = space->mesh();
+    form::Expr density = form::field("u", 0) * form::field("v", 1);
+    for (int axis = 0; axis < 2 * mesh.dimension; ++axis) {
+      density = density + form::field("u", axis % 2, axis / 2) * form::field("v", axis % 2, axis / 2);
+    }
+    density = density * (1 + form::Expr(form::Symbol{.kind = form::Symbol::Kind::random, .name = {}}));
+    const int degree = 2 * space->space().order;
+    const BoundaryFace& first = mesh.boundary.front();
+    std::vector<BoundaryFace> faces = mesh.boundary;
+    std::erase_if(faces, [&](const BoundaryFace& face) { return face.face != first.face; });
+    return {{density, spaces.geometry->cells(), degree}, {density, face_domain(mesh, faces), degree}};
+  }
+
+  /// Through the form, the stored operator and its diagonal in turn.
+  Outcome run() {
+    residual.evaluate({{"u", &u}}, y);
+    Vector product = u;
+    stored.apply(u, product);
+    y.add(1, product);
+    y.add(1, stored.diagonal());
+    return {y.owned(), {u.owned(), stored.coefficients(0)}};
+  }
+
+  std::shared_ptr<const FieldSpace> space;
+  FormSpaces spaces;
+  Vector u = noise(*space), y = u;
+  LinearForm residual{integrals(), spaces, "v"};
+  StoredOperator stored =
+      BilinearForm(integrals(), spaces, "u", "v", std::make_shared<Constraints>(*space, FixedFaces{})).at({});
+};
+
+KernelCheck compare(const char* name, Device& device, const std::function<Outcome()>& run, const Outcome& expected) {
+  const Outcome outcome = run();
+  const double epsilon = outcome.result.precision == single ? std::numeric_limits<float>::epsilon()
+                                                            : std::numeric_limits<double>::epsilon();
+  return {.kernel = name,
+          .relative_error = relative_error(download(device, outcome.result), download(*cpu_device(), expected.result)),
+          .tolerance = 128 * epsilon,
+          .seconds = seconds_per_call(device, [&] { run(); }),
+          .bytes = static_cast<std::int64_t>(outcome.bytes)};
+}
+
 std::int64_t default_cells(const Device& device) {
   constexpr double bytes_of_a_cell = 4096;  // with room for the indices and the cell buffer
   const auto* gpu = dynamic_cast<const GpuDevice*>(&device);
@@ -126,16 +176,18 @@ std::vector<KernelCheck> check_element_kernels(const std::shared_ptr<Device>& de
   Operands expected(mesh, cpu_device());
   std::vector<KernelCheck> checks;
   for (const Trial& trial : trials()) {
-    const Outcome outcome = trial.run(found);
-    const double epsilon = outcome.result.precision == single ? std::numeric_limits<float>::epsilon()
-                                                              : std::numeric_limits<double>::epsilon();
-    checks.push_back({.kernel = trial.name,
-                      .relative_error = relative_error(download(*device, outcome.result),
-                                                       download(*cpu_device(), trial.run(expected).result)),
-                      .tolerance = 128 * epsilon,
-                      .seconds = seconds_per_call(*device, [&] { trial.run(found); }),
-                      .bytes = static_cast<std::int64_t>(outcome.bytes)});
+    checks.push_back(compare(trial.name, *device, [&] { return trial.run(found); }, trial.run(expected)));
   }
+  const auto add_other = [&](const char* name, const Box& box, int order) {
+    const auto other = MeshSource(box).make(Communicator::self());
+    OtherPaths on_device(other, order, device);
+    OtherPaths on_cpu(other, order, cpu_device());
+    checks.push_back(compare(name, *device, [&] { return on_device.run(); }, on_cpu.run()));
+  };
+  const std::int64_t few = (cells + 3) / 4;
+  add_other("all, 2D order 4 (double)", {.dimension = 2, .cells = {cells, cells, 1}}, 4);
+  add_other("all, 3D order 3 (double)", {.dimension = 3, .cells = {few, few, few}}, 3);
+  add_other("all, tetrahedra (double)", {.dimension = 3, .cells = {few, few, few}, .simplices = true}, 2);
   return checks;
 }
 

@@ -109,13 +109,16 @@ void read_field_tables(const Setting& state, const Setting& parameter, ProblemFi
 
 void read_pde_table(const Setting& pde, ProblemFile& problem) {
   const SettingsTable table =
-      pde.table({"quadrature_degree", "define", "residual", "boundary", "dirichlet"}, {"facet"});
+      pde.table({"quadrature_degree", "define", "residual", "boundary", "dirichlet", "initial_guess"}, {"facet"});
   PdeDescription& result = problem.model.pde;
   const auto degree = table.find("quadrature_degree");
   result.quadrature_degree =
       degree ? degree->integer(0, 31) : 2 * std::max(result.state.order, result.parameter.order) + 2;
   if (const auto define = table.find("define")) read_definitions(*define, problem.scope);
   result.residual = read_density(table.at("residual"), problem.scope, false);
+  if (const auto guess = table.find("initial_guess")) {
+    result.initial_guess = read_field_value(*guess, result.state.components, problem.scope);
+  }
   if (const auto boundaries = table.find("boundary")) {
     for (const Setting& entry : boundaries->one_or_more())
       result.boundary.push_back(read_boundary(entry, problem.scope));

@@ -48,7 +48,10 @@ void read_laplace_table(const Setting& laplace, ProblemFile& problem) {
         hessian->choice<HessianKind>({{"full", HessianKind::full}, {"gauss-newton", HessianKind::gauss_newton}});
   }
   if (const auto count = table.find("samples")) request.samples = count->integer(0, max_written_samples);
-  if (const auto count = table.find("variance_samples")) request.variance.samples = count->integer(2, max_count);
+  if (const auto count = table.find("variance_samples")) {
+    request.variance.samples = count->integer(2, max_count);
+    request.variance.exact_up_to = 0;
+  }
   eigen.seed = read_random_key(table, RandomStream::eigenpairs);
   request.variance.seed = read_random_key(table, RandomStream::variances);
   request.sample_key = read_random_key(table, RandomStream::samples);

@@ -13,7 +13,7 @@ using namespace infem;
 TEST_CASE("every vector kernel compiles for sm_80 and sm_90 and stays in registers") {
   for (const int architecture : {80, 90}) {
     auto kernels = cuda_kernel_usage(vector_sources::entrywise(), architecture);
-    CHECK(kernels.size() == 2 * 6 + 4 * 3);
+    CHECK(kernels.size() == 2 * 7 + 4 * 3);
     const auto reductions = cuda_kernel_usage(vector_sources::reductions(), architecture);
     CHECK(reductions.size() == 2 * 6 + 1);
     kernels.insert(kernels.end(), reductions.begin(), reductions.end());
