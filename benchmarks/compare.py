@@ -68,6 +68,7 @@ def solver_rows(cells: int) -> Iterator[Row]:
         yield Row(f"{work}, 2 threads", against, two[key], mfem[key])
         yield Row(f"{work}, 2 threads", "infem on one core", two[key], one[key])
         yield Row(f"{work}, 2 ranks", "infem on one core", ranks[key], one[key])
+    yield Row(f"solve again, {cells}³, 2 threads", "infem on one core", two["again_seconds"], one["again_seconds"])
 
 
 def find_map_point(cells: int, threads: int, launcher: Sequence[str] = ()) -> dict[str, Any]:

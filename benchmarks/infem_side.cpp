@@ -27,18 +27,21 @@ Timings time_infem(int cells, const Communicator& communicator, const Placement&
   };
 
   Timings timings;
+  std::optional<LinearSolver> solver;
+  const auto solve = [&] { timings.energy = dot(load, solver->solve(load, {.tolerance = tolerance})); };
   timings.solve_seconds = best_seconds(1, communicator, [&] {
     const StoredOperator stored = make_operator();
     const auto plan = std::make_shared<SolverPlan>(
         stored.pattern(), SolverPlan::Options{SolverKind::multigrid, placement.solves, "the operator"},
         Reporter::silent());
-    timings.energy = dot(load, LinearSolver(plan, stored).solve(load, {.tolerance = tolerance}));
+    solver.emplace(plan, stored);
+    solve();
     timings.iterations = static_cast<int>(plan->counters().iterations);
   });
-  const StoredOperator stored = make_operator();
+  timings.again_seconds = best_seconds(3, communicator, solve);
   Vector product(space->layout());
   timings.apply_seconds = best_seconds(30, communicator, [&] {
-    stored.apply(load, product);
+    solver->multiply(load, product);
     placement.kernels->synchronize();
   });
   return timings;

@@ -34,8 +34,8 @@ void run(const std::vector<std::string_view>& arguments) {
                               ? time_mfem(cells, world)
                               : time_infem(cells, world, open_placement({}, world, Reporter::silent()));
   if (world.rank() > 0) return;
-  fmt::println(R"({{"apply_seconds": {}, "solve_seconds": {}, "iterations": {}, "energy": {}}})", timings.apply_seconds,
-               timings.solve_seconds, timings.iterations, timings.energy);
+  fmt::println(R"({{"apply_seconds": {}, "solve_seconds": {}, "again_seconds": {}, "iterations": {}, "energy": {}}})",
+               timings.apply_seconds, timings.solve_seconds, timings.again_seconds, timings.iterations, timings.energy);
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ constexpr double tolerance = 1e-12;
 struct Timings {
   double apply_seconds = 0;  ///< of one product with the operator
   double solve_seconds = 0;  ///< from the coefficient to the solution, with all set-up
+  double again_seconds = 0;  ///< of a further solve, with no set-up; infem only
   int iterations = 0;
   double energy = 0;  ///< the load times the solution, which shows that both solved the same problem
 };

@@ -139,7 +139,8 @@ std::shared_ptr<const Mesh> box_mesh(const std::vector<std::int64_t>& cells, con
 }
 
 std::shared_ptr<const Mesh> distorted_mesh(const std::vector<Shape>& shapes, const Communicator& communicator) {
-  RootMesh root{dimension_of(shapes.front()), {}, {}};
+  RootMesh root;
+  root.dimension = dimension_of(shapes.front());
   for (int vertex = 0; vertex < (root.dimension == 2 ? 12 : 24); ++vertex) {
     const std::array place = {vertex % 4, vertex / 4 % 3, vertex / 12};
     Point& point = root.vertices.emplace_back();

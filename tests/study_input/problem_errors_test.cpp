@@ -81,7 +81,7 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
       {"mesh.box.cells=[8,0]", "mesh.box.cells[1]: expected a whole number from 1"},
       {"mesh.box.cells=[8,2.5]", "but found 2.5"},
       {"mesh.box.element=hexahedron", "needs 3 numbers"},
-      {"mesh.box.element=square", R"(expected "quadrilateral" or "hexahedron")"},
+      {"mesh.box.element=square", R"("hexahedron", "triangle" or "tetrahedron")"},
       {"mesh.box.lower=[0,1]", "spans 1 to 1 in y"},
       {"mesh.box.upper=[1,1,1]", "a list of 2 coordinates"},
       {"mesh.refine=-1", "from 0"},
