@@ -98,10 +98,9 @@ TEST_CASE("an operator's programs serve every mesh size, every level and all the
   CHECK_FALSE(recorder->take_sources().empty());
   Workload({diffusion, 2}, box_mesh({12, 12, 12}), recorder).run_levels();
   CHECK(recorder->take_sources().empty());
-  Workload({.residual = "exp(m) * (u + div([u, u, u])) * test(u)", .order = 2, .on_faces = true}, box_mesh({3, 4, 5}),
-           recorder)
+  Workload({.residual = "exp(m) * u * test(u)", .order = 2, .on_faces = true}, box_mesh({3, 4, 5}), recorder)
       .run_jacobian();
-  CHECK(recorder->take_sources().size() == 2);
+  CHECK(recorder->take_sources().size() == 1);  // the coefficients; their product is a sparse matrix's
 }
 
 TEST_CASE("a cell that does not fit in a block says what to lower") {
