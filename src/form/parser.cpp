@@ -41,6 +41,8 @@ bool discards_next(const std::vector<Tensor>& arguments) {
   return arguments.size() == (arguments[0].scalar().is_zero() ? 1 : 2);
 }
 
+Tensor trace_definition(const Scope::Definition& source, Context& context);
+
 /// Recursive descent, with one function for each level of precedence, the loosest first.
 class Parser {
  public:
@@ -249,7 +251,7 @@ class Parser {
     }
     const Scope::Definition& source = context_.scope.definitions.at(name);
     open.push_back(name);
-    Tensor value = Parser(source.text, source.origin, context_).whole_text();
+    Tensor value = trace_definition(source, context_);
     open.pop_back();
     return context_.definitions.emplace(name, std::move(value)).first->second;
   }
@@ -258,12 +260,33 @@ class Parser {
   Context& context_;
 };
 
+Tensor trace_definition(const Scope::Definition& source, Context& context) {
+  if (source.field.empty()) return Parser(source.text, source.origin, context).whole_text();
+  if (source.cases.empty()) return field(source.field);
+  Tensor value = trace_definition(source.cases.front(), context);
+  for (std::size_t i = 1; i < source.cases.size(); ++i) {
+    const Tensor next = trace_definition(source.cases[i], context);
+    if (next.shape() != value.shape()) {
+      throw InputError(fmt::format("{}: this is {}, but the first region has {}", source.cases[i].origin,
+                                   describe_shape(next), describe_shape(value)));
+    }
+    value = where(less(field(source.field), static_cast<double>(i) - 0.5), value, next);
+  }
+  return value;
+}
+
 }  // namespace
 
 Tensor parse(std::string_view text, const Scope& scope, const std::string& origin) {
   const NodeBudget budget(max_traced_size);
   Context context{scope, origin};
   return Parser(text, origin, context).whole_text();
+}
+
+Tensor parse(const Scope::Definition& source, const Scope& scope) {
+  const NodeBudget budget(max_traced_size);
+  Context context{scope, source.origin};
+  return trace_definition(source, context);
 }
 
 Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& origin) {

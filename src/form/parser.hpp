@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "form/tensor.hpp"
 
 namespace infem::form {
@@ -24,13 +25,19 @@ struct Scope {
   bool has_normal = false;
   struct Definition {
     std::string text, origin;
+    /// In place of text: a field of known values. With `cases`, its value is the number of the one that holds.
+    std::string field{};
+    std::vector<Definition> cases{};
   };
   /// Traced where they are used, so they may use each other in any order, and whatever that place allows.
   std::map<std::string, Definition> definitions;
+  std::map<std::string, int> known_fields{};  ///< like `fields`, but given, so without test functions
+  std::vector<std::string> constants{};       ///< scalars that are bound when the expression is evaluated
 };
 
 /// Traces `text`. Throws InputError, which starts with `origin` ("file:line: key") and points at the column.
 Tensor parse(std::string_view text, const Scope& scope, const std::string& origin);
+Tensor parse(const Scope::Definition& source, const Scope& scope);
 /// Like `parse`, and refuses a vector or a matrix.
 Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& origin);
 

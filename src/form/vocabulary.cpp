@@ -66,6 +66,8 @@ std::string unknown_name(const std::string& name, const Scope& scope) {
   std::vector<std::string> known;
   std::ranges::copy(std::views::keys(scope.fields), std::back_inserter(known));
   std::ranges::copy(std::views::keys(scope.definitions), std::back_inserter(known));
+  std::ranges::copy(std::views::keys(scope.known_fields), std::back_inserter(known));
+  std::ranges::copy(scope.constants, std::back_inserter(known));
   for (const Function& function : functions) known.emplace_back(function.name);
   for (int axis = 0; axis < scope.dimension; ++axis) known.emplace_back(keywords.at(axis));
   known.emplace_back("pi");
@@ -89,6 +91,12 @@ bool is_reserved(std::string_view name) {
 
 Tensor named_value(const std::string& name, const Scope& scope) {
   if (const auto field = scope.fields.find(name); field != scope.fields.end()) return field_value(name, field->second);
+  if (const auto field = scope.known_fields.find(name); field != scope.known_fields.end()) {
+    return field_value(name, field->second);
+  }
+  if (std::ranges::find(scope.constants, name) != scope.constants.end()) {
+    return Expr(Symbol{.kind = Symbol::Kind::constant, .name = name});
+  }
   if (name == "pi") return std::numbers::pi;
   if (name == "x" || name == "y" || name == "z") {
     const int axis = name[0] - 'x';
@@ -100,7 +108,8 @@ Tensor named_value(const std::string& name, const Scope& scope) {
     throw InputError("the normal n exists only in a density on boundary faces");
   }
   if (name == "t" || name == "dt") throw InputError(name + " cannot be used: this problem has no time");
-  if (name == "jump" || name == "avg") throw InputError(name + " cannot be used: this problem has no interior faces");
+  if (name == "jump" || name == "avg")
+    throw InputError(name + " is not supported by this version, whose states are continuous");
   throw InputError(unknown_name(name, scope));
 }
 

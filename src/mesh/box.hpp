@@ -15,6 +15,7 @@ struct Box {
   Point lower = {0, 0, 0};
   Point upper = {1, 1, 1};
   bool simplices = false;  ///< whether each cell is cut again, into two triangles or six tetrahedra
+  int kept_levels = 0;     ///< it has at least so many coarser levels; the counts must be divisible that often
 };
 
 }  // namespace infem

@@ -158,6 +158,12 @@ const Element& Element::of(Shape shape, int order) {
 }
 
 Element::Element(Shape shape, int order) : shape_(shape), order_(order) {
+  if (order == 0) {
+    nodes_ = {reference_centre(shape)};
+    line_nodes_ = {0.5};
+    mfem_numbers_ = {0};
+    return;
+  }
   const mfem::FiniteElement& element = mfem_element(shape, order);
   mfem_numbers_.resize(element.GetDof());
   std::iota(mfem_numbers_.begin(), mfem_numbers_.end(), 0);
@@ -193,6 +199,7 @@ std::vector<int> Element::linear_cells() const {
 }
 
 std::vector<double> Element::values(const Point& at) const {
+  if (order_ == 0) return {1};
   mfem::Vector shapes(size());
   mfem_element(shape_, order_).CalcShape(to_mfem(at), shapes);
   std::vector<double> result(size());
@@ -201,6 +208,7 @@ std::vector<double> Element::values(const Point& at) const {
 }
 
 std::vector<Point> Element::gradients(const Point& at) const {
+  if (order_ == 0) return {Point{}};
   mfem::DenseMatrix slopes(size(), dimension_of(shape_));
   mfem_element(shape_, order_).CalcDShape(to_mfem(at), slopes);
   std::vector<Point> result(size(), Point{});

@@ -30,7 +30,7 @@ struct LineTables {
 LineTables tabulate_line(std::span<const double> nodes, std::span<const double> points);
 
 /// The Lagrange element of one shape and order, with Gauss-Lobatto nodes. On tensor-product cells they are numbered
-/// with x fastest, on the others as MFEM does.
+/// with x fastest, on the others as MFEM does. Order 0 is the constant, with its node at the centre.
 class Element {
  public:
   /// Made once and kept. Not for use by several threads.

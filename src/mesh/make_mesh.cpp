@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "mesh/files/cell_shape.hpp"
 #include "mesh/partition.hpp"
 #include "mesh/root_mesh.hpp"
 #include "mesh/topology.hpp"
@@ -19,6 +20,7 @@ struct Level {
   std::vector<std::uint64_t> ids;
   std::vector<int> parents;
   std::vector<std::uint8_t> child_numbers;
+  std::map<std::pair<Shape, int>, std::vector<Point>> child_corners;
   std::vector<std::int32_t> bodies;
   std::vector<std::vector<Point>> curved_cells;
 };
@@ -37,17 +39,21 @@ Level distribute(mfem::Mesh& whole, const std::vector<Point>& centres, const Com
   return root;
 }
 
-/// The parent's shape functions at the nodes of a child with these `corners`, [axis][corner], in the parent.
-std::vector<std::vector<double>> child_shape_values(const Mesh& mesh, Shape shape, const mfem::DenseMatrix& corners) {
-  const Element& linear = Element::of(shape, 1);
+/// `corners` is MFEM's [axis][corner].
+std::vector<Point> corners_in_parent(Shape shape, const mfem::DenseMatrix& corners) {
+  std::vector<Point> points;
+  for (const int corner : Element::of(shape, 1).mfem_numbers()) {
+    Point& point = points.emplace_back();
+    for (int axis = 0; axis < dimension_of(shape); ++axis) point[axis] = corners(axis, corner);
+  }
+  return points;
+}
+
+/// The parent's shape functions at the nodes of a child with these `corners` in the parent.
+std::vector<std::vector<double>> child_shape_values(const Mesh& mesh, Shape shape, const std::vector<Point>& corners) {
   std::vector<Point> places;
   for (const Point& node : Element::of(shape, mesh.geometry_order).nodes()) {
-    const std::vector<double> weights = linear.values(node);
-    Point& place = places.emplace_back();
-    for (int i = 0; i < linear.size(); ++i) {
-      for (int axis = 0; axis < mesh.dimension; ++axis)
-        place[axis] += weights[i] * corners(axis, linear.mfem_numbers()[i]);
-    }
+    places.push_back(mesh_files::position_at(Element::of(shape, 1).values(node), corners));
   }
   return mesh.shape_values(shape, places);
 }
@@ -77,12 +83,15 @@ Level refine(const Mesh& coarse) {
         child |= (corners(axis, 0, embedding.matrix) > 0 ? 1U : 0U) << axis;
     }
     fine.parents.push_back(parent);
-    fine.child_numbers.push_back(static_cast<std::uint8_t>(child));
+    const auto number = static_cast<std::uint8_t>(is_tensor_product(shape) ? child : embedding.matrix);
+    fine.child_numbers.push_back(number);
+    std::vector<Point>& in_parent = fine.child_corners[{shape, number}];
+    if (in_parent.empty()) in_parent = corners_in_parent(shape, corners(embedding.matrix));
     fine.ids.push_back(coarse.cell_ids[parent] * 8 + child);
     if (coarse.body_count > 1) fine.bodies.push_back(coarse.bodies[parent]);
     if (coarse.geometry_order == 1) continue;
     auto& table = shape_values[{shape, unsigned{embedding.matrix}}];
-    if (table.empty()) table = child_shape_values(coarse, shape, corners(embedding.matrix));
+    if (table.empty()) table = child_shape_values(coarse, shape, in_parent);
     auto& nodes = fine.curved_cells.emplace_back();
     for (const auto& values : table) nodes.push_back(coarse.local_point(parent, values));
   }
@@ -173,6 +182,7 @@ void take_level(Level level, Mesh& mesh) {
     mesh.parents.push_back(level.parents[element]);
     mesh.child_numbers.push_back(level.child_numbers[element]);
   }
+  mesh.child_corners = std::move(level.child_corners);
   if (mesh.geometry_order == 1) {
     copy_nodes(source, order, mesh);
   } else {

@@ -5,13 +5,15 @@
 namespace infem {
 
 std::optional<Box> halved(Box box, int ranks) {
+  const bool is_kept = box.kept_levels > 0;
+  box.kept_levels = std::max(0, box.kept_levels - 1);
   double count = 1;
   for (int axis = 0; axis < box.dimension; ++axis) {
-    if (box.simplices || box.cells[axis] % 2 != 0) return std::nullopt;
+    if ((box.simplices && !is_kept) || box.cells[axis] % 2 != 0) return std::nullopt;
     box.cells[axis] /= 2;
     count *= static_cast<double>(box.cells[axis]);
   }
-  return count < std::max(27, 16 * ranks) ? std::nullopt : std::optional(box);
+  return !is_kept && count < std::max(27, 16 * ranks) ? std::nullopt : std::optional(box);
 }
 
 Shape Mesh::shape(std::int32_t cell) const {
@@ -53,6 +55,40 @@ Point Mesh::point(std::int32_t cell, std::span<const double> shape_values) const
   for (int axis = 0; axis < dimension; ++axis) {
     result[axis] += origin[axis];
     if (spacing) result[axis] = std::clamp(result[axis], lower[axis], upper[axis]);
+  }
+  return result;
+}
+
+std::array<Point, 3> Mesh::inverse_jacobian(std::int32_t cell, std::span<const Point> gradients) const {
+  std::array<Point, 3> jacobian{};
+  if (dimension == 2) jacobian[2][2] = 1;
+  auto gradient = gradients.begin();
+  for (const std::int32_t node : cell_nodes[cell]) {
+    for (int i = 0; i < dimension; ++i) {
+      for (int j = 0; j < dimension; ++j) jacobian[i][j] += nodes[node][i] * (*gradient)[j];
+    }
+    ++gradient;
+  }
+  const auto cofactor = [&](int i, int j) {
+    const auto entry = [&](int down, int right) { return jacobian[(i + down) % 3][(j + right) % 3]; };
+    return entry(1, 1) * entry(2, 2) - entry(1, 2) * entry(2, 1);
+  };
+  double determinant = 0;
+  for (int j = 0; j < 3; ++j) determinant += jacobian[0][j] * cofactor(0, j);
+  std::array<Point, 3> inverse{};
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j) inverse[j][i] = cofactor(i, j) / determinant;
+  }
+  return inverse;
+}
+
+CellPoint Mesh::in_parent(const CellPoint& point) const {
+  const Shape kind = shape(point.cell);
+  const std::vector<Point>& corners = child_corners.at({kind, child_numbers[point.cell]});
+  const std::vector<double> weights = Element::of(kind, 1).values(point.reference);
+  CellPoint result{parents[point.cell], {}};
+  for (std::size_t i = 0; i < corners.size(); ++i) {
+    for (int axis = 0; axis < dimension; ++axis) result.reference[axis] += weights[i] * corners[i][axis];
   }
   return result;
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "base/communicator.hpp"
 #include "mesh/element.hpp"
 
@@ -57,6 +58,12 @@ class CellTable {
   std::vector<std::int32_t> entries_;
 };
 
+struct CellPoint {
+  std::int32_t cell;
+  Point reference;
+};
+
+/// A face of the outer boundary, or one side of a face between two cells.
 struct BoundaryFace {
   std::int32_t cell;
   int face;       ///< of the reference cell
@@ -107,6 +114,8 @@ struct Mesh {
   std::vector<std::int32_t> parents;
   /// On tensor-product cells a child keeps its parent's axes, and bit d is set if it is the upper half along axis d.
   std::vector<std::uint8_t> child_numbers;
+  /// By shape and child number, where the nodes of the child's linear element are in the parent.
+  std::map<std::pair<Shape, int>, std::vector<Point>> child_corners;
 
   /// MFEM's mesh, from which spaces are made.
   struct Topology;
@@ -124,6 +133,10 @@ struct Mesh {
   [[nodiscard]] Point local_point(std::int32_t cell, std::span<const double> shape_values) const;
   /// The same point in the user's coordinates.
   [[nodiscard]] Point point(std::int32_t cell, std::span<const double> shape_values) const;
+  /// [reference axis][physical axis], where the geometry's element has the `gradients`.
+  [[nodiscard]] std::array<Point, 3> inverse_jacobian(std::int32_t cell, std::span<const Point> gradients) const;
+  /// The same place on the next coarser mesh.
+  [[nodiscard]] CellPoint in_parent(const CellPoint& point) const;
 };
 
 /// The box with half the cells along each axis, unless that leaves too few to give the ranks even shares.

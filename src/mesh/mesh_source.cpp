@@ -170,7 +170,9 @@ std::shared_ptr<const Mesh> MeshSource::make(const Communicator& communicator) c
   if (!box_) return make_mesh(*root_, refinements_, communicator);
   if (!box_->simplices) return make_mesh(*box_, communicator);
   if (cell_count() > max_cells_on_a_rank) throw ResourceError("a box of simplices has at most 134 million cells");
-  return make_mesh(simplex_box(*box_), 0, communicator);
+  Box root = *box_;
+  while (const std::optional<Box> half = halved(root, communicator.size())) root = *half;
+  return make_mesh(simplex_box(root), box_->kept_levels, communicator);
 }
 
 }  // namespace infem

@@ -30,6 +30,7 @@ class MeshSource {
   [[nodiscard]] const std::optional<Box>& box() const { return box_; }
   /// Null for a box.
   [[nodiscard]] const RootMesh* root() const { return root_.get(); }
+  [[nodiscard]] int refinements() const { return refinements_; }
   /// The level below this one on so many ranks, unless this is the root.
   [[nodiscard]] std::optional<MeshSource> coarser(int ranks) const;
 

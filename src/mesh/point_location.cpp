@@ -80,37 +80,13 @@ Bounds cell_bounds(const Mesh& mesh, std::int32_t cell, const Point& rounding) {
   return bounds;
 }
 
-/// [reference axis][physical axis]
-std::array<Point, 3> inverse_jacobian(const Mesh& mesh, std::int32_t cell, const std::vector<Point>& gradients) {
-  std::array<Point, 3> jacobian{};
-  if (mesh.dimension == 2) jacobian[2][2] = 1;
-  auto gradient = gradients.begin();
-  for (const std::int32_t node : mesh.cell_nodes[cell]) {
-    for (int i = 0; i < mesh.dimension; ++i) {
-      for (int j = 0; j < mesh.dimension; ++j) jacobian[i][j] += mesh.nodes[node][i] * (*gradient)[j];
-    }
-    ++gradient;
-  }
-  const auto cofactor = [&](int i, int j) {
-    const auto entry = [&](int down, int right) { return jacobian[(i + down) % 3][(j + right) % 3]; };
-    return entry(1, 1) * entry(2, 2) - entry(1, 2) * entry(2, 1);
-  };
-  double determinant = 0;
-  for (int j = 0; j < 3; ++j) determinant += jacobian[0][j] * cofactor(0, j);
-  std::array<Point, 3> inverse{};
-  for (int i = 0; i < 3; ++i) {
-    for (int j = 0; j < 3; ++j) inverse[j][i] = cofactor(i, j) / determinant;
-  }
-  return inverse;
-}
-
 /// Inverts the cell's map by Newton's method, with steps of at most half a cell.
 std::optional<Point> find_in_cell(const Mesh& mesh, std::int32_t cell, const Point& target, const Point& rounding) {
   const Element& element = Element::of(mesh.shape(cell), mesh.geometry_order);
   Point reference = reference_centre(element.shape());
   for (int iteration = 0; iteration < 40; ++iteration) {
     const Point at = mesh.local_point(cell, element.values(reference));
-    const auto inverse = inverse_jacobian(mesh, cell, element.gradients(reference));
+    const auto inverse = mesh.inverse_jacobian(cell, element.gradients(reference));
     Point step{};
     double length = 0;
     double noise = 0;

@@ -6,7 +6,9 @@
 #include <numeric>
 #include <utility>
 
+#include <optional>
 #include "mesh/files/cell_geometry.hpp"
+#include "mesh/files/face_table.hpp"
 
 namespace infem {
 namespace {
@@ -53,13 +55,19 @@ void copy_curved_cells(const MeshData& data, const std::vector<int>& order, Root
 }
 
 /// Groups may overlap, so each distinct set of groups that some face is in becomes an attribute.
-void copy_face_groups(const MeshData& data, const std::vector<int>& order, RootMesh& root) {
-  std::vector<std::int32_t> places(order.size());
-  for (std::size_t place = 0; place < order.size(); ++place) places[order[place]] = static_cast<std::int32_t>(place);
-  std::map<std::pair<std::int32_t, int>, std::vector<std::size_t>> groups_of_face;
+void copy_face_groups(const MeshData& data, const std::vector<std::int32_t>& places, RootMesh& root) {
+  std::optional<mesh_files::FaceTable> table;
+  std::map<std::tuple<std::int32_t, int, bool>, std::vector<std::size_t>> groups_of_face;
   for (const mesh_files::FaceGroup& group : data.face_groups) {
     for (const mesh_files::Face& face : group.faces) {
-      if (!face.interior) groups_of_face[{places[face.cell], face.side}].push_back(root.face_groups.size());
+      if (!face.interior) {
+        groups_of_face[{places[face.cell], face.side, false}].push_back(root.face_groups.size());
+        continue;
+      }
+      if (!table) table.emplace(data);
+      for (const auto& side : table->find({face.vertices.begin(), std::ranges::find(face.vertices, -1)})) {
+        groups_of_face[{places[side.cell()], side.side(), true}].push_back(root.face_groups.size());
+      }
     }
     root.face_groups.push_back(
         {group.label.name, group.label.number, {}, std::ranges::any_of(group.faces, &mesh_files::Face::interior)});
@@ -67,9 +75,27 @@ void copy_face_groups(const MeshData& data, const std::vector<int>& order, RootM
   std::map<std::vector<std::size_t>, int> attributes;
   for (const auto& [face, groups] : groups_of_face) {
     const auto [entry, is_new] = attributes.try_emplace(groups, 2 + static_cast<int>(attributes.size()));
-    for (std::size_t i = 0; is_new && i < groups.size(); ++i)
+    for (std::size_t i = 0; is_new && i < groups.size(); ++i) {
       root.face_groups[groups[i]].attributes.push_back(entry->second);
-    root.marked_faces.push_back({face.first, face.second, entry->second});
+    }
+    const auto [cell, side, is_interior] = face;
+    (is_interior ? root.interior_faces : root.marked_faces).push_back({cell, side, entry->second});
+  }
+}
+
+void copy_regions_and_arrays(const MeshData& data, const std::vector<std::int32_t>& places, RootMesh& root) {
+  root.regions = data.regions;
+  for (mesh_files::Region& region : root.regions) {
+    for (int& cell : region.cells) cell = places[cell];
+    std::ranges::sort(region.cells);
+  }
+  root.point_data = data.point_data;
+  for (const mesh_files::DataArray& array : data.cell_data) {
+    std::vector<double>& values = root.cell_data.emplace_back(array).values;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::size_t cell = places[i / array.components];
+      values[cell * array.components + i % array.components] = array.values[i];
+    }
   }
 }
 
@@ -122,7 +148,10 @@ RootMesh to_root_mesh(const MeshData& data) {
     std::ranges::copy(data.vertices_of(cell), root.cells.back().corners.begin());
   }
   if (data.order > 1) copy_curved_cells(data, order, root);
-  copy_face_groups(data, order, root);
+  std::vector<std::int32_t> places(order.size());
+  for (std::size_t place = 0; place < order.size(); ++place) places[order[place]] = static_cast<std::int32_t>(place);
+  copy_face_groups(data, places, root);
+  copy_regions_and_arrays(data, places, root);
   return root;
 }
 

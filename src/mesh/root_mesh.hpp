@@ -24,7 +24,12 @@ struct RootMesh {
 
   /// By cell and face, ascending. The other faces of the boundary have the attribute 1, which is in no group.
   std::vector<BoundaryFace> marked_faces;
+  /// Both sides of each face inside the mesh that is in a group, in the same order.
+  std::vector<BoundaryFace> interior_faces;
   std::vector<FaceGroup> face_groups;
+
+  std::vector<mesh_files::Region> regions;
+  std::vector<mesh_files::DataArray> point_data, cell_data;
 };
 
 /// With the cells in the order of a space-filling curve, so that neighbours are close in memory too.

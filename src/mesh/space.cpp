@@ -105,6 +105,17 @@ void lay_out(Space& space, const CellTable& nodes, const std::vector<std::int64_
   space.map = std::make_shared<IndexMap>(mesh.communicator, owned * space.components, std::move(ghosts));
 }
 
+std::shared_ptr<const Space> make_cellwise_space(std::shared_ptr<const Mesh> mesh, int components) {
+  const std::int32_t count = mesh->cell_count();
+  CellTable dofs;
+  for (const CellBlock& block : mesh->blocks) dofs.add_block(block.count, components);
+  for (std::int32_t cell = 0; cell < count; ++cell) {
+    for (int component = 0; component < components; ++component) dofs[cell][component] = component * count + cell;
+  }
+  auto map = std::make_shared<IndexMap>(mesh->communicator, components * count);
+  return std::make_shared<Space>(Space{std::move(mesh), 0, components, std::move(map), std::move(dofs)});
+}
+
 }  // namespace
 
 std::shared_ptr<const Space> make_space(std::shared_ptr<const Mesh> mesh, int order, int components) {
@@ -114,6 +125,11 @@ std::shared_ptr<const Space> make_space(std::shared_ptr<const Mesh> mesh, int or
       static_cast<double>(mesh->cell_count()) * Element::of(mesh->blocks.front().shape, order).size();
   if (mesh->communicator.max(entries * components) > std::numeric_limits<std::int32_t>::max()) {
     throw ResourceError("one rank's cells would hold more than 2^31 entries of a field; use more ranks");
+  }
+  if (order == 0) {
+    auto space = make_cellwise_space(std::move(mesh), components);
+    known = space;
+    return space;
   }
   const mfem::H1_FECollection collection(order, mesh->dimension);
   const mfem::ParFiniteElementSpace scalar(mesh->topology->mesh.get(), &collection);
@@ -170,6 +186,18 @@ std::vector<double> Space::noise() const {
   map->merge_copies(values, std::plus());
   values.resize(map->owned());
   return values;
+}
+
+std::vector<std::uint64_t> Space::keys() const {
+  std::vector<std::uint64_t> keys(map->stored(), std::numeric_limits<std::uint64_t>::max());
+  for (std::int32_t cell = 0; cell < mesh->cell_count(); ++cell) {
+    const std::uint64_t of_cell = random_key(0, mesh->cell_ids[cell]);
+    std::uint64_t entry = 0;
+    for (const std::int32_t dof : cell_dofs[cell]) keys[dof] = std::min(keys[dof], random_key(of_cell, entry++));
+  }
+  map->merge_copies(keys, std::ranges::min);
+  keys.resize(map->owned());
+  return keys;
 }
 
 }  // namespace infem

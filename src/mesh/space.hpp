@@ -8,7 +8,7 @@
 
 namespace infem {
 
-/// Continuous Lagrange functions on a mesh, as plain arrays.
+/// Lagrange functions on a mesh, as plain arrays: continuous, or at order 0 constant in each cell.
 struct Space {
   std::shared_ptr<const Mesh> mesh;
   int order = 1;
@@ -23,6 +23,8 @@ struct Space {
   [[nodiscard]] std::vector<Point> node_coordinates() const;
   /// For each owned entry a random number of order 1 that does not depend on the ranks. Collective.
   [[nodiscard]] std::vector<double> noise() const;
+  /// For each owned entry a key of its own that does not depend on the ranks. Collective.
+  [[nodiscard]] std::vector<std::uint64_t> keys() const;
 };
 
 /// In a box, entries are numbered so that one node of neighbouring cells along x has consecutive numbers: kernels can

@@ -21,7 +21,7 @@ Basis make_basis(const Element& element, const Quadrature& rule) {
   basis.points = static_cast<int>(rule.points.size());
   if (is_tensor_product(element.shape())) {
     basis.line_nodes = element.order() + 1;
-    bool collocated = true;
+    bool collocated = element.order() > 0;
     for (int axis = 0; axis < basis.dimension; ++axis) {
       basis.line_points[axis] = static_cast<int>(rule.line_points[axis].size());
       basis.lines[axis] = tabulate_line(element.line_nodes(), rule.line_points[axis]);

@@ -127,11 +127,7 @@ Coarsening::Coarsening(const OperatorPattern& fine, const std::shared_ptr<const 
     plan.coarse_points = static_cast<int>(part.rule.points.size());
     kernels_.push_back(space->kernels().make(std::move(plan)));
   }
-  auto constraints = fine.constraints();
-  if (space != fine.space()) {
-    constraints =
-        std::make_shared<Constraints>(*space, same_mesh ? constraints->faces() : constraints->coarser_faces(mesh));
-  }
+  auto constraints = space == fine.space() ? fine.constraints() : fine.constraints()->on(*space);
   pattern_ = std::make_shared<OperatorPattern>(space, std::move(constraints), std::move(parts), Precision::float32,
                                                fine.is_symmetric());
 }

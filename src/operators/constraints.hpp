@@ -10,21 +10,30 @@ namespace infem {
 /// The faces on which each component of a field is prescribed.
 using FixedFaces = std::vector<std::vector<BoundaryFace>>;
 
+/// One component at one place. Every node whose function does not vanish there is fixed: at a vertex, only one.
+struct FixedPoint {
+  CellPoint place;
+  int component;
+};
+
 /// The entries of a space that Dirichlet conditions fix. Operators take vectors that are zero there, and give such.
 class Constraints {
  public:
   /// `faces` may be empty. Collective.
-  Constraints(const FieldSpace& space, FixedFaces faces);
+  Constraints(const FieldSpace& space, FixedFaces faces, std::vector<FixedPoint> points = {});
 
-  [[nodiscard]] const FixedFaces& faces() const { return faces_; }
-  /// The parents of the faces, on the next coarser mesh.
-  [[nodiscard]] FixedFaces coarser_faces(const Mesh& mesh) const;
+  /// The same conditions for another space, on this mesh or on the next coarser one, where they may cover more.
+  /// Collective.
+  [[nodiscard]] std::shared_ptr<const Constraints> on(const FieldSpace& space) const;
+
   /// For each stored entry, ghosts included.
   [[nodiscard]] const std::vector<std::uint8_t>& is_fixed() const { return is_fixed_; }
   void set_zero(Vector& x) const;
 
  private:
+  std::shared_ptr<const Mesh> mesh_;
   FixedFaces faces_;
+  std::vector<FixedPoint> points_;
   std::vector<std::uint8_t> is_fixed_;
   Buffer owned_fixed_;
 };

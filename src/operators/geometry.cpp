@@ -103,4 +103,14 @@ const Vector& Geometry::coordinates() const {
   return coordinates_;
 }
 
+void Geometry::set_known(const std::string& name, std::shared_ptr<const FieldSpace> space, Vector values) {
+  values.update_ghosts();
+  known_[name] = {std::move(space), std::move(values)};
+}
+
+const Geometry::Known* Geometry::known(const std::string& name) const {
+  const auto found = known_.find(name);
+  return found == known_.end() ? nullptr : &found->second;
+}
+
 }  // namespace infem

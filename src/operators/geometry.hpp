@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <map>
 #include "form/expression.hpp"
 #include "operators/field_space.hpp"
 
@@ -28,10 +29,21 @@ class Geometry {
   [[nodiscard]] const std::shared_ptr<const FieldSpace>& space() const;
   [[nodiscard]] const Vector& coordinates() const;
 
+  /// A field that is given, not solved for: every form may read it without listing it.
+  struct Known {
+    std::shared_ptr<const FieldSpace> space;
+    Vector values;  ///< with current ghosts
+  };
+  /// Adds it, or replaces its values. Collective.
+  void set_known(const std::string& name, std::shared_ptr<const FieldSpace> space, Vector values);
+  /// Null if there is none.
+  [[nodiscard]] const Known* known(const std::string& name) const;
+
  private:
   std::shared_ptr<const Mesh> mesh_;
   std::shared_ptr<Device> device_;
   Domain cells_;
+  std::map<std::string, Known> known_;
   mutable std::shared_ptr<const FieldSpace> space_;
   mutable Vector coordinates_;
 };

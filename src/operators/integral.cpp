@@ -10,6 +10,18 @@ namespace infem {
 
 using form::Symbol;
 
+const std::shared_ptr<const FieldSpace>& FormSpaces::space_of(const std::string& name) const {
+  if (name == Geometry::field_name) return geometry->space();
+  const Geometry::Known* known = geometry->known(name);
+  return known != nullptr ? known->space : fields.at(name);
+}
+
+const Vector& vector_of(const std::string& name, const FieldValues& values, const Geometry& geometry) {
+  if (name == Geometry::field_name) return geometry.coordinates();
+  const Geometry::Known* known = geometry.known(name);
+  return known != nullptr ? known->values : *values.at(name);
+}
+
 std::vector<Symbol> slot_symbols(const std::string& name, const Space& space) {
   std::vector<Symbol> symbols;
   for (int component = 0; component < space.components; ++component) {
@@ -33,7 +45,9 @@ GhostedFields::GhostedFields(const std::vector<Integral>& integrals, const std::
 }
 
 void GhostedFields::update(const FieldValues& values) const {
-  for (const std::string& name : names_) values.at(name)->update_ghosts();
+  for (const std::string& name : names_) {
+    if (const auto found = values.find(name); found != values.end()) found->second->update_ghosts();  // else known
+  }
 }
 
 PointFunction::PointFunction(const std::vector<form::Expr>& outputs, const FormSpaces& spaces,
@@ -54,8 +68,7 @@ PointFunction::PointFunction(const std::vector<form::Expr>& outputs, const FormS
     } else if (symbol.kind == Symbol::Kind::field) {
       if (field_names_.empty() || field_names_.back() != symbol.name) {  // the inputs are sorted by name
         field_names_.push_back(symbol.name);
-        const auto& space = symbol.name == Geometry::field_name ? geometry_->space() : spaces.fields.at(symbol.name);
-        plan.fields.push_back(space->access(cells, rule));
+        plan.fields.push_back(spaces.space_of(symbol.name)->access(cells, rule));
       }
       plan.inputs.push_back({Kind::field, static_cast<int>(plan.fields.size()) - 1,
                              slot_of(plan.mesh->dimension, symbol.component, symbol.derivative)});
@@ -72,7 +85,7 @@ void PointFunction::run(const FieldValues& values, std::uint64_t key, Reals outp
   std::vector<Reals> fields;
   fields.reserve(field_names_.size());
   for (const std::string& name : field_names_) {
-    fields.push_back((name == Geometry::field_name ? geometry_->coordinates() : *values.at(name)).with_ghosts());
+    fields.push_back(vector_of(name, values, *geometry_).with_ghosts());
   }
   kernel_->run(fields, key, output);
 }

@@ -21,10 +21,16 @@ struct Integral {
 struct FormSpaces {
   std::shared_ptr<const Geometry> geometry;
   std::map<std::string, std::shared_ptr<const FieldSpace>> fields;
+
+  /// Also of the geometry and of its known fields.
+  [[nodiscard]] const std::shared_ptr<const FieldSpace>& space_of(const std::string& name) const;
 };
 
 /// The vector of each field that a form reads. Further entries do no harm.
 using FieldValues = std::map<std::string, const Vector*>;
+
+/// From `values`, or the geometry's own.
+const Vector& vector_of(const std::string& name, const FieldValues& values, const Geometry& geometry);
 
 /// The symbols of a field's slots, in the order of `slot_of`.
 std::vector<form::Symbol> slot_symbols(const std::string& name, const Space& space);

@@ -35,7 +35,7 @@ std::shared_ptr<const OperatorPattern> OperatorPattern::transposed() const {
 
 std::shared_ptr<const OperatorPattern> OperatorPattern::on(const std::shared_ptr<Device>& device) const {
   auto space = std::make_shared<FieldSpace>(space_->shared_space(), device);
-  auto constraints = std::make_shared<Constraints>(*space, constraints_->faces());
+  auto constraints = constraints_->on(*space);
   return std::make_shared<OperatorPattern>(std::move(space), std::move(constraints), parts_, precision_, symmetric_);
 }
 

@@ -99,7 +99,7 @@ class PackEntries {
   [[gnu::noinline]] void scatter(Real* y, int first, int count, int line_nodes,
                                  const Pack<Real>* __restrict nodes) const {
     const PackEntries self = *this;
-    if (!consecutive_ || line_nodes == 0) {
+    if (!consecutive_ || line_nodes < 2) {
       for (int node = 0; node < count; ++node) self.add(y, first + node, nodes[node]);
       return;
     }
