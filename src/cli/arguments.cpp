@@ -32,6 +32,10 @@ constexpr const char* plan_footer = R"(Examples:
   infem plan problem.toml --set mesh.refine=2
   mpirun -n 4 infem plan problem.toml --device gpu --device-memory 20GiB --json)";
 
+constexpr const char* forward_footer = R"text(Examples:
+  infem forward problem.toml --out check
+  infem forward problem.toml --out check --at 'm=log(1e-4)' --at 'recharge=2e-9')text";
+
 constexpr const char* verify_footer = R"text(Examples:
   infem verify problem.toml
   infem verify problem.toml --at 'sin(3*x)' --direction 'x*y' --json)text";
@@ -105,11 +109,19 @@ Arguments parse_arguments(int count, const char* const* words) {
   add_study_options(plan, arguments.study);
   plan.footer(plan_footer);
 
+  CLI::App& forward = *app.add_subcommand("forward", "Solve the PDE at given parameters, to check the physics");
+  forward.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");
   CLI::App& verify = *app.add_subcommand("verify", "Check the cost's derivatives against finite differences");
-  verify.add_option("--at", arguments.verify.at, "The parameter, in x, y and z; by default the prior's mean")
-      ->type_name("EXPR");
-  verify.add_option("--direction", arguments.verify.direction, "The direction; by default a draw from the prior")
-      ->type_name("EXPR");
+  const auto add_values = [](CLI::App& command, const char* option, std::vector<std::string>& values,
+                             const std::string& what) {
+    command.add_option(option, values, what)->type_name("[NAME=]EXPR")->allow_extra_args(false);
+  };
+  for (CLI::App* command : {&forward, &verify}) {
+    add_values(*command, "--at", arguments.verify.at, "The parameters, or one, in x, y and z; else the prior's mean");
+  }
+  add_values(verify, "--direction", arguments.verify.direction, "The direction; by default a draw from the prior");
+  add_study_options(forward, arguments.study);
+  forward.footer(forward_footer);
   add_study_options(verify, arguments.study);
   verify.footer(verify_footer);
 
@@ -136,9 +148,9 @@ Arguments parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     throw_usage_error(app, error.what());
   }
-  if (run.parsed()) {
+  if (run.parsed() || forward.parsed()) {
     if (arguments.out.empty()) throw_usage_error(app, "--out is empty");
-    arguments.command = Arguments::Command::run;
+    arguments.command = run.parsed() ? Arguments::Command::run : Arguments::Command::forward;
   } else if (plan.parsed()) {
     arguments.command = Arguments::Command::plan;
   } else if (verify.parsed()) {
@@ -148,7 +160,7 @@ Arguments parse_arguments(int count, const char* const* words) {
   } else if (devices.parsed()) {
     arguments.command = Arguments::Command::devices;
   } else {
-    throw_usage_error(app, "a command is needed: run, plan, verify, mesh or devices");
+    throw_usage_error(app, "a command is needed: run, plan, forward, verify, mesh or devices");
   }
   return arguments;
 }

@@ -36,6 +36,11 @@ void run(const Arguments& arguments, const Communicator& communicator, Console& 
   console.message(closing_report(summary, arguments.out));
 }
 
+void forward(const Arguments& arguments, const Communicator& communicator, Console& console) {
+  const Summary summary = forward_study(arguments.study, arguments.verify.at, arguments.out, communicator, console);
+  console.message(closing_report(summary, arguments.out));
+}
+
 void plan(const Arguments& arguments, const Communicator& communicator, Console& console) {
   const Plan plan = plan_study(arguments.study, communicator, console);
   console.result(arguments.json ? plan_json(plan) : printable(plan_report(plan)));
@@ -82,6 +87,8 @@ void run_command(const Arguments& arguments, const Communicator& communicator) {
       return console.result(arguments.text);
     case Arguments::Command::run:
       return run(arguments, communicator, console);
+    case Arguments::Command::forward:
+      return forward(arguments, communicator, console);
     case Arguments::Command::plan:
       return plan(arguments, communicator, console);
     case Arguments::Command::verify:

@@ -37,33 +37,60 @@ std::string mesh_text(const MeshSource& mesh) {
                      per_axis(mesh.dimension, [&](int axis) { return mesh.cell_size()[axis]; }));
 }
 
-std::string prior_text(const ProblemSummary& problem) {
-  const PriorDescription& prior = problem.prior;
+std::string prior_text(const ParameterSummary& parameter, int dimension) {
+  const PriorDescription& prior = parameter.description.prior;
   std::string text = name_of(prior.kind);
-  if (const auto& scales = problem.prior_scales) {
+  if (const auto& scales = parameter.scales) {
     const auto length = [&](int axis) { return scales->correlation_length[axis]; };
-    text += fmt::format(", std {:.4g}, correlation length {}", scales->std, per_axis(problem.mesh.dimension, length));
+    text += fmt::format(", std {:.4g}, correlation length {}", scales->std,
+                        per_axis(parameter.description.faces ? 1 : dimension, length));
   }
-  return text + fmt::format(" (gamma {:.4g}, delta {:.4g})", prior.gamma, prior.delta);
+  if (const auto numbers = constant_coefficients(prior)) {
+    text += fmt::format(" (gamma {:.4g}, delta {:.4g})", numbers->gamma, numbers->delta);
+  }
+  if (prior.std.components.size() == 1 && prior.std.components[0].number()) {
+    text += fmt::format(", std {:.4g}", *prior.std.components[0].number());
+  }
+  return text;
 }
 
-std::string field_text(const FieldDescription& field, std::int64_t dofs) {
-  return fmt::format("{}, order {}, {}{}", field.name, field.order,
+std::string field_text(const FieldDescription& field, const std::string& kind, std::int64_t dofs) {
+  return fmt::format("{}, {}, {}{}", field.name, kind,
                      field.components == 1 ? "" : count_of(field.components, "component") + ", ",
                      count_of(dofs, "unknown"));
 }
 
-std::string map_report(const MapSummary& map, double noise_std) {
-  std::string text =
-      row("MAP point", fmt::format("cost {:.8g} (misfit {:.6g}, regularization {:.6g}) after {}", map.cost, map.misfit,
-                                   map.regularization, count_of(map.newton_iterations, "Newton step")));
-  text += row("fit", fmt::format("residuals of {:.3g} times noise_std ({:.4g}), root mean square",
-                                 map.rms_standardized_residual, noise_std));
-  if (map.relative_error && std::isfinite(*map.relative_error)) {
-    text += row("truth", fmt::format("relative L2 error {:.3g}; the prior's mean has {:.3g}", *map.relative_error,
-                                     *map.prior_mean_relative_error));
+std::string kind_text(const ParameterDescription& parameter) {
+  if (parameter.is_constant()) return "constant";
+  if (parameter.regions) return "constant in each of " + count_of(std::ssize(parameter.regions->names), "region");
+  std::string text = parameter.order == 0 ? "constant in each cell" : fmt::format("order {}", parameter.order);
+  if (parameter.faces) text += " on faces";
+  if (parameter.coarsen > 0) text += ", " + count_of(parameter.coarsen, "level") + " coarser";
+  return text;
+}
+
+std::string set_prefix(const DataSummary& set) { return set.name.empty() ? "" : set.name + ": "; }
+
+std::string fit_report(const ProblemSummary& problem) {
+  std::string text;
+  for (const DataSummary& set : problem.data) {
+    if (!set.misfit) continue;
+    text += row("fit", fmt::format("{}residuals of {:.3g} times noise_std{}, root mean square", set_prefix(set),
+                                   set.rms_standardized_residual(),
+                                   set.noise_std ? fmt::format(" ({:.4g})", *set.noise_std) : ""));
+  }
+  for (const ParameterSummary& parameter : problem.parameters) {
+    if (!parameter.relative_error || !std::isfinite(*parameter.relative_error)) continue;
+    text += row("truth",
+                fmt::format("{}: relative L2 error {:.3g}; the prior's mean has {:.3g}", parameter.description.name,
+                            *parameter.relative_error, *parameter.prior_mean_relative_error));
   }
   return text;
+}
+
+std::string map_report(const MapSummary& map) {
+  return row("MAP point", fmt::format("cost {:.8g} (misfit {:.6g}, regularization {:.6g}) after {}", map.cost,
+                                      map.misfit, map.regularization, count_of(map.newton_iterations, "Newton step")));
 }
 
 std::string laplace_report(const LaplaceSummary& laplace) {
@@ -82,16 +109,27 @@ std::string laplace_report(const LaplaceSummary& laplace) {
   return text;
 }
 
-std::string probes_report(const std::vector<ProbeSummary>& probes, int dimension) {
+std::string probe_name(const ProbeSummary& probe, const ProblemSummary& problem) {
+  const ParameterDescription& parameter = problem.parameters[probe.parameter].description;
+  const std::string name = parameter.name + (parameter.components > 1 ? fmt::format("[{}]", probe.component) : "");
+  if (probe.at)
+    return fmt::format("{} at ({})", name, fmt::join(std::span(*probe.at).first(problem.mesh.dimension), ", "));
+  return parameter.is_constant() ? name : name + " in " + probe.region;
+}
+
+/// Those at points, or the values of the parameters with regions.
+std::string probes_report(const Summary& summary, bool at_points) {
+  std::vector<ProbeSummary> probes = summary.probes;
+  std::erase_if(probes, [&](const ProbeSummary& probe) { return probe.at.has_value() != at_points; });
   std::string text;
   for (const ProbeSummary& probe : std::span(probes).first(std::min(probes.size(), most_probes_shown))) {
     if (!probe.map) break;
-    std::string line = fmt::format("({}): {:.6g}", fmt::join(std::span(probe.at).first(dimension), ", "), *probe.map);
+    std::string line = fmt::format("{}: {:.6g}", probe_name(probe, summary.problem), *probe.map);
     if (const auto& variances = probe.variances) {
       line += fmt::format(", std {:.3g} (prior {:.3g})", std::sqrt(variances->posterior), std::sqrt(variances->prior));
     }
     if (probe.truth) line += fmt::format(", truth {:.6g}", *probe.truth);
-    text += row("probe", line);
+    text += row(at_points ? "probe" : "value", line);
   }
   if (text.empty() || probes.size() <= most_probes_shown) return text;
   return text + row("", fmt::format("and {} more in summary.json", probes.size() - most_probes_shown));
@@ -100,12 +138,18 @@ std::string probes_report(const std::vector<ProbeSummary>& probes, int dimension
 }  // namespace
 
 std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware) {
-  return row("mesh", mesh_text(problem.mesh)) + row("prior", prior_text(problem)) +
-         row("parameter", field_text(problem.parameter, problem.parameter_dofs)) +
-         row("state", field_text(problem.state, problem.state_dofs)) +
+  std::string text = row("mesh", mesh_text(problem.mesh));
+  for (const ParameterSummary& parameter : problem.parameters) {
+    text += row("parameter", field_text(parameter.description, kind_text(parameter.description), parameter.dofs));
+    if (problem.has_priors) text += row("prior", prior_text(parameter, problem.mesh.dimension));
+  }
+  std::string data;
+  for (const DataSummary& set : problem.data) data += row("data", set_prefix(set) + count_of(set.sensors, "sensor"));
+  return text +
+         row("state", field_text(problem.state, fmt::format("order {}", problem.state.order), problem.state_dofs)) +
          row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", problem.state.name,
                                 problem.symmetric ? "symmetric" : "not symmetric")) +
-         row("solver", problem.solver) + row("data", count_of(problem.sensors, "sensor")) +
+         row("solver", problem.solver) + data +
          hardware_report(hardware, problem.estimated_memory_bytes, problem.estimated_device_bytes) + "\n";
 }
 
@@ -131,9 +175,10 @@ std::string stage_report(const StageSummary& stage) {
 
 std::string closing_report(const Summary& summary, const std::string& folder) {
   std::string text = "\n";
-  if (summary.map) text += map_report(*summary.map, *summary.noise_std);
+  if (summary.map) text += map_report(*summary.map);
+  text += fit_report(summary.problem);
   if (summary.laplace) text += laplace_report(*summary.laplace);
-  text += probes_report(summary.probes, summary.problem.mesh.dimension);
+  text += probes_report(summary, false) + probes_report(summary, true);
   text += row("device", placement_text(summary.hardware));
   if (!summary.warnings.empty()) text += row("warnings", fmt::format("{}, shown above", summary.warnings.size()));
   return text + row("time", format_duration(summary.seconds)) +

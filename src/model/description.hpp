@@ -1,36 +1,79 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "form/expression.hpp"
 #include "mesh/mesh_source.hpp"
+#include "model/given/grid.hpp"
 #include "solvers/solver_kind.hpp"
 
 // A problem as plain values, the same on every rank. Each `origin` ("file:line: key") starts the errors about its part.
 namespace infem {
 
-/// A continuous (H1) field.
 struct FieldDescription {
   std::string name;
-  int order = 1;  ///< 1 to 4
+  int order = 1;  ///< 1 to 4 for a continuous field, 0 for one that is constant in each cell
   int components = 1;
 };
 
-/// A function of the coordinates, interpolated at the nodes.
+/// An expression for each component of a field.
 struct FieldValue {
   std::vector<form::Expr> components;
   std::string origin;
 };
 
-/// Faces of the outer boundary.
-struct BoundarySelection {
-  std::vector<std::string> on;      ///< names, attribute numbers in decimal, or "all"
-  std::optional<form::Expr> where;  ///< of those, the faces whose centre meets this condition on the coordinates
+/// Cells, or faces. Conditions hold the coordinates and known fields, and are tested at the centre of each.
+struct Selection {
+  struct Condition {
+    form::Expr holds;
+    bool is_interior = false;  ///< of faces: whether it picks among those between cells, or on the outer boundary
+  };
+
+  std::vector<std::string> on;      ///< the mesh's names, its numbers in decimal, or "all" (of faces, the outer ones)
+  std::optional<form::Expr> where;  ///< keeps only some of those selected
   std::string origin;
+  std::vector<Condition> also{};  ///< selected besides `on`
+};
+
+/// Regions that hold each cell once.
+struct Partition {
+  std::vector<std::string> names;
+  std::vector<Selection> regions;  ///< one fewer than the names if the last stands for all the other cells
+  std::string origin;
+};
+
+/// A field that expressions may use and that nothing solves for.
+struct KnownField {
+  struct MeshArray {
+    bool of_cells;
+    std::size_t index;
+  };
+  struct OnGrid {
+    std::shared_ptr<const Grid> grid;
+    int order;  ///< of the space at whose nodes the grid is read
+  };
+  struct ByRegion {
+    Partition partition;
+    std::vector<double> values;
+  };
+  struct Indicator {
+    Selection cells;
+  };
+  struct CellSize {};
+  /// A number that a solver may change for a while.
+  struct Adjustable {
+    double value;
+  };
+
+  std::string name, origin;
+  std::variant<MeshArray, OnGrid, ByRegion, Indicator, CellSize, Adjustable> source;
+  int components = 1;
 };
 
 /// An integrand that is linear in the field `form::test_name(state.name)`.
@@ -39,53 +82,114 @@ struct Density {
   std::string origin;
 };
 
+/// On a face between two cells, the mean of its two sides is integrated.
 struct BoundaryDensity {
-  BoundarySelection faces;
+  Selection faces;
   Density residual;
-};
-
-/// Where conditions meet, the later one holds.
-struct DirichletCondition {
-  BoundarySelection faces;
-  FieldValue value;
-};
-
-struct PdeDescription {
-  FieldDescription state, parameter;
-  int quadrature_degree = 0;  ///< 0 to 31
-  Density residual;
-  std::vector<BoundaryDensity> boundary;
-  std::vector<DirichletCondition> dirichlet;
-  std::optional<FieldValue> initial_guess = std::nullopt;  ///< of the state; by default its mean Dirichlet value
-};
-
-using Matrix3 = std::array<std::array<double, 3>, 3>;
-
-struct PriorDescription {
-  enum class Kind : std::uint8_t { bilaplacian, laplacian };
-  Kind kind = Kind::bilaplacian;
-  double gamma = 1, delta = 1;                               ///< positive
-  Matrix3 anisotropy = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};  ///< symmetric positive definite
-  bool robin = false;                                        ///< for the bilaplacian only
-  FieldValue mean;
 };
 
 struct PointSet {
   std::vector<Point> points;
   std::vector<std::string> origins;  ///< one for each point
+  double snap = 0;                   ///< a point at most so far outside the mesh is moved onto its boundary
+};
+
+/// By the name of a constant in an expression, its value at each point.
+using PointValues = std::map<std::string, std::vector<double>>;
+
+/// Terms of the residual at single points. They do not hold the state.
+struct PointSources {
+  PointSet places;
+  PointValues constants;
+  Density residual;
+};
+
+/// Where conditions meet, the later one holds.
+struct DirichletCondition {
+  Selection faces;
+  FieldValue value;               ///< may hold parameters
+  std::vector<int> components{};  ///< those that the values are for; all if empty
+  std::optional<Point> pin{};     ///< in place of faces: the vertex nearest to this point
+};
+
+/// The first solve of a nonlinear PDE moves an adjustable known field from another value to its own.
+struct Continuation {
+  std::string constant;
+  double from = 0, to = 1;
+  int steps = 4;  ///< to start with; a step that fails is halved
+};
+
+struct PdeDescription {
+  FieldDescription state;
+  int quadrature_degree = 0;  ///< 0 to 31
+  Density residual;
+  std::vector<BoundaryDensity> boundary;
+  std::vector<DirichletCondition> dirichlet;
+  std::vector<PointSources> sources{};
+  std::optional<FieldValue> initial_guess{};  ///< of the state; by default its mean Dirichlet value
+  std::optional<Continuation> continuation{};
+};
+
+using ExprMatrix = std::array<std::array<form::Expr, 3>, 3>;
+
+/// Its expressions hold the coordinates and known fields. The components of a field are independent, except under a
+/// dense matrix.
+struct PriorDescription {
+  enum class Kind : std::uint8_t { bilaplacian, laplacian, independent, dense };
+  static constexpr int max_dense_size = 5000;
+  static constexpr const char* distance = "r";
+
+  Kind kind = Kind::bilaplacian;
+  form::Expr gamma = 1, delta = 1;                              ///< positive
+  ExprMatrix anisotropy = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};  ///< symmetric positive definite
+  bool robin = false;                                           ///< for the bilaplacian only
+  FieldValue mean;
+  FieldValue std{};                  ///< for the independent prior
+  std::vector<double> covariance{};  ///< for the dense prior: a matrix by rows, or else
+  form::Expr covariance_function{};  ///< a function of the constant `distance`
+  std::string origin{};
+};
+
+struct ParameterDescription : FieldDescription {
+  int coarsen = 0;                     ///< it lives so many refinements below the state's mesh
+  std::optional<Selection> faces{};    ///< it lives on these alone
+  std::optional<Partition> regions{};  ///< it has one value in each, and order 0; a constant has one region
+  PriorDescription prior{};
+  std::string origin{};
+
+  [[nodiscard]] bool is_constant() const { return regions && regions->regions.empty(); }
+};
+
+/// A value for each parameter, in their order.
+using ParameterValue = std::vector<FieldValue>;
+
+/// Sensors that each read every component of one expression.
+struct SensorSet {
+  enum class Kind : std::uint8_t { point, borehole, region, boundary };
+
+  FieldValue observed;
+  PointSet places;
+  Kind kind = Kind::point;
+  std::vector<Point> ends{};       ///< of the boreholes that start at `places`
+  std::vector<Selection> parts{};  ///< in place of points: the cells or faces of each mean
+
+  [[nodiscard]] std::size_t size() const { return places.points.size() + parts.size(); }
+  [[nodiscard]] std::size_t reading_count() const { return size() * observed.components.size(); }
 };
 
 struct ModelDescription {
   MeshSource mesh;
+  std::vector<KnownField> known;
+  std::vector<ParameterDescription> parameters;
   PdeDescription pde;
-  PriorDescription prior;
-  PointSet sensors;  ///< each reads every component of the state
+  std::vector<SensorSet> sensors;
   SolverKind solver = SolverKind::automatic;
 };
 
+/// Both are [set][sensor][component].
 struct Readings {
-  std::vector<double> values;  ///< [sensor][component]
-  double noise_std = 1;        ///< positive
+  std::vector<double> values;     ///< NaN where one is missing
+  std::vector<double> noise_std;  ///< positive
 };
 
 }  // namespace infem

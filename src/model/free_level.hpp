@@ -9,4 +9,7 @@ namespace infem {
 /// Collective.
 bool has_free_level(const StoredOperator& jacobian);
 
+/// Likewise for a rigid motion, if the field has a component for each axis.
+bool has_free_rotation(const StoredOperator& jacobian);
+
 }  // namespace infem

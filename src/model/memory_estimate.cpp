@@ -41,7 +41,7 @@ double unknowns_of(const Level& level, const std::vector<MeshSize>& meshes) {
   return meshes[level.mesh].nodes[level.order] * level.components;
 }
 
-Level finest_level(const OperatorTraits& traits) { return {0, traits.order, traits.components}; }
+Level finest_level(const OperatorTraits& traits) { return {traits.mesh, traits.order, traits.components}; }
 
 /// The matrix-free levels, as `Hierarchy` chooses them.
 std::vector<Level> multigrid_levels(const OperatorTraits& traits, SolverKind kind,
@@ -84,8 +84,7 @@ class MemoryModel::Tally {
     }
     const double first_mesh_bytes = estimate_.host_bytes();
     add_pde();
-    add_prior();
-    add(item::parameter, kernels_, workload_.parameter_vectors * vector_bytes(model_.traits_.prior));
+    for (const ParameterTraits& parameter : model_.traits_.parameters) add_parameter(parameter);
     add_cell_buffer();
     const double output_bytes = workload_.output_bytes / model_.ranks_;
     add(item::output, host_, output_bytes);
@@ -117,7 +116,7 @@ class MemoryModel::Tally {
     return double_bytes * entries(finest_level(traits));
   }
   [[nodiscard]] double coefficient_bytes(const OperatorTraits& traits) const {
-    return double_bytes * cells({}) * traits.points * traits.coefficients;
+    return double_bytes * cells(finest_level(traits)) * traits.points * traits.coefficients;
   }
 
   void add(const char* name, const Device& device, double bytes) {
@@ -174,20 +173,42 @@ class MemoryModel::Tally {
     if (recomputes) add(item::coefficients, kernels_, std::max(0.0, coefficient_bytes(jacobian) + 2 * vector - krylov));
   }
 
-  void add_prior() {
+  void add_parameter(const ParameterTraits& parameter) {
+    const Level carrier{0, parameter.order, parameter.components};
+    const Level own{static_cast<std::size_t>(parameter.coarsen), parameter.order, parameter.components};
+    const double unknowns = model_.unknowns(parameter);
+    const double share = unknowns / unknowns_of(own, model_.meshes_);
+    add_space(carrier, kernels_);
+    add(item::parameter, kernels_, workload_.parameter_vectors * double_bytes * share * entries(own));
+    if (parameter.coarsen > 0 || share < 1 || model_.traits_.parameters.size() > 1) {
+      // The maps to the carrier and back, and the carriers of each linearization, a direction and a load.
+      const double weights = parameter.coarsen > 0 ? power(1 + 0.75 * parameter.order) : 1;
+      const double copies = workload_.linearizations + 2;
+      add(item::parameter, kernels_, entries(carrier) * (2 * weights * matrix_entry_bytes + copies * double_bytes));
+    }
+    if (parameter.is_dense && unknowns <= PriorDescription::max_dense_size) {
+      add(item::prior, host_, double_bytes * unknowns * unknowns);
+    }
+    if (parameter.on_faces) add_passing(2 * matrix_entry_bytes * matrix_entries(own));
+    if (parameter.mass) add_prior(*parameter.mass, parameter.elliptic);
+  }
+
+  void add_prior(const OperatorTraits& mass, const std::optional<OperatorTraits>& elliptic) {
     const SolverKind kind = model_.solver_ == SolverKind::direct ? SolverKind::automatic : model_.solver_;
-    const auto& [jacobian, elliptic, mass] = model_.traits_;
-    add_space(finest_level(elliptic), kernels_);
-    add(item::prior, kernels_, coefficient_bytes(elliptic) + coefficient_bytes(mass) + vector_bytes(mass));
-    if (model_.is_direct(elliptic, kind)) {
-      add_factors(item::prior, elliptic, 1);
+    if (mass.mesh > 0) add_space(finest_level(mass), kernels_);
+    add(item::prior, kernels_,
+        (elliptic ? coefficient_bytes(*elliptic) : 0) + coefficient_bytes(mass) + vector_bytes(mass));
+    if (model_.is_direct(mass, kind)) {
+      if (elliptic) add_factors(item::prior, *elliptic, 1);
       return add_factors(item::prior, mass, 1);
     }
-    add_multigrid(item::prior, elliptic, kind, 1);
-    add_copy_for_solves(item::prior, elliptic, 1);
+    if (elliptic) {
+      add_multigrid(item::prior, *elliptic, kind, 1);
+      add_copy_for_solves(item::prior, *elliptic, 1);
+    }
     add_copy_for_solves(item::prior, mass, 1);
     // Vectors of one size take turns in the same blocks.
-    const bool shares_blocks = finest_level(jacobian) == finest_level(elliptic) && !model_.is_direct();
+    const bool shares_blocks = finest_level(model_.traits_.jacobian) == finest_level(mass) && !model_.is_direct();
     add(item::prior, solves_, (shares_blocks ? 1 : 7) * vector_bytes(mass));
   }
 
@@ -233,7 +254,7 @@ class MemoryModel::Tally {
     if (!model_.is_first_rank_) return add_passing((2 * matrix_entry_bytes + double_bytes) * own);
     const double matrix = own * model_.ranks_;
     // The fill of a minimum-degree order grows with the nodes that it takes to cut the mesh in two.
-    const MeshSize& mesh = model_.meshes_.front();
+    const MeshSize& mesh = model_.meshes_[traits.mesh];
     const double nodes = mesh.nodes[traits.order], cut = nodes / (mesh.length * traits.order + 1);
     const double fill_per_node = std::min(cut, dimension_ == 2 ? 7 * std::log2(cut) : 2.9 * std::pow(cut, 0.75));
     const double fill = std::max(matrix / 2, nodes * fill_per_node * traits.components * traits.components);
@@ -260,6 +281,18 @@ MemoryModel::MemoryModel(const ModelDescription& description, Placement placemen
       is_first_rank_(is_first_rank) {}
 
 double MemoryModel::unknowns(const OperatorTraits& traits) const { return unknowns_of(finest_level(traits), meshes_); }
+
+double MemoryModel::unknowns(const ParameterTraits& traits) const {
+  if (traits.regions > 0) return traits.regions * traits.components;
+  const MeshSize& mesh = meshes_.at(traits.coarsen);
+  return traits.components * std::pow(mesh.nodes[traits.order], traits.on_faces ? 1 - 1.0 / mesh.dimension : 1);
+}
+
+double MemoryModel::parameter_dofs() const {
+  double sum = 0;
+  for (const ParameterTraits& parameter : traits_.parameters) sum += unknowns(parameter);
+  return sum;
+}
 
 bool MemoryModel::is_direct(const OperatorTraits& traits, SolverKind kind) const {
   return starts_direct({kind, placement_.solves, {}}, unknowns(traits), meshes_.front().dimension, traits.symmetric,

@@ -38,7 +38,7 @@ class MemoryModel {
   MemoryModel(const ModelDescription& description, Placement placement, int ranks, bool is_first_rank);
 
   [[nodiscard]] double state_dofs() const { return unknowns(traits_.jacobian); }
-  [[nodiscard]] double parameter_dofs() const { return unknowns(traits_.prior); }
+  [[nodiscard]] double parameter_dofs() const;
   [[nodiscard]] bool is_symmetric() const { return traits_.jacobian.symmetric; }
   [[nodiscard]] bool is_direct() const;
   /// The PDE's solver, in words.
@@ -53,6 +53,8 @@ class MemoryModel {
  private:
   class Tally;
   [[nodiscard]] double unknowns(const OperatorTraits& traits) const;
+  /// On faces, a guess: those of one side of a cube.
+  [[nodiscard]] double unknowns(const ParameterTraits& traits) const;
   [[nodiscard]] bool is_direct(const OperatorTraits& traits, SolverKind kind) const;
 
   std::vector<MeshSize> meshes_;

@@ -25,6 +25,8 @@ MeshSize size_of(const MeshSource& source) {
   size.is_tensor_product = shapes.size() == 1 && is_tensor_product(shapes.begin()->first);
   size.is_box = source.box() && size.is_tensor_product;
   for (int order = 1; order < std::ssize(size.nodes); ++order) size.nodes[order] = source.node_count(order);
+  size.nodes[0] = size.cells;
+  size.cell_nodes[0] = 1;
   for (const auto& [shape, count] : shapes) {
     size.bytes_per_cell += count / size.cells * bytes_by_shape[static_cast<int>(shape)];
     for (int order = 1; order < std::ssize(size.nodes); ++order) {

@@ -4,10 +4,9 @@
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
-#include "model/elliptic_prior.hpp"
-#include "model/field_values.hpp"
+#include "model/given/field_values.hpp"
 #include "model/mesh_size.hpp"
-#include "operators/bilinear_form.hpp"
+#include "model/parameters/parameter_block.hpp"
 #include "solvers/hierarchy.hpp"
 
 namespace infem {
@@ -15,21 +14,25 @@ namespace {
 
 using form::Expr;
 
-constexpr const char* trial_name = "(trial)";
+constexpr const char* trial_name = ParameterBlock::trial;
 
+/// A few cells with every field of a problem. Known fields, which such cells do not have, are 1.
 class Sample {
  public:
   explicit Sample(const ModelDescription& description)
-      : spaces_{std::make_shared<Geometry>(sample_of(description.mesh).make(Communicator::self()), cpu_device()), {}},
-        state_(add_field(description.pde.state)->layout()),
-        parameter_(interpolate(*add_field(description.pde.parameter), description.prior.mean)) {
-    // A residual that the model will refuse may hold a test function anywhere.
-    for (const auto& [name, space] : spaces_.fields) {
-      values_[name] = space == spaces_.fields.at(description.pde.state.name) ? &state_ : &parameter_;
+      : mesh_(sample_of(description.mesh).make(Communicator::self()), cpu_device(), {}, {}),
+        spaces_{mesh_.geometry(), {}} {
+    add_field(description.pde.state);
+    for (const KnownField& known : description.known) add_field({known.name, 1, known.components}).fill(1);
+    for (const ParameterDescription& parameter : description.parameters) {
+      Vector& values = add_field(parameter);
+      const auto is_field = [](const form::Symbol& symbol) { return symbol.kind == form::Symbol::Kind::field; };
+      if (std::ranges::any_of(form::symbols(parameter.prior.mean.components), is_field) || parameter.faces) continue;
+      values = interpolate(mesh_, *spaces_.fields.at(parameter.name), parameter.prior.mean);
     }
   }
 
-  [[nodiscard]] const Mesh& mesh() const { return *spaces_.geometry->mesh(); }
+  [[nodiscard]] const Mesh& mesh() const { return mesh_.mesh(); }
 
   /// `density` is linear in `trial_name` and in the field's test function.
   OperatorTraits traits_of(const Expr& density, const FieldDescription& field, int degree) {
@@ -48,16 +51,53 @@ class Sample {
   }
 
  private:
-  std::shared_ptr<const FieldSpace> add_field(const FieldDescription& field) {
-    const auto space = make_space(spaces_.geometry->mesh(), field.order, field.components);
-    return spaces_.fields[field.name] = spaces_.fields[form::test_name(field.name)] =
-               std::make_shared<FieldSpace>(space, cpu_device());
+  Vector& add_field(const FieldDescription& field) {
+    const auto space = mesh_.make_space(field.order, field.components);
+    Vector& values = vectors_[field.name] = Vector(space->layout());
+    // A residual that the model will refuse may hold a test function anywhere.
+    for (const std::string& name : {field.name, form::test_name(field.name)}) {
+      spaces_.fields[name] = space;
+      values_[name] = &values;
+    }
+    return values;
   }
 
+  ModelMesh mesh_;
   FormSpaces spaces_;
-  Vector state_, parameter_;
+  std::map<std::string, Vector> vectors_;
   FieldValues values_;
 };
+
+ParameterTraits parameter_traits(const ParameterDescription& parameter, Sample& sample) {
+  using Kind = PriorDescription::Kind;
+  ParameterTraits traits{.order = parameter.order,
+                         .components = parameter.components,
+                         .coarsen = parameter.coarsen,
+                         .regions = parameter.regions ? static_cast<int>(parameter.regions->names.size()) : 0,
+                         .on_faces = parameter.faces.has_value(),
+                         .is_dense = parameter.prior.kind == Kind::dense};
+  if (parameter.order == 0 || parameter.faces) return traits;
+  const PriorDescription& prior = parameter.prior;
+  const std::string test = form::test_name(parameter.name);
+  Expr mass, stiffness;
+  for (int i = 0; i < parameter.components; ++i) {
+    mass = mass + form::field(trial_name, i) * form::field(test, i);
+    for (int axis = 0; axis < sample.mesh().dimension; ++axis) {
+      stiffness =
+          stiffness + prior.anisotropy[axis][axis] * form::field(trial_name, i, axis) * form::field(test, i, axis);
+    }
+  }
+  const int degree = ParameterBlock::quadrature_degree(parameter.order, sample.mesh().is_affine());
+  traits.mass = sample.traits_of(mass, parameter, degree);
+  traits.mass->mesh = parameter.coarsen;
+  if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
+    const bool varies = !prior.gamma.number() || !prior.delta.number();
+    traits.elliptic =
+        sample.traits_of(prior.delta * mass + prior.gamma * stiffness, parameter, degree + (varies ? 2 : 0));
+    traits.elliptic->mesh = parameter.coarsen;
+  }
+  return traits;
+}
 
 }  // namespace
 
@@ -66,22 +106,15 @@ ModelTraits sample_operators(const ModelDescription& description) {
   const auto linearized = [&](const Density& density) {
     return form::directional_derivative(density.expression, pde.state.name, trial_name);
   };
-  const std::string tested = form::test_name(pde.parameter.name);
-  const Expr mass = form::field(trial_name) * form::field(tested);
-  Expr elliptic = mass;
-  for (int axis = 0; axis < description.mesh.dimension; ++axis) {
-    const double weight = description.prior.anisotropy[axis][axis];
-    elliptic = elliptic + weight * form::field(trial_name, 0, axis) * form::field(tested, 0, axis);
-  }
-
   Sample sample(description);
-  const int prior_degree = EllipticPrior::quadrature_degree(pde.parameter.order, sample.mesh().is_affine());
   ModelTraits traits{.jacobian = sample.traits_of(linearized(pde.residual), pde.state, pde.quadrature_degree),
-                     .prior = sample.traits_of(elliptic, pde.parameter, prior_degree),
-                     .mass = sample.traits_of(mass, pde.parameter, prior_degree)};
+                     .parameters = {}};
   traits.jacobian.symmetric &= std::ranges::all_of(pde.boundary, [&](const BoundaryDensity& term) {
     return form::is_symmetric(linearized(term.residual), trial_name, form::test_name(pde.state.name));
   });
+  for (const ParameterDescription& parameter : description.parameters) {
+    traits.parameters.push_back(parameter_traits(parameter, sample));
+  }
   return traits;
 }
 

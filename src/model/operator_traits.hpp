@@ -11,10 +11,19 @@ struct OperatorTraits {
   int points = 0;        ///< of a cell
   bool symmetric = true;
   bool stretched = false;  ///< so much that multigrid assembles the finest level
+  std::size_t mesh = 0;    ///< how many levels below the finest mesh it is
+};
+
+struct ParameterTraits {
+  int order = 1, components = 1, coarsen = 0;
+  int regions = 0;  ///< or 0 for a field
+  bool on_faces = false, is_dense = false;
+  std::optional<OperatorTraits> elliptic{}, mass{};  ///< those that are matrix-free
 };
 
 struct ModelTraits {
-  OperatorTraits jacobian, prior, mass;
+  OperatorTraits jacobian;
+  std::vector<ParameterTraits> parameters;
 };
 
 /// Builds the operators on a few cells, at the prior's mean. Throws InputError if that is not finite there. Makes no

@@ -1,269 +1,196 @@
+// The residual's terms and their derivatives. The solution of the state is in pde_solve.cpp.
 #include "model/pde.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <utility>
 
 #include "base/errors.hpp"
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
-#include "model/free_level.hpp"
+#include "model/points/locate.hpp"
 
 namespace infem {
+namespace {
 
 using form::Expr;
 
-constexpr const char* guess_advice =
-    ". The PDE is nonlinear, so the cause may be where Newton's method starts; pde.initial_guess sets that";
-
-Pde::Names::Names(const PdeDescription& description)
-    : state(description.state.name),
-      parameter(description.parameter.name),
-      adjoint("adjoint(" + state + ")"),
-      state_increment("increment(" + state + ")"),
-      direction("increment(" + parameter + ")"),
-      adjoint_increment("increment(" + adjoint + ")"),
-      state_test(form::test_name(state)),
-      parameter_test(form::test_name(parameter)) {}
-
-/// The user's integrals, and what is derived from them.
-struct Pde::Derivatives {
-  Names names;
-  FormSpaces spaces;
-  std::vector<Integral> residual;
-
-  Derivatives(const PdeDescription& description, const std::shared_ptr<const Geometry>& geometry)
-      : names(description), spaces{geometry, {}} {
-    const auto make = [&](const FieldDescription& field) {
-      return std::make_shared<FieldSpace>(make_space(geometry->mesh(), field.order, field.components),
-                                          geometry->device());
-    };
-    const auto state = make(description.state);
-    const auto parameter = make(description.parameter);
-    for (const auto& name :
-         {names.state, names.adjoint, names.state_increment, names.adjoint_increment, names.state_test}) {
-      spaces.fields[name] = state;
-    }
-    for (const auto& name : {names.parameter, names.direction, names.parameter_test}) spaces.fields[name] = parameter;
-
-    const Mesh& mesh = *geometry->mesh();
-    add(description.residual, geometry->cells(), description.quadrature_degree);
-    for (const BoundaryDensity& term : description.boundary) {
-      add(term.residual, face_domain(mesh, select_faces(mesh, term.faces)), description.quadrature_degree);
-    }
-    if (!form::depends_on_field(description.residual.expression, names.state)) {
-      throw InputError(fmt::format("{}: the residual does not hold the state {}, so it cannot determine it",
-                                   description.residual.origin, names.state));
-    }
+Variables make_variables(const FieldDescription& state, const ModelMesh& mesh, const ParameterSpace& parameters) {
+  Variables variables{{mesh.geometry(), {}}, state.name, {}};
+  variables.add(state.name, mesh.make_space(state.order, state.components));
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    variables.parameters.push_back(parameters[i].description().name);
+    variables.add(variables.parameters.back(), parameters[i].carrier());
   }
+  return variables;
+}
 
-  void add(const Density& density, Domain domain, int degree) {
-    if (!form::is_linear_in(density.expression, names.state_test)) {
-      throw InputError(fmt::format("{}: the residual must be linear in {}; every term needs it as a factor, once",
-                                   density.origin, names.state_test));
-    }
-    if (form::depends_on_field(density.expression, names.parameter_test)) {
-      throw InputError(
-          fmt::format("{}: only the state has a test function; {} is a parameter", density.origin, names.parameter));
-    }
-    residual.push_back({density.expression, std::move(domain), degree});
+void require_residual(const Density& density, const Variables& variables) {
+  const std::string test = form::test_name(variables.state);
+  if (!form::is_linear_in(density.expression, test)) {
+    throw InputError(fmt::format("{}: the residual must be linear in {}; every term needs it as a factor, once",
+                                 density.origin, test));
   }
-
-  template <class Derive>
-  [[nodiscard]] std::vector<Integral> each(const Derive& derive) const {
-    std::vector<Integral> integrals = residual;
-    for (Integral& integral : integrals) integral.density = derive(integral.density);
-    return integrals;
+  for (const std::string& name : variables.parameters) {
+    if (!form::depends_on_field(density.expression, form::test_name(name))) continue;
+    throw InputError(fmt::format("{}: only the state has a test function; {} is a parameter", density.origin, name));
   }
+}
 
-  [[nodiscard]] Expr lagrangian(const Expr& density, const std::string& adjoint) const {
-    return form::rename_field(density, names.state_test, adjoint);
+PointTerm source_term(const PointSources& sources, const ModelMesh& mesh, const std::string& state,
+                      Reporter& reporter) {
+  if (form::depends_on_field(sources.residual.expression, state)) {
+    throw InputError(fmt::format(
+        "{}: a term at a point cannot hold the state {}, which has no finite value at a source; spread it over a "
+        "small region",
+        sources.residual.origin, state));
   }
-
-  /// The derivative of L along the increments of the state and the parameter.
-  [[nodiscard]] Expr along_increments(const Expr& density) const {
-    const Expr whole = lagrangian(density, names.adjoint);
-    return form::directional_derivative(whole, names.state, names.state_increment) +
-           form::directional_derivative(whole, names.parameter, names.direction);
+  const PlacedPoints placed = place_points(mesh.mesh(), sources.places, reporter);
+  PointValues own;
+  for (const auto& [name, values] : sources.constants) {
+    std::vector<double>& column = own[name];
+    for (const LocatedPoint& point : placed.owned) column.push_back(values[point.number]);
   }
+  return {sources.residual.expression,
+          std::make_shared<PointCloud>(mesh.geometry()->mesh(), placed.places(), std::move(own))};
+}
 
-  template <class Derive>
-  [[nodiscard]] LinearForm derivative_by(const std::string& field, const Derive& derive) const {
-    const std::string test = form::test_name(field);
-    return {each([&](const Expr& density) { return form::directional_derivative(derive(density), field, test); }),
-            spaces, test};
+Terms make_terms(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
+                 const Variables& variables, Reporter& reporter) {
+  const auto check = [&](const Density& density, const Faces* faces) {
+    require_residual(density, variables);
+    parameters.require_defined({{density.expression}, density.origin}, faces);
+  };
+  const int degree = description.quadrature_degree;
+  check(description.residual, nullptr);
+  Terms terms{{{description.residual.expression, mesh.geometry()->cells(), degree}}, {}};
+  for (const auto& [selection, density] : description.boundary) {
+    const Faces faces = select_faces(mesh, selection);
+    check(density, &faces);
+    std::ranges::copy(faces.integrals(mesh.mesh(), density.expression, degree, density.origin),
+                      std::back_inserter(terms.integrals));
   }
-
-  [[nodiscard]] std::vector<Integral> residual_along(const std::string& field, const std::string& direction) const {
-    return each([&](const Expr& density) { return form::directional_derivative(density, field, direction); });
+  for (const PointSources& sources : description.sources) {
+    check(sources.residual, nullptr);
+    terms.points.push_back(source_term(sources, mesh, variables.state, reporter));
   }
-};
-
-/// The Jacobian or its transpose with nothing stored at the points. It must not outlive the PDE.
-class Pde::JacobianProduct final : public Operator {
- public:
-  JacobianProduct(const Pde& pde, const LinearForm& form, const LagrangianFields& at)
-      : pde_(pde), form_(form), state_(pde.linear_ ? Vector() : *at.state), parameter_(*at.parameter) {}
-
-  void apply(const Vector& x, Vector& y) const override {
-    form_.evaluate(pde_.bind({.state = &state_, .parameter = &parameter_, .state_increment = &x}), y);
-    pde_.constraints().set_zero(y);
+  if (!form::depends_on_field(description.residual.expression, variables.state)) {
+    throw InputError(fmt::format("{}: the residual does not hold the state {}, so it cannot determine it",
+                                 description.residual.origin, variables.state));
   }
+  mesh.prepare(terms.densities());
+  return terms;
+}
 
- private:
-  const Pde& pde_;
-  const LinearForm& form_;
-  Vector state_, parameter_;
-};
+/// The residual with the field `multiplier` for its test function.
+Expr tested_by(const Expr& density, const Variables& variables, const std::string& multiplier) {
+  return form::rename_field(density, form::test_name(variables.state), multiplier);
+}
 
-Pde::Pde(const PdeDescription& description, const std::shared_ptr<const Geometry>& geometry,
+Expr lagrangian_increment(const Expr& density, const Variables& variables) {
+  return along_increments(tested_by(density, variables, adjoint_name(variables.state)), variables.all());
+}
+
+Terms moved_along(const Terms& terms, const std::vector<std::string>& fields) {
+  return terms.derived([&](const Expr& density) { return along_increments(density, fields); });
+}
+
+}  // namespace
+
+Pde::Pde(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
          const SolverPlan::Options& solver, Reporter& reporter)
-    : Pde(description, Derivatives(description, geometry), solver, reporter) {}
-
-Pde::Pde(const PdeDescription& description, const Derivatives& derivatives, const SolverPlan::Options& solver,
-         Reporter& reporter)
-    : names_(derivatives.names),
+    : mesh_(mesh),
+      reporter_(reporter),
       origin_(description.residual.origin),
-      spaces_(derivatives.spaces),
-      dirichlet_(apply_conditions(*state_space(), description.dirichlet, description.initial_guess)),
-      linear_(std::ranges::all_of(
-          derivatives.residual, [&](const Integral& term) { return form::is_affine_in(term.density, names_.state); })),
-      residual_(derivatives.residual, spaces_, names_.state_test),
-      gradient_(derivatives.derivative_by(
-          names_.parameter, [&](const Expr& term) { return derivatives.lagrangian(term, names_.adjoint); })),
-      incremental_state_load_(derivatives.residual_along(names_.parameter, names_.direction), spaces_,
-                              names_.state_test),
-      incremental_adjoint_load_(derivatives.derivative_by(
-          names_.state, [&](const Expr& term) { return derivatives.along_increments(term); })),
-      hessian_action_(derivatives.derivative_by(names_.parameter,
-                                                [&](const Expr& term) {
-                                                  return derivatives.along_increments(term) +
-                                                         derivatives.lagrangian(term, names_.adjoint_increment);
-                                                })),
-      jacobian_product_(derivatives.residual_along(names_.state, names_.state_increment), spaces_, names_.state_test),
-      transposed_product_(derivatives.derivative_by(
-          names_.state, [&](const Expr& term) { return derivatives.lagrangian(term, names_.state_increment); })),
-      jacobian_(derivatives.residual_along(names_.state, names_.state_increment), spaces_, names_.state_increment,
-                names_.state_test, dirichlet_.constraints),
-      solver_plan_(std::make_shared<SolverPlan>(jacobian_.pattern(), solver, reporter)) {
-  if (std::ranges::none_of(derivatives.residual, [&](const Integral& term) {
-        return form::depends_on_field(term.density, names_.parameter);
-      })) {
-    reporter.warning(fmt::format("{}: no residual holds the parameter {}, so the data say nothing about it", origin_,
-                                 names_.parameter));
-  }
+      continuation_(description.continuation),
+      variables_(make_variables(description.state, mesh, parameters)),
+      terms_(make_terms(description, mesh, parameters, variables_, reporter)),
+      dirichlet_(description, mesh, parameters, variables_, reporter),
+      linear_(std::ranges::all_of(terms_.densities(),
+                                  [&](const Expr& term) { return form::is_affine_in(term, variables_.state); })),
+      residual_(terms_, variables_.spaces, form::test_name(variables_.state)),
+      increment_load_(moved_along(terms_, dirichlet_.moves() ? variables_.all() : variables_.parameters),
+                      variables_.spaces, form::test_name(variables_.state)),
+      gradient_(
+          terms_.derived([&](const Expr& term) { return tested_by(term, variables_, adjoint_name(variables_.state)); }),
+          variables_.spaces, variables_.parameters),
+      second_order_load_(terms_.derived([&](const Expr& term) { return lagrangian_increment(term, variables_); }),
+                         variables_.spaces, {variables_.state}),
+      hessian_action_(terms_.derived([&](const Expr& term) {
+        return lagrangian_increment(term, variables_) +
+               tested_by(term, variables_, increment_name(adjoint_name(variables_.state)));
+      }),
+                      variables_.spaces, variables_.parameters),
+      jacobian_product_(moved_along(terms_, {variables_.state}).integrals, variables_.spaces,
+                        form::test_name(variables_.state)),
+      transposed_product_(terms_
+                              .derived([&](const Expr& term) {
+                                const std::string& state = variables_.state;
+                                return form::directional_derivative(tested_by(term, variables_, increment_name(state)),
+                                                                    state, form::test_name(state));
+                              })
+                              .integrals,
+                          variables_.spaces, form::test_name(variables_.state)),
+      jacobian_(moved_along(terms_, {variables_.state}).integrals, variables_.spaces, increment_name(variables_.state),
+                form::test_name(variables_.state), dirichlet_.constraints()),
+      solver_plan_(std::make_shared<SolverPlan>(jacobian_.pattern(), solver, reporter)) {}
+
+FieldValues Pde::with_state(FieldValues at, const Vector& state) const {
+  at[variables_.state] = &state;
+  return at;
 }
 
-const std::shared_ptr<const FieldSpace>& Pde::state_space() const { return spaces_.fields.at(names_.state); }
-const std::shared_ptr<const FieldSpace>& Pde::parameter_space() const { return spaces_.fields.at(names_.parameter); }
-
-FieldValues Pde::bind(const LagrangianFields& at) const {
-  return {{names_.state, at.state},         {names_.parameter, at.parameter},
-          {names_.adjoint, at.adjoint},     {names_.state_increment, at.state_increment},
-          {names_.direction, at.direction}, {names_.adjoint_increment, at.adjoint_increment}};
-}
-
-Vector Pde::state_load(const LinearForm& form, const LagrangianFields& at) const {
-  Vector load = form.evaluate(bind(at));
-  constraints().set_zero(load);
+Vector Pde::free_part(Vector load) const {
+  dirichlet_.constraints()->set_zero(load);
   return load;
 }
 
-Vector Pde::gradient(const LagrangianFields& at) const { return gradient_.evaluate(bind(at)); }
-Vector Pde::incremental_state_load(const LagrangianFields& at) const { return state_load(incremental_state_load_, at); }
-Vector Pde::incremental_adjoint_load(const LagrangianFields& at) const {
-  return state_load(incremental_adjoint_load_, at);
-}
-Vector Pde::hessian_action(const LagrangianFields& at) const { return hessian_action_.evaluate(bind(at)); }
-
-std::shared_ptr<const LinearSolver> Pde::linearize(const LagrangianFields& at, const Vector& residual) const {
-  StoredOperator jacobian = jacobian_.at(bind(at));
-  if (!checked_) {
-    if (!std::isfinite(largest_magnitude(residual) + jacobian.largest_coefficient())) {
-      throw InputError(fmt::format(
-          "{}: the residual or its derivative is not finite at the first parameter and the first guess of {}; look for "
-          "a division by zero, an overflow, or the root or logarithm of a number that is not positive{}",
-          origin_, names_.state, linear_ ? "" : guess_advice));
-    }
-    if (has_free_level(jacobian)) {
-      throw InputError(fmt::format(
-          "{}: nothing fixes the level of {}: the PDE has only flux conditions{}, so its solution is not unique; add a "
-          "[[pde.dirichlet]] condition, or a term in {} itself on a boundary or in the cells{}",
-          origin_, names_.state, state_space()->mesh().body_count > 1 ? " on one of the mesh's separate bodies" : "",
-          names_.state, linear_ ? "" : guess_advice));
-    }
-    checked_ = true;
-  }
-  if (!recompute_ || solver_plan_->is_direct() || solver_plan_->device() != state_space()->device()) {
-    return std::make_shared<LinearSolver>(solver_plan_, std::move(jacobian));
-  }
-  return std::make_shared<LinearSolver>(
-      solver_plan_, std::move(jacobian), std::make_shared<JacobianProduct>(*this, jacobian_product_, at),
-      is_symmetric() ? nullptr : std::make_shared<JacobianProduct>(*this, transposed_product_, at));
+Vector Pde::product(const LinearForm& form, FieldValues at, const Vector& x) const {
+  at[increment_name(variables_.state)] = &x;
+  return form.evaluate(at);
 }
 
-ForwardSolution Pde::solve(const Vector& parameter, const Vector* guess, bool give_up_early) const {
-  try {
-    return linear_ ? solve_linear(parameter, guess, give_up_early) : solve_nonlinear(parameter, guess, give_up_early);
-  } catch (const SolveError& error) {
-    if (guess != nullptr) throw;
-    throw SolveError(
-        fmt::format("{}: {}. Check that no coefficient vanishes or changes sign at the first {}, which in a run is the "
-                    "prior's mean; a coefficient exp({}) never does{}",
-                    origin_, error.what(), names_.parameter, names_.parameter, linear_ ? "" : guess_advice));
-  }
+Vector Pde::solve_increment(const LinearSolver& jacobian, FieldValues at, double tolerance) const {
+  Vector fixed;
+  if (dirichlet_.moves()) fixed = dirichlet_.increment(at);
+  at[increment_name(variables_.state)] = &fixed;
+  Vector increment = jacobian.solve(free_part(increment_load_.evaluate(at)), {.tolerance = tolerance});
+  increment.scale(-1);
+  if (dirichlet_.moves()) increment.add(1, fixed);
+  return increment;
 }
 
-ForwardSolution Pde::solve_linear(const Vector& parameter, const Vector* guess, bool give_up_early) const {
-  const LagrangianFields at{.state = &dirichlet_.values, .parameter = &parameter};
-  const Vector residual = state_load(residual_, at);
-  ForwardSolution solution{{}, linearize(at, residual)};
-  Vector free_part;
-  if (guess != nullptr) {
-    free_part = dirichlet_.values;
-    free_part.add(-1, *guess);
+Adjoint Pde::solve_adjoint(const LinearSolver& jacobian, const FieldValues& at, Vector load,
+                           SolveOptions options) const {
+  Adjoint adjoint{{}, dirichlet_.reactions(load)};
+  load.scale(-1);
+  options.transposed = true;
+  adjoint.values = jacobian.solve(free_part(std::move(load)), options);
+  if (!dirichlet_.moves()) return adjoint;
+  const Dirichlet::Reactions through_pde = dirichlet_.reactions(product(transposed_product_, at, adjoint.values));
+  for (std::size_t i = 0; i < through_pde.size(); ++i) {
+    std::ranges::transform(adjoint.reactions[i], through_pde[i], adjoint.reactions[i].begin(), std::plus());
   }
-  solution.state = solution.jacobian->solve(
-      residual, {.guess = guess != nullptr ? &free_part : nullptr, .give_up_early = give_up_early});
-  solution.state.combine(1, dirichlet_.values, -1);
-  return solution;
+  return adjoint;
 }
 
-ForwardSolution Pde::solve_nonlinear(const Vector& parameter, const Vector* guess, bool give_up_early) const {
-  const auto residual_at = [&](const Vector& state) {
-    return state_load(residual_, {.state = &state, .parameter = &parameter});
-  };
-  ForwardSolution solution{guess != nullptr ? *guess : dirichlet_.values, nullptr};
-  Vector residual = residual_at(solution.state);
-  double previous_change = std::numeric_limits<double>::infinity();
-  const int limit = give_up_early ? 25 : 100;
-  for (int iteration = 0; iteration < limit; ++iteration) {
-    solution.jacobian.reset();
-    solution.jacobian = linearize({.state = &solution.state, .parameter = &parameter}, residual);
-    const Vector step = solution.jacobian->solve(residual, {.tolerance = 1e-8, .give_up_early = give_up_early});
-    const double size = largest_magnitude(step);
-    const double change = size == 0 ? 0 : size / largest_magnitude(solution.state);
-    // A step this small leaves the Jacobian as it is. Rounding error shows as small steps that stop shrinking.
-    if (change <= 1e-12 || (change <= 1e-9 && change > previous_change / 2)) {
-      solution.state.add(-1, step);
-      return solution;
-    }
-    previous_change = change;
-    const double start = norm(residual);
-    for (double length = 1;; length /= 2) {
-      if (length < 1e-10) throw SolveError("Newton's method for the state found no step that lowers the residual");
-      Vector trial = solution.state;
-      trial.add(-length, step);
-      residual = residual_at(trial);
-      if (change > 1e-7 && !(norm(residual) <= (1 - 1e-4 * length) * start)) continue;
-      solution.state = std::move(trial);
-      break;
-    }
-  }
-  throw SolveError(fmt::format("Newton's method for the state did not converge in {} steps", limit));
+void Pde::add_gradient(Loads& loads, FieldValues at, const Adjoint& adjoint) const {
+  at[adjoint_name(variables_.state)] = &adjoint.values;
+  gradient_.add_to(loads, at);
+  dirichlet_.add_transpose(loads, at, adjoint.reactions);
+}
+
+void Pde::add_second_order_load(Loads& loads, FieldValues at, const Adjoint& adjoint) const {
+  at[adjoint_name(variables_.state)] = &adjoint.values;
+  second_order_load_.add_to(loads, at);
+}
+
+void Pde::add_hessian_action(Loads& loads, FieldValues at, const Adjoint& adjoint, const Adjoint& increment) const {
+  at[adjoint_name(variables_.state)] = &adjoint.values;
+  at[increment_name(adjoint_name(variables_.state))] = &increment.values;
+  hessian_action_.add_to(loads, at);
+  dirichlet_.add_transpose(loads, at, increment.reactions);
+  dirichlet_.add_curvature(loads, at, adjoint.reactions);
 }
 
 }  // namespace infem

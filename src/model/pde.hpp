@@ -2,10 +2,9 @@
 
 #include <memory>
 
-#include "model/description.hpp"
-#include "model/field_values.hpp"
+#include "model/dirichlet.hpp"
+#include "model/terms.hpp"
 #include "operators/bilinear_form.hpp"
-#include "operators/linear_form.hpp"
 #include "solvers/linear_solver.hpp"
 
 namespace infem {
@@ -16,22 +15,25 @@ struct ForwardSolution {
   std::shared_ptr<const LinearSolver> jacobian;
 };
 
-/// The fields that the Lagrangian L(u, m, p) and its derivatives read; p is the adjoint. Those not needed may be null.
-struct LagrangianFields {
-  const Vector *state = nullptr, *parameter = nullptr, *adjoint = nullptr;
-  const Vector *state_increment = nullptr, *direction = nullptr, *adjoint_increment = nullptr;
+/// The multipliers of the PDE's equations and of its moving Dirichlet values, or their increments.
+struct Adjoint {
+  Vector values;
+  Dirichlet::Reactions reactions;
 };
 
-/// The PDE and every derivative of it that inference needs, all derived from the user's residual. Loads on the state's
-/// space are zero at the Dirichlet entries. Every method that computes is collective.
+/// The PDE and every derivative of it that inference needs, all derived from the user's residual. L(u, m, p) is that
+/// residual with the adjoint p for its test function. `at` binds the fields that a method reads, by the names of
+/// model/variables.hpp; a method binds the adjoints that it is given itself. Every method that computes is collective.
 class Pde {
  public:
-  Pde(const PdeDescription& description, const std::shared_ptr<const Geometry>& geometry,
+  /// `mesh` and `reporter` must outlive it.
+  Pde(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
       const SolverPlan::Options& solver, Reporter& reporter);
 
-  [[nodiscard]] const std::shared_ptr<const FieldSpace>& state_space() const;
-  [[nodiscard]] const std::shared_ptr<const FieldSpace>& parameter_space() const;
-  [[nodiscard]] const Constraints& constraints() const { return *dirichlet_.constraints; }
+  [[nodiscard]] const Variables& variables() const { return variables_; }
+  [[nodiscard]] const std::shared_ptr<const FieldSpace>& state_space() const {
+    return variables_.spaces.fields.at(variables_.state);
+  }
   [[nodiscard]] const SolverPlan& solver_plan() const { return *solver_plan_; }
   [[nodiscard]] bool is_linear() const { return linear_; }
   [[nodiscard]] bool is_symmetric() const { return jacobian_.pattern()->is_symmetric(); }
@@ -42,44 +44,50 @@ class Pde {
 
   /// One linear solve, or Newton's method with a line search. Throws SolveError; the first call throws InputError if
   /// the residual is not finite or nothing fixes the level of the state.
-  [[nodiscard]] ForwardSolution solve(const Vector& parameter, const Vector* guess, bool give_up_early) const;
+  [[nodiscard]] ForwardSolution solve(const FieldValues& parameters, const Vector* guess, bool give_up_early) const;
 
+  /// How the state moves with the parameters' increments.
+  [[nodiscard]] Vector solve_increment(const LinearSolver& jacobian, FieldValues at, double tolerance) const;
+  /// The multipliers that cancel a `load` on the state.
+  [[nodiscard]] Adjoint solve_adjoint(const LinearSolver& jacobian, const FieldValues& at, Vector load,
+                                      SolveOptions options) const;
   /// L_m
-  [[nodiscard]] Vector gradient(const LagrangianFields& at) const;
-  /// L_pm times the direction
-  [[nodiscard]] Vector incremental_state_load(const LagrangianFields& at) const;
-  /// L_uu times the state's increment, plus L_um times the direction
-  [[nodiscard]] Vector incremental_adjoint_load(const LagrangianFields& at) const;
-  /// L_mu, L_mm and L_mp, each times its increment
-  [[nodiscard]] Vector hessian_action(const LagrangianFields& at) const;
+  void add_gradient(Loads& loads, FieldValues at, const Adjoint& adjoint) const;
+  /// L_uu times the state's increment, plus L_um times the parameters'.
+  void add_second_order_load(Loads& loads, FieldValues at, const Adjoint& adjoint) const;
+  /// L_mu, L_mm and L_mp, each times its increment.
+  void add_hessian_action(Loads& loads, FieldValues at, const Adjoint& adjoint, const Adjoint& increment) const;
 
  private:
-  /// The names under which forms know the fields.
-  struct Names {
-    explicit Names(const PdeDescription& description);
-    std::string state, parameter, adjoint, state_increment, direction, adjoint_increment, state_test, parameter_test;
-  };
-  struct Derivatives;
   class JacobianProduct;
 
-  Pde(const PdeDescription& description, const Derivatives& derivatives, const SolverPlan::Options& solver,
-      Reporter& reporter);
-  [[nodiscard]] FieldValues bind(const LagrangianFields& at) const;
-  [[nodiscard]] Vector state_load(const LinearForm& form, const LagrangianFields& at) const;
-  [[nodiscard]] std::shared_ptr<const LinearSolver> linearize(const LagrangianFields& at, const Vector& residual) const;
-  [[nodiscard]] ForwardSolution solve_linear(const Vector& parameter, const Vector* guess, bool give_up_early) const;
-  [[nodiscard]] ForwardSolution solve_nonlinear(const Vector& parameter, const Vector* guess, bool give_up_early) const;
+  [[nodiscard]] FieldValues with_state(FieldValues at, const Vector& state) const;
+  [[nodiscard]] Vector free_part(Vector load) const;
+  /// `form` of the Jacobian or its transpose, times `x`.
+  [[nodiscard]] Vector product(const LinearForm& form, FieldValues at, const Vector& x) const;
 
-  Names names_;
+  [[nodiscard]] std::shared_ptr<const LinearSolver> linearize(const FieldValues& at, const Vector& residual) const;
+  void require_solvable(const StoredOperator& jacobian, const Vector& residual) const;
+  [[nodiscard]] ForwardSolution solve_linear(const FieldValues& at, const Vector* guess, bool give_up_early) const;
+  [[nodiscard]] ForwardSolution solve_nonlinear(const FieldValues& at, Vector state, bool give_up_early) const;
+  [[nodiscard]] ForwardSolution solve_by_continuation(const FieldValues& at) const;
+  /// Takes the moving Dirichlet values into the state by a linear step, which leaves no kink beside the boundary.
+  void follow_dirichlet_values(const FieldValues& at, Vector& state) const;
+
+  const ModelMesh& mesh_;
+  Reporter& reporter_;
   std::string origin_;
-  FormSpaces spaces_;
-  DirichletData dirichlet_;
+  std::optional<Continuation> continuation_;
+  Variables variables_;
+  Terms terms_;
+  Dirichlet dirichlet_;
   bool linear_;
-  LinearForm residual_, gradient_, incremental_state_load_, incremental_adjoint_load_, hessian_action_;
+  Load residual_, increment_load_;
+  Gradient gradient_, second_order_load_, hessian_action_;
   LinearForm jacobian_product_, transposed_product_;
   BilinearForm jacobian_;
   std::shared_ptr<SolverPlan> solver_plan_;
-  mutable bool checked_ = false, recompute_ = false;
+  mutable bool checked_ = false, pins_checked_ = false, recompute_ = false;
 };
 
 }  // namespace infem

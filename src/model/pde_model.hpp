@@ -8,27 +8,15 @@
 #include "device/placement.hpp"
 #include "model/description.hpp"
 #include "model/inverse_problem.hpp"
+#include "model/plots.hpp"
+#include "model/probes.hpp"
 
 namespace infem {
 
 struct Discretization;
 
-enum class Field : std::uint8_t { state, parameter };
-
-/// This rank's cells with points in each that resolve every field, for plots.
-struct PlotMesh {
-  struct Block {
-    Shape shape;
-    std::size_t points_per_cell;
-    std::vector<int> linear_cells;    ///< what each cell is cut into: [linear cell][corner, in MFEM's order]
-    std::vector<std::int32_t> cells;  ///< [cell][point of the cell], into `points`
-  };
-  int dimension = 0;
-  std::vector<Point> points;
-  std::vector<Block> blocks;
-};
-
-/// A PDE, its prior and its sensors on a mesh. Copies share it. Every method that computes is collective.
+/// A PDE, its parameters with their priors, and its sensors on a mesh. Copies share it. A `parameter` is one vector
+/// with the unknowns of all of them. Every method that computes is collective.
 class PdeModel {
  public:
   /// Throws InputError for a sensor outside the mesh, an unknown or empty boundary, a residual that is not linear in
@@ -36,7 +24,9 @@ class PdeModel {
   PdeModel(const ModelDescription& description, const Communicator& communicator, const Placement& placement,
            Reporter& reporter);
 
-  [[nodiscard]] std::int64_t dofs(Field field) const;
+  [[nodiscard]] std::int64_t state_dofs() const;
+  /// Of each parameter.
+  [[nodiscard]] std::vector<std::int64_t> parameter_dofs() const;
   [[nodiscard]] bool is_linear() const;
   [[nodiscard]] bool is_symmetric() const;
   /// The solver in use, in words.
@@ -49,26 +39,30 @@ class PdeModel {
 
   [[nodiscard]] const Prior& prior() const;
   /// Throws InputError where the value is not finite.
-  [[nodiscard]] Vector interpolate_parameter(const FieldValue& value) const;
-  [[nodiscard]] double parameter_l2_norm(const Vector& parameter) const;
-  /// For each point the vector b for which bᵀm is the parameter there. Throws InputError for points outside the mesh.
-  [[nodiscard]] std::vector<Vector> parameter_probes(const PointSet& points) const;
+  [[nodiscard]] Vector interpolate_parameter(const ParameterValue& value) const;
+  /// The parameters for which `is_taken` from `taken`, and the others from `rest`.
+  [[nodiscard]] Vector mix_parameters(const Vector& taken, const Vector& rest, const std::vector<bool>& is_taken) const;
+  /// Of each parameter.
+  [[nodiscard]] std::vector<double> parameter_l2_norms(const Vector& parameter) const;
+  /// See `make_probes`.
+  [[nodiscard]] std::vector<Probe> parameter_probes(const PointSet& points) const;
 
   /// Whether later solves recompute the PDE's coefficients in the kernel instead of storing them, to fit a budget.
   void recompute_coefficients(bool recompute) const;
-
   /// Throws SolveError, or InputError if nothing fixes the level of the state.
   [[nodiscard]] Vector solve_state(const Vector& parameter) const;
-  /// The state at the sensors, [sensor][component], on every rank.
-  [[nodiscard]] std::vector<double> observe(const Vector& state) const;
+  /// What the sensors read, on every rank. Throws InputError if that is not finite.
+  [[nodiscard]] std::vector<double> observe(const Vector& state, const Vector& parameter) const;
 
   [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
   /// The state held by a linearization of an `inverse_problem`.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
 
-  [[nodiscard]] PlotMesh plot_mesh() const;
-  /// [point of the plot mesh][component]
-  [[nodiscard]] std::vector<double> plot_values(Field field, const Vector& values) const;
+  /// Throws InputError now if an expression could not be plotted later.
+  void prepare_output(const FieldValue& value) const;
+  [[nodiscard]] Plotter plotter(const std::vector<Point>& grid) const;
+  /// The parameters, and the state unless that is null, by name and on the state's mesh.
+  [[nodiscard]] HostFields to_host(const Vector& parameter, const Vector* state) const;
 
  private:
   std::shared_ptr<const Discretization> parts_;

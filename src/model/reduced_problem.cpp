@@ -1,18 +1,29 @@
 #include "model/reduced_problem.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
 #include <optional>
-#include <utility>
 
 #include "base/errors.hpp"
+#include "form/calculus.hpp"
+#include "model/priors/priors.hpp"
 
 namespace infem {
 namespace {
 
 struct Data {
   std::shared_ptr<const Discretization> discretization;
-  Vector readings;
-  double noise_variance;
+  Readings readings;
+
+  /// Divides by the noise's variance, and drops what stands for a missing reading.
+  [[nodiscard]] std::vector<double> weighted(std::vector<double> values) const {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = std::isnan(readings.values[i]) ? 0 : values[i] / (readings.noise_std[i] * readings.noise_std[i]);
+    }
+    return values;
+  }
 };
 
 class PdeLinearization final : public Linearization {
@@ -20,11 +31,17 @@ class PdeLinearization final : public Linearization {
   PdeLinearization(std::shared_ptr<const Data> data, Vector parameter, const PdeLinearization* nearby, bool trial)
       : data_(std::move(data)),
         parameter_(std::move(parameter)),
-        trial_(trial),
-        forward_(pde().solve(parameter_, nearby != nullptr ? &nearby->state() : nullptr, trial)),
-        residual_(data_->discretization->sensors.apply(state())) {
-    residual_.add(-1, data_->readings);
-    misfit_ = dot(residual_, residual_) / (2 * data_->noise_variance);
+        carriers_(model().parameters.carriers(parameter_)),
+        trial_(trial) {
+    carriers_.bind(at_);
+    forward_ = pde().solve(at_, nearby != nullptr ? &nearby->state() : nullptr, trial);
+    at_[pde().variables().state] = &forward_.state;
+    std::vector<double> residuals = trial ? model().sensors.values(at_) : model().observe(at_);
+    std::ranges::transform(residuals, data_->readings.values, residuals.begin(), std::minus());
+    multipliers_ = data_->weighted(residuals);
+    for (std::size_t i = 0; i < residuals.size(); ++i) {
+      if (multipliers_[i] != 0) misfit_ += multipliers_[i] * residuals[i] / 2;
+    }
     if (!std::isfinite(misfit_)) throw SolveError("the misfit overflowed");
     if (nearby != nullptr) adjoint_ = nearby->adjoint_;
   }
@@ -35,50 +52,53 @@ class PdeLinearization final : public Linearization {
 
   [[nodiscard]] const Vector& misfit_gradient() const override {
     if (gradient_) return *gradient_;
-    adjoint_ = std::make_shared<Vector>(forward_.jacobian->solve(
-        sensor_load(residual_), {.transposed = true, .guess = adjoint_.get(), .give_up_early = trial_}));
-    return gradient_.emplace(pde().gradient({.state = &state(), .parameter = &parameter_, .adjoint = adjoint_.get()}));
+    Loads loads;
+    model().sensors.add_transpose(loads, at_, multipliers_);
+    adjoint_ = std::make_shared<Adjoint>(
+        solve_adjoint(loads, {.guess = adjoint_ ? &adjoint_->values : nullptr, .give_up_early = trial_}));
+    pde().add_gradient(loads, at_, *adjoint_);
+    return gradient_.emplace(model().parameters.take(loads));
   }
 
   [[nodiscard]] Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
                                             double tolerance) const override {
-    LagrangianFields at{.state = &state(), .parameter = &parameter_, .direction = &direction};
-    Vector state_increment = forward_.jacobian->solve(pde().incremental_state_load(at), {.tolerance = tolerance});
-    state_increment.scale(-1);
-    Vector load = sensor_load(data_->discretization->sensors.apply(state_increment));
-    if (kind == HessianKind::full) {
-      static_cast<void>(misfit_gradient());
-      at.adjoint = adjoint_.get();
-      at.state_increment = &state_increment;
-      load.add(-1, pde().incremental_adjoint_load(at));
-    }
-    const Vector adjoint_increment = forward_.jacobian->solve(load, {.tolerance = tolerance, .transposed = true});
+    if (kind == HessianKind::full) static_cast<void>(misfit_gradient());
+    const Carriers increments = model().parameters.carriers(direction);
+    FieldValues at = at_;
+    increments.bind(at, true);
+    const Vector state_increment = pde().solve_increment(*forward_.jacobian, at, tolerance);
+    at[increment_name(pde().variables().state)] = &state_increment;
+
+    Loads loads;
+    model().sensors.add_transpose(loads, at, data_->weighted(model().sensors.increments(at)));
     if (kind == HessianKind::gauss_newton) {
-      at.adjoint = &adjoint_increment;
-      return pde().gradient(at);
+      pde().add_gradient(loads, at, solve_adjoint(loads, {.tolerance = tolerance}));
+    } else {
+      model().sensors.add_curvature(loads, at, multipliers_);
+      pde().add_second_order_load(loads, at, *adjoint_);
+      pde().add_hessian_action(loads, at, *adjoint_, solve_adjoint(loads, {.tolerance = tolerance}));
     }
-    at.adjoint_increment = &adjoint_increment;
-    return pde().hessian_action(at);
+    return model().parameters.take(loads);
   }
 
  private:
-  [[nodiscard]] const Pde& pde() const { return data_->discretization->pde; }
+  [[nodiscard]] const Discretization& model() const { return *data_->discretization; }
+  [[nodiscard]] const Pde& pde() const { return model().pde; }
 
-  /// -Bᵀ readings / noise variance. A sensor in a cell on the Dirichlet boundary must not load the fixed entries.
-  [[nodiscard]] Vector sensor_load(Vector readings) const {
-    readings.scale(-1 / data_->noise_variance);
-    Vector load = data_->discretization->sensors.apply_transpose(readings);
-    pde().constraints().set_zero(load);
-    return load;
+  /// For the state's part of `loads`, which it takes.
+  [[nodiscard]] Adjoint solve_adjoint(Loads& loads, const SolveOptions& options) const {
+    return pde().solve_adjoint(*forward_.jacobian, at_, loads.take(pde().variables().state, state().layout()), options);
   }
 
   std::shared_ptr<const Data> data_;
   Vector parameter_;
+  Carriers carriers_;
   bool trial_;
   ForwardSolution forward_;
-  Vector residual_;
+  FieldValues at_;
+  std::vector<double> multipliers_;  // the misfit's derivative by each predicted reading
   double misfit_ = 0;
-  mutable std::shared_ptr<const Vector> adjoint_;  // a neighbour's, as a guess, until there is a gradient
+  mutable std::shared_ptr<const Adjoint> adjoint_;  // a neighbour's, as a guess, until there is a gradient
   mutable std::optional<Vector> gradient_;
 };
 
@@ -86,8 +106,10 @@ class ReducedProblem final : public InverseProblem {
  public:
   explicit ReducedProblem(Data data) : data_(std::make_shared<Data>(std::move(data))) {}
 
-  [[nodiscard]] const EllipticPrior& prior() const override { return data_->discretization->prior; }
-  [[nodiscard]] std::int64_t data_count() const override { return data_->readings.global_size(); }
+  [[nodiscard]] const Prior& prior() const override { return *data_->discretization->prior; }
+  [[nodiscard]] std::int64_t data_count() const override {
+    return std::ranges::count_if(data_->readings.values, [](double value) { return !std::isnan(value); });
+  }
 
   [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
                                                                bool trial) const override {
@@ -96,28 +118,56 @@ class ReducedProblem final : public InverseProblem {
   }
 
   [[nodiscard]] double gradient_norm(const Vector& g) const override {
-    return std::sqrt(dot(g, prior().solve_mass(g)));
+    return std::sqrt(dot(g, data_->discretization->parameters.solve_mass(g)));
   }
 
  private:
   std::shared_ptr<const Data> data_;
 };
 
+void warn_of_unused_parameters(const ModelDescription& description, Reporter& reporter) {
+  const PdeDescription& pde = description.pde;
+  std::vector<form::Expr> all = {pde.residual.expression};
+  for (const BoundaryDensity& term : pde.boundary) all.push_back(term.residual.expression);
+  for (const PointSources& term : pde.sources) all.push_back(term.residual.expression);
+  for (const DirichletCondition& term : pde.dirichlet)
+    std::ranges::copy(term.value.components, std::back_inserter(all));
+  for (const SensorSet& set : description.sensors) std::ranges::copy(set.observed.components, std::back_inserter(all));
+  const std::vector<form::Symbol> used = form::symbols(all);
+  for (const ParameterDescription& parameter : description.parameters) {
+    if (std::ranges::find(used, parameter.name, &form::Symbol::name) != used.end()) continue;
+    reporter.warning(fmt::format("{}: no residual holds the parameter {}, so the data say nothing about it",
+                                 pde.residual.origin, parameter.name));
+  }
+}
+
 }  // namespace
 
-Discretization::Discretization(const ModelDescription& description, const std::shared_ptr<const Geometry>& geometry,
+Discretization::Discretization(const ModelDescription& description, std::shared_ptr<const ModelMesh> level,
                                const std::shared_ptr<Device>& solves, Reporter& reporter)
-    : pde(description.pde, geometry, {description.solver, solves, "the PDE"}, reporter),
-      sensors(pde.state_space(), description.sensors),
-      prior(description.prior, geometry, pde.parameter_space(),
-            {description.solver == SolverKind::direct ? SolverKind::automatic : description.solver, solves, {}},
-            reporter) {}
+    : mesh(std::move(level)),
+      parameters(description.parameters, *mesh,
+                 {description.solver == SolverKind::direct ? SolverKind::automatic : description.solver, solves, {}},
+                 reporter),
+      pde(description.pde, *mesh, parameters, {description.solver, solves, "the PDE"}, reporter),
+      sensors(description.sensors, *mesh, parameters, pde.variables(), description.pde.quadrature_degree, reporter),
+      prior(make_joint_prior(parameters, reporter)) {
+  warn_of_unused_parameters(description, reporter);
+}
+
+std::vector<double> Discretization::observe(const FieldValues& at) const {
+  std::vector<double> values = sensors.values(at);
+  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
+  if (bad == values.end()) return values;
+  throw InputError(
+      fmt::format("{}: this is {} at a sensor; look for a division by zero, or the root or logarithm of a number that "
+                  "is not positive",
+                  sensors.origin(bad - values.begin()), *bad));
+}
 
 std::shared_ptr<const InverseProblem> make_reduced_problem(std::shared_ptr<const Discretization> discretization,
                                                            const Readings& readings) {
-  Vector values = discretization->sensors.distribute(readings.values);
-  return std::make_shared<ReducedProblem>(
-      Data{std::move(discretization), std::move(values), readings.noise_std * readings.noise_std});
+  return std::make_shared<ReducedProblem>(Data{std::move(discretization), readings});
 }
 
 const Vector& state_of(const Linearization& linearization) {

@@ -2,23 +2,31 @@
 
 #include <memory>
 
-#include "model/elliptic_prior.hpp"
+#include "model/inverse_problem.hpp"
+#include "model/observations.hpp"
 #include "model/pde.hpp"
-#include "model/point_sampler.hpp"
 
 namespace infem {
 
-/// A PDE, its prior and its sensors on one mesh.
+/// A PDE, its parameters with their priors, and its sensors on one mesh.
 struct Discretization {
-  Discretization(const ModelDescription& description, const std::shared_ptr<const Geometry>& geometry,
+  Discretization(const ModelDescription& description, std::shared_ptr<const ModelMesh> level,
                  const std::shared_ptr<Device>& solves, Reporter& reporter);
+  Discretization(const Discretization&) = delete;
+  Discretization& operator=(const Discretization&) = delete;
 
+  /// Throws InputError if a reading is not finite. Collective.
+  [[nodiscard]] std::vector<double> observe(const FieldValues& at) const;
+
+  std::shared_ptr<const ModelMesh> mesh;
+  ParameterSpace parameters;
   Pde pde;
-  PointSampler sensors;
-  EllipticPrior prior;
+  Observations sensors;
+  std::unique_ptr<const Prior> prior;
 };
 
-/// The misfit |B u(m) - d|² / (2 noise_std²) as a function of the parameter alone, differentiated by adjoints.
+/// Half the sum of the squares of (predicted - reading) / noise_std, as a function of the parameters alone,
+/// differentiated by adjoints.
 std::shared_ptr<const InverseProblem> make_reduced_problem(std::shared_ptr<const Discretization> discretization,
                                                            const Readings& readings);
 

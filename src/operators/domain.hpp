@@ -22,6 +22,8 @@ struct CellSet {
 using Domain = std::vector<std::shared_ptr<const CellSet>>;
 
 Domain cell_domain(const Mesh& mesh);
+/// Of some `cells`, which ascend.
+Domain cell_domain(const Mesh& mesh, std::span<const std::int32_t> cells);
 Domain face_domain(const Mesh& mesh, std::span<const BoundaryFace> faces);
 
 }  // namespace infem

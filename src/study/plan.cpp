@@ -21,7 +21,8 @@ constexpr double safe_fraction = 0.9;
 /// shows: it grows from step to step, up to about a fifth of the number of data.
 double newton_vectors(const ProblemFile& file, double parameter_dofs) {
   constexpr double usual_iterations = 50, growth_per_step = 4, others = 16;
-  const double data = static_cast<double>(file.model.sensors.points.size()) * file.model.pde.state.components;
+  double data = 0;
+  for (const SensorSet& set : file.model.sensors) data += static_cast<double>(set.reading_count());
   const double iterations = std::min({usual_iterations, growth_per_step * file.map->max_iterations, 5 + data / 5});
   return std::min(2 * iterations + others, map_vector_count(parameter_dofs));
 }
@@ -30,6 +31,29 @@ double newton_vectors(const ProblemFile& file, double parameter_dofs) {
 double lanczos_vectors(const EigenOptions& options, double parameter_dofs) {
   const double most = eigen_vector_count(options, parameter_dofs);
   return options.rank ? std::min(most, 5.5 * *options.rank + 30) : most;
+}
+
+/// How many scalar fields a value of the parameters has in the files, and a solution with its derived fields.
+int parameter_fields(const ProblemFile& file) {
+  int count = 0;
+  for (const ParameterDescription& parameter : file.model.parameters)
+    count += parameter.is_constant() ? 0 : parameter.components;
+  return count;
+}
+
+int solution_fields(const ProblemFile& file) {
+  int count = parameter_fields(file) + file.model.pde.state.components;
+  for (const auto& [name, value] : file.output.fields) count += static_cast<int>(value.components.size());
+  return count;
+}
+
+double probe_vectors(const ProblemFile& file) {
+  std::size_t count = 0;
+  for (const ParameterDescription& parameter : file.model.parameters) {
+    count +=
+        parameter.components * (parameter.regions ? parameter.regions->names.size() : file.output.probes.points.size());
+  }
+  return static_cast<double>(count);
 }
 
 MemoryModel model_on_every_rank(const ModelDescription& description, const Placement& placement,
@@ -44,22 +68,26 @@ MemoryModel model_on_every_rank(const ModelDescription& description, const Place
 
 std::vector<StageRequest> stages_of_run(const ProblemFile& file, double parameter_dofs) {
   const bool synthetic = std::holds_alternative<SyntheticData>(file.data);
-  const double kept = static_cast<double>(file.output.probes.points.size()) + (synthetic ? 1 : 0);
-  int plotted = 1;
+  const double kept = probe_vectors(file) + (synthetic ? 1 : 0);
+  int plotted = parameter_fields(file);
   std::vector<StageRequest> stages;
   const auto add = [&](const char* name, int linearizations, double vectors, int fields) {
-    stages.push_back({name, {linearizations, kept + vectors, plot_memory_bytes(file.model, plotted += fields)}});
+    stages.push_back({name, {linearizations, kept + vectors, plot_memory_bytes(file, plotted += fields)}});
   };
-  const int both_fields = 1 + file.model.pde.state.components;
+  const int both_fields = solution_fields(file);
   if (synthetic) add(stage::synthetic_data, 1, 1, both_fields);
   if (file.map) add(stage::map, 2, newton_vectors(file, parameter_dofs), both_fields);
   if (const auto& laplace = file.laplace) {
     const double basis = lanczos_vectors(laplace->eigen, parameter_dofs);
     add(stage::eigenpairs, 1, basis, 0);
-    add(stage::posterior, 0, basis + laplace->samples, 2 + laplace->samples);
+    add(stage::posterior, 0, basis + laplace->samples, (2 + laplace->samples) * parameter_fields(file));
   }
   if (stages.empty()) add(stage::setup, 0, 0, 0);
   return stages;
+}
+
+std::vector<StageRequest> stages_of_forward(const ProblemFile& file, double /*parameter_dofs*/) {
+  return {{stage::forward, {1, 3, plot_memory_bytes(file, solution_fields(file))}}};
 }
 
 std::vector<StageRequest> stages_of_verify(const ProblemFile& /*file*/, double /*parameter_dofs*/) {

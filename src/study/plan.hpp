@@ -19,6 +19,7 @@ struct StageRequest {
 
 /// The stages that `run` has for this file.
 std::vector<StageRequest> stages_of_run(const ProblemFile& file, double parameter_dofs);
+std::vector<StageRequest> stages_of_forward(const ProblemFile& file, double parameter_dofs);
 std::vector<StageRequest> stages_of_verify(const ProblemFile& file, double parameter_dofs);
 
 /// Fits stages to the memory of one placement. Every method is collective, and gives all ranks the same choices.

@@ -6,6 +6,6 @@
 namespace infem {
 
 /// Says where the prior on this mesh is not the one that its scales describe.
-void advise_on_prior(const ProblemSummary& problem, Reporter& reporter);
+void advise_on_prior(const ParameterSummary& parameter, const MeshSource& mesh, Reporter& reporter);
 
 }  // namespace infem

@@ -8,6 +8,8 @@
 #include "base/host_limits.hpp"
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
+#include "study/data_summary.hpp"
+#include "study/field_output.hpp"
 #include "study/output/result_files.hpp"
 #include "study/setup.hpp"
 #include "study/study.hpp"
@@ -43,10 +45,9 @@ class KeptParameter {
   std::optional<std::vector<double>> on_host_;
 };
 
-Vector square_root(const Vector& variance) {
-  std::vector<double> values = variance.to_host();
-  for (double& value : values) value = std::sqrt(value);
-  return Vector::from_host(variance.layout(), values);
+Vector square_root(Vector variance) {
+  variance.device().square_root_entries(variance.owned());
+  return variance;
 }
 
 /// The stages of one run, and what each leaves for the next.
@@ -61,10 +62,28 @@ class Run {
         clock_(clock),
         stage_clock_(clock) {}
 
-  Summary run() {
-    locate_probes();
-    try {
+  Summary invert() {
+    return run([&] {
+      locate_probes();
       run_stages();
+    });
+  }
+
+  Summary solve_forward(const ParameterValue& at) {
+    return run([&] { write_state(at); });
+  }
+
+ private:
+  [[nodiscard]] const PdeModel& model() const { return setup_.model(); }
+
+  Summary run(const std::function<void()>& stages) {
+    summary_.problem = setup_.problem();
+    summary_.synthetic = std::holds_alternative<SyntheticData>(file_.data);
+    if (!summary_.synthetic) readings_ = std::get<Readings>(file_.data);
+    try {
+      stages();
+      summary_.status = Summary::Status::done;
+      files_.write_summary(current_summary());
     } catch (const InputError& error) {
       // A fault in the input that shows at the first solve is no reason to replace earlier results.
       if (files_.has_written()) record_failure(error.what());
@@ -76,28 +95,38 @@ class Run {
     return summary_;
   }
 
- private:
-  [[nodiscard]] const PdeModel& model() const { return setup_.model(); }
+  void write_state(const ParameterValue& at) {
+    end_stage(stage::setup);
+    announce_stage();
+    Vector parameter, state;
+    setup_.run_stage(stage::forward, [&] {
+      const Vector given = model().interpolate_parameter(at);
+      state = model().solve_state(given);
+      parameter = given;
+    });
+    const std::vector<double> predicted = model().observe(state, parameter);
+    summary_.problem.data = summarise_data(file_, readings_, predicted);
+    end_stage(stage::forward);
+    save([&](FieldOutput& fields) {
+      fields.add_solution("", parameter, state);
+      std::vector<Quantity> columns = {{"predicted", predicted}};
+      if (!summary_.synthetic) columns = fit_quantities(readings_, predicted);
+      files_.write_sensor_tables(result_name::sensor_fit, columns);
+    });
+  }
 
   void run_stages() {
-    if (const auto* request = std::get_if<SyntheticData>(&file_.data)) {
-      make_data(*request);
-    } else {
-      readings_ = std::get<Readings>(file_.data);
-      summary_.noise_std = readings_.noise_std;
-    }
+    if (summary_.synthetic) make_data();
     if (file_.map) {
       find_map(*file_.map);
     } else {
       setup_.log().note("the file has no [map] or [laplace] table, so nothing is inferred");
-      if (!truth_) save([] {});
+      if (!truth_) save([](FieldOutput&) {});
     }
     if (file_.laplace) {
       find_spectrum(file_.laplace->eigen);
       describe_posterior(*file_.laplace);
     }
-    summary_.status = Summary::Status::done;
-    files_.write_summary(current_summary());
   }
 
   /// `work` may be started again, on the CPU.
@@ -130,27 +159,33 @@ class Run {
 
   void locate_probes() {
     compute(stage::setup, [] {});
-    for (const Point& point : file_.output.probes.points) summary_.probes.emplace_back().at = point;
-    summary_.problem = setup_.problem();
-    summary_.synthetic = std::holds_alternative<SyntheticData>(file_.data);
+    for (const Probe& probe : probes_) {
+      ProbeSummary& summary = summary_.probes.emplace_back();
+      summary.parameter = probe.parameter;
+      summary.component = probe.component;
+      if (const auto& regions = file_.model.parameters[probe.parameter].regions) {
+        summary.region = regions->names[probe.place];
+      } else {
+        summary.at = file_.output.probes.points[probe.place];
+      }
+    }
     end_stage(stage::setup);
     announce_stage();
   }
 
-  void make_data(const SyntheticData& request) {
+  void make_data() {
     Vector state;
     compute(stage::synthetic_data, [&] {
-      truth_ = true_parameter(model(), request);
+      truth_ = true_parameter(model(), file_);
       evaluate_probes(truth_.in(model()), &ProbeSummary::truth);
       state = model().solve_state(truth_.in(model()));
-      readings_ = add_noise(model().observe(state), request);
+      readings_ = add_noise(model().observe(state, truth_.in(model())), file_);
     });
-    summary_.noise_std = readings_.noise_std;
+    summary_.problem.data = summarise_data(file_, readings_, {});
     end_stage(stage::synthetic_data);
-    save([&] {
-      plot(Field::parameter, "truth", truth_.in(model()));
-      plot(Field::state, "truth", state);
-      files_.write_synthetic_data(file_.model, readings_);
+    save([&](FieldOutput& fields) {
+      fields.add_solution("_truth", truth_.in(model()), state);
+      files_.write_sensor_tables(result_name::synthetic_data, reading_quantities(readings_));
     });
   }
 
@@ -158,11 +193,9 @@ class Run {
     std::string failure;
     compute(stage::map, [&] { failure = optimise(options); });
     end_stage(stage::map);
-    save([&] {
-      const Vector& state = PdeModel::state_at(*point_);
-      plot(Field::parameter, "map", point_->parameter());
-      plot(Field::state, "map", state);
-      files_.write_sensor_fit(file_.model, readings_, model().observe(state));
+    save([&](FieldOutput& fields) {
+      fields.add_solution("_map", point_->parameter(), PdeModel::state_at(*point_));
+      files_.write_sensor_tables(result_name::sensor_fit, fit_quantities(readings_, predicted_));
     });
     is_map_saved_ = true;
     if (!failure.empty()) throw SolveError(failure);
@@ -192,12 +225,16 @@ class Run {
     map.reference_gradient_norm = result.reference_gradient_norm;
     map.newton_iterations = result.newton_iterations;
     map.cg_iterations = result.cg_iterations;
-    map.rms_standardized_residual = std::sqrt(2 * result.misfit / static_cast<double>(readings_.values.size()));
+    map.rms_standardized_residual = std::sqrt(2 * result.misfit / static_cast<double>(problem_->data_count()));
+    predicted_ = model().observe(PdeModel::state_at(*point_), point_->parameter());
+    summary_.problem.data = summarise_data(file_, readings_, predicted_);
     if (truth_) {
-      map.relative_error = relative_error(point_->parameter());
-      map.prior_mean_relative_error = relative_error(model().prior().mean());
+      compare_with_truth(point_->parameter(), &ParameterSummary::relative_error);
+      compare_with_truth(model().prior().mean(), &ParameterSummary::prior_mean_relative_error);
     }
-    if (map.converged) warn_of_poor_fit(map.rms_standardized_residual);
+    for (const DataSummary& set : summary_.problem.data) {
+      if (map.converged) warn_of_poor_fit(set);
+    }
     if (map.converged) warn_of_loose_tolerance(result.distance_bound);
     summary_.map = std::move(map);
     evaluate_probes(point_->parameter(), &ProbeSummary::map);
@@ -207,7 +244,7 @@ class Run {
   void find_spectrum(const EigenOptions& options) {
     compute(stage::eigenpairs, [&] { find_pairs(options); });
     end_stage(stage::eigenpairs);
-    save([] {});
+    save([](FieldOutput&) {});
   }
 
   void find_pairs(const EigenOptions& options) {
@@ -237,7 +274,7 @@ class Run {
       const LaplacePosterior posterior(model().prior(), map_.in(model()), std::exchange(pairs_, {}).value(),
                                        setup_.log());
       for (std::size_t i = 0; i < probes_.size(); ++i) {
-        summary_.probes[i].variances = posterior.variances(probes_[i]);
+        summary_.probes[i].variances = posterior.variances(probes_[i].functional);
         setup_.log().progress("probe variances", static_cast<std::int64_t>(i) + 1, std::ssize(probes_));
       }
       variances = posterior.variance_fields(request.variance, setup_.log());
@@ -248,20 +285,23 @@ class Run {
     });
     summary_.laplace->std_field = {.samples = variances.samples, .relative_error = variances.relative_error};
     end_stage(stage::posterior);
-    save([&] {
-      plot(Field::parameter, "prior_std", square_root(variances.prior));
-      plot(Field::parameter, "posterior_std", square_root(variances.posterior));
-      for (int i = 0; i < request.samples; ++i) plot(Field::parameter, fmt::format("sample_{}", i + 1), samples[i]);
+    save([&](FieldOutput& fields) {
+      fields.add_parameters("_prior_std", square_root(std::move(variances.prior)));
+      fields.add_parameters("_posterior_std", square_root(std::move(variances.posterior)));
+      for (int i = 0; i < request.samples; ++i)
+        fields.add_parameters(fmt::format("_sample_{}", i + 1), samples[i], false);
     });
   }
 
   void evaluate_probes(const Vector& parameter, std::optional<double> ProbeSummary::* entry) {
-    for (std::size_t i = 0; i < probes_.size(); ++i) summary_.probes[i].*entry = dot(probes_[i], parameter);
+    for (std::size_t i = 0; i < probes_.size(); ++i) summary_.probes[i].*entry = dot(probes_[i].functional, parameter);
   }
 
-  [[nodiscard]] double relative_error(Vector parameter) {
+  void compare_with_truth(Vector parameter, std::optional<double> ParameterSummary::* entry) {
     parameter.add(-1, truth_.in(model()));
-    return model().parameter_l2_norm(parameter) / model().parameter_l2_norm(truth_.in(model()));
+    const std::vector<double> errors = model().parameter_l2_norms(parameter);
+    const std::vector<double> sizes = model().parameter_l2_norms(truth_.in(model()));
+    for (std::size_t i = 0; i < errors.size(); ++i) summary_.problem.parameters[i].*entry = errors[i] / sizes[i];
   }
 
   /// The gradient at the prior mean grows as 1 / noise², so precise data can meet the tolerance early.
@@ -273,18 +313,14 @@ class Run {
         distance_bound));
   }
 
-  void warn_of_poor_fit(double rms) {
+  void warn_of_poor_fit(const DataSummary& set) {
+    const double rms = set.rms_standardized_residual();
     constexpr double beyond_chance = 3;
     if (rms <= beyond_chance) return;
     setup_.log().warning(fmt::format(
-        "the MAP point misses the data by {:.3g} times noise_std (root mean square), so its uncertainty is "
+        "the MAP point misses the data{} by {:.3g} times noise_std (root mean square), so its uncertainty is "
         "understated; check noise_std, the units of the data, the model, and whether the prior is too narrow",
-        rms));
-  }
-
-  void plot(Field field, const std::string& suffix, const Vector& values) {
-    const FieldDescription& described = field == Field::state ? file_.model.pde.state : file_.model.pde.parameter;
-    files_.add_field(described.name + "_" + suffix, described.components, model().plot_values(field, values));
+        set.name.empty() ? "" : " " + set.name, rms));
   }
 
   void end_stage(const char* name) {
@@ -306,12 +342,11 @@ class Run {
   }
 
   /// Writes the results of the stage that has just ended.
-  void save(const std::function<void()>& write_results) {
-    if (!files_.has_written()) {
-      files_.start(model().plot_mesh());
-      plot(Field::parameter, "prior_mean", model().prior().mean());
-    }
-    write_results();
+  void save(const std::function<void(FieldOutput&)>& write_results) {
+    const bool is_first = !files_.has_written();
+    FieldOutput fields(model(), file_, files_);
+    if (is_first && summary_.problem.has_priors) fields.add_parameters("_prior_mean", model().prior().mean());
+    write_results(fields);
     files_.write_fields();
     summary_.stages.back().output_seconds = stage_clock_.seconds();
     summary_.stages.back().peak_memory_bytes = communicator_.max(peak_memory_bytes());
@@ -347,9 +382,10 @@ class Run {
   Stopwatch clock_, stage_clock_;
   SolveCounts counts_;  // at the start of the stage
   Summary summary_;
-  std::vector<Vector> probes_;
+  std::vector<Probe> probes_;
   KeptParameter truth_, map_;
   Readings readings_;
+  std::vector<double> predicted_;
   std::shared_ptr<const InverseProblem> problem_;
   std::shared_ptr<const Linearization> point_;
   std::optional<Eigenpairs> pairs_;
@@ -363,9 +399,20 @@ Summary run_study(const StudyRequest& request, const std::filesystem::path& fold
   const Stopwatch clock;
   Setup setup(request, stages_of_run, communicator, observer);
   setup.require_room();
-  ResultFiles files(folder, setup.file().data_file, communicator);
+  ResultFiles files(folder, setup.file(), communicator);
   setup.build_model();
-  return Run(setup, files, communicator, observer, clock).run();
+  return Run(setup, files, communicator, observer, clock).invert();
+}
+
+Summary forward_study(const StudyRequest& request, const std::vector<std::string>& at,
+                      const std::filesystem::path& folder, const Communicator& communicator, StudyObserver& observer) {
+  const Stopwatch clock;
+  Setup setup(request, stages_of_forward, communicator, observer, Purpose::forward_solve);
+  const ParameterValue value = setup.file().parameter_value(at, "--at", setup.file().prior_mean());
+  setup.require_room();
+  ResultFiles files(folder, setup.file(), communicator);
+  setup.build_model();
+  return Run(setup, files, communicator, observer, clock).solve_forward(value);
 }
 
 }  // namespace infem

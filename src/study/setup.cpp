@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/host_limits.hpp"
 #include "base/threads.hpp"
+#include "study/data_summary.hpp"
 #include "study/format_bytes.hpp"
 #include "study/prior_advice.hpp"
 
@@ -21,9 +22,9 @@ bool add_if_new(std::vector<std::string>& messages, std::string_view message) {
   return true;
 }
 
-ProblemFile read_on_every_rank(const StudyRequest& request, const Communicator& communicator) {
+ProblemFile read_on_every_rank(const StudyRequest& request, Purpose purpose, const Communicator& communicator) {
   ProblemFile file;
-  communicator.agree_on_errors([&] { file = read_problem_file(request.problem_file, request.overrides); });
+  communicator.agree_on_errors([&] { file = read_problem_file(request.problem_file, request.overrides, purpose); });
   return file;
 }
 
@@ -49,16 +50,18 @@ void MessageLog::share_warnings(const Communicator& communicator) {
   shared_ = warnings_.size();
 }
 
-Setup::Setup(const StudyRequest& request, StageList stages, Communicator communicator, StudyObserver& observer)
+Setup::Setup(const StudyRequest& request, StageList stages, Communicator communicator, StudyObserver& observer,
+             Purpose purpose)
     : communicator_(std::move(communicator)),
       observer_(&observer),
       log_(observer),
-      file_(read_on_every_rank(request, communicator_)),
+      file_(read_on_every_rank(request, purpose, communicator_)),
       threads_(static_cast<int>(communicator_.max(use_threads(communicator_, request.threads, log_)))),
       placement_(request.placement ? *request.placement : open_placement(request.device, communicator_, log_)),
       program_bytes_(peak_memory_bytes()),
       planner_(file_.model, placement_, communicator_, program_bytes_),
       stages_(stages(file_, planner_.model().parameter_dofs())) {
+  problem_.has_priors = purpose == Purpose::inversion;
   for (const std::string& note : file_.notes) log_.note(note);
   if (!placement_.may_fall_back || !placement_.accelerator()) return;
   for (const StageRequest& stage : stages_) {
@@ -175,22 +178,27 @@ void Setup::run_stage(const std::string& name, const std::function<void()>& work
 
 void Setup::build_model() {
   const ModelDescription& description = file_.model;
-  run_stage(stage::setup,
-            [&] { model_.emplace(description, card_counters_ ? reserve_.value() : communicator_, placement_, log_); });
+  run_stage(stage::setup, [&] {
+    model_.emplace(description, card_counters_ ? reserve_.value() : communicator_, placement_, log_);
+    for (const auto& [name, value] : file_.output.fields) model_->prepare_output(value);
+  });
   const PdeModel& model = this->model();
   problem_.mesh = description.mesh;
   problem_.state = description.pde.state;
-  problem_.parameter = description.pde.parameter;
-  problem_.state_dofs = model.dofs(Field::state);
-  problem_.parameter_dofs = model.dofs(Field::parameter);
-  problem_.sensors = std::ssize(description.sensors.points);
+  problem_.state_dofs = model.state_dofs();
+  for (const std::int64_t dofs : model.parameter_dofs()) {
+    const ParameterDescription& parameter = description.parameters[problem_.parameters.size()];
+    problem_.parameters.push_back(
+        {parameter, dofs, prior_scales(parameter.prior, dimension_of(parameter, description.mesh.dimension))});
+    problem_.parameter_dofs += dofs;
+  }
+  const auto* measured = std::get_if<Readings>(&file_.data);
+  problem_.data = summarise_data(file_, measured != nullptr ? *measured : Readings(), {});
   problem_.linear = model.is_linear();
   problem_.symmetric = model.is_symmetric();
   problem_.solver = model.solver_description();
-  problem_.prior = description.prior;
-  problem_.prior_scales = prior_scales(description.prior, description.mesh.dimension);
   observer_->problem_built(problem_, hardware());
-  advise_on_prior(problem_, log_);
+  for (const ParameterSummary& parameter : problem_.parameters) advise_on_prior(parameter, problem_.mesh, log_);
 }
 
 Plan plan_study(const StudyRequest& request, const Communicator& communicator, StudyObserver& observer) {

@@ -41,7 +41,8 @@ class Setup {
   using StageList = std::vector<StageRequest> (*)(const ProblemFile& file, double parameter_dofs);
 
   /// Where it may, it takes the CPU for stages that do not fit the card.
-  Setup(const StudyRequest& request, StageList stages, Communicator communicator, StudyObserver& observer);
+  Setup(const StudyRequest& request, StageList stages, Communicator communicator, StudyObserver& observer,
+        Purpose purpose = Purpose::inversion);
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 

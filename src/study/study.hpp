@@ -40,10 +40,15 @@ Summary run_study(const StudyRequest& request, const std::filesystem::path& fold
 /// What `run_study` would choose and need. A problem that does not fit is a result, not an error.
 Plan plan_study(const StudyRequest& request, const Communicator& communicator, StudyObserver& observer);
 
-/// Functions of the coordinates.
+/// The state at one value of the parameters, with the derived fields and what the sensors read. `at` is as for
+/// `ProblemFile::parameter_value`; by default they are the priors' means.
+Summary forward_study(const StudyRequest& request, const std::vector<std::string>& at,
+                      const std::filesystem::path& folder, const Communicator& communicator, StudyObserver& observer);
+
+/// As for `ProblemFile::parameter_value`.
 struct VerifyRequest {
-  std::optional<std::string> at;         ///< by default the prior's mean
-  std::optional<std::string> direction;  ///< by default a fixed draw from the prior
+  std::vector<std::string> at;         ///< by default the prior's mean
+  std::vector<std::string> direction;  ///< by default a fixed draw from the prior
 };
 
 struct Verification {

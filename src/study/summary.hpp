@@ -12,7 +12,8 @@
 #include "model/memory_estimate.hpp"
 #include "study/input/prior_scales.hpp"
 
-// What a run has found so far, as plain values with the names of summary.json.
+// What a run has found so far, as plain values with the names of summary.json.#include <cmath>
+
 namespace infem {
 
 struct HardwareSummary {
@@ -25,15 +26,34 @@ struct HardwareSummary {
   std::string fallback;                ///< why `auto` left the card for the CPU; else empty
 };
 
+struct ParameterSummary {
+  ParameterDescription description;
+  std::int64_t dofs = 0;
+  std::optional<PriorScales> scales{};
+  /// With synthetic data: L2 distances from the truth, relative to its norm.
+  std::optional<double> relative_error{}, prior_mean_relative_error{};
+};
+
+struct DataSummary {
+  std::string name;
+  std::int64_t sensors = 0, readings = 0, skipped = 0;
+  std::optional<double> noise_std;  ///< if all its readings have the same
+  std::optional<double> misfit;     ///< at the MAP point, or at the parameters of a forward solve
+
+  [[nodiscard]] double rms_standardized_residual() const {
+    return std::sqrt(2 * misfit.value() / static_cast<double>(readings));
+  }
+};
+
 struct ProblemSummary {
   MeshSource mesh;
-  FieldDescription state, parameter;
+  FieldDescription state;
   std::int64_t state_dofs = 0, parameter_dofs = 0;
-  std::int64_t sensors = 0;
+  std::vector<ParameterSummary> parameters;
+  std::vector<DataSummary> data;
+  bool has_priors = true;  ///< a forward solve has none
   bool linear = false, symmetric = false;
   std::string solver;
-  PriorDescription prior;
-  std::optional<PriorScales> prior_scales;
   double estimated_memory_bytes = 0, estimated_device_bytes = 0;  ///< of one rank
 };
 
@@ -78,8 +98,6 @@ struct MapSummary {
   std::vector<NewtonStep> history;
   std::vector<DeviceCounters> step_counters;  ///< for each row of the history, if a device did the work
   double rms_standardized_residual = 0;
-  /// With synthetic data: L2 distances from the truth, relative to its norm.
-  std::optional<double> relative_error, prior_mean_relative_error;
 };
 
 struct LaplaceSummary {
@@ -96,7 +114,10 @@ struct LaplaceSummary {
 };
 
 struct ProbeSummary {
-  Point at{};
+  std::size_t parameter = 0;
+  int component = 0;
+  std::optional<Point> at;  ///< empty for a value of a parameter with regions
+  std::string region;
   std::optional<double> map, truth;
   std::optional<Variances> variances;
 };
@@ -108,6 +129,7 @@ inline constexpr const char* map = "map";
 inline constexpr const char* eigenpairs = "eigenpairs";
 inline constexpr const char* posterior = "posterior";
 inline constexpr const char* verify = "verify";
+inline constexpr const char* forward = "forward";
 }  // namespace stage
 
 struct Summary {
@@ -117,7 +139,6 @@ struct Summary {
   HardwareSummary hardware;
   ProblemSummary problem;
   bool synthetic = false;
-  std::optional<double> noise_std;
   std::optional<MapSummary> map;
   std::optional<LaplaceSummary> laplace;
   std::vector<ProbeSummary> probes;
@@ -130,7 +151,13 @@ struct Summary {
 inline const char* name_of(HessianKind kind) { return kind == HessianKind::full ? "full" : "gauss-newton"; }
 
 inline const char* name_of(PriorDescription::Kind kind) {
-  return kind == PriorDescription::Kind::bilaplacian ? "bilaplacian" : "laplacian";
+  return std::array{"bilaplacian", "laplacian", "independent", "dense"}.at(static_cast<std::size_t>(kind));
+}
+
+/// As the key `space` has it.
+inline const char* space_name(const ParameterDescription& parameter) {
+  if (parameter.regions) return parameter.is_constant() ? "constant" : "regions";
+  return parameter.order == 0 ? "L2" : "H1";
 }
 
 }  // namespace infem

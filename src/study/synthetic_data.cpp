@@ -1,33 +1,50 @@
 #include "study/synthetic_data.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "base/errors.hpp"
 #include "base/random.hpp"
 
 namespace infem {
 
-Vector true_parameter(const PdeModel& model, const SyntheticData& request) {
-  if (request.truth) return model.interpolate_parameter(*request.truth);
-  Vector truth = model.prior().sample(request.truth_key);
-  truth.add(1, model.prior().mean());
-  return truth;
+Vector true_parameter(const PdeModel& model, const ProblemFile& file) {
+  const auto& request = std::get<SyntheticData>(file.data);
+  ParameterValue values = file.prior_mean();
+  std::vector<bool> is_given;
+  for (const std::optional<FieldValue>& value : request.truth) {
+    if (value) values[is_given.size()] = *value;
+    is_given.push_back(value.has_value());
+  }
+  Vector given = model.interpolate_parameter(values);
+  if (std::ranges::count(is_given, false) == 0) return given;
+  Vector drawn = model.prior().sample(request.truth_key);
+  drawn.add(1, model.prior().mean());
+  return model.mix_parameters(given, drawn, is_given);
 }
 
-Readings add_noise(std::vector<double> exact, const SyntheticData& request) {
-  double largest = 0;
-  for (const double value : exact) largest = std::max(largest, std::abs(value));
-  Readings readings{.values = std::move(exact),
-                    .noise_std = request.noise_std.value_or(request.relative_noise * largest)};
-  if (!std::isnormal(readings.noise_std * readings.noise_std)) {
-    throw InputError(
-        "the true state is zero at every sensor, so noise relative to the largest reading has no size; check the "
-        "source terms and the boundary values, or give data.noise_std");
+Readings add_noise(std::vector<double> exact, const ProblemFile& file) {
+  Readings readings{std::move(exact), {}};
+  for (std::size_t set = 0; set < file.sets.size(); ++set) {
+    const SensorSet& sensors = file.model.sensors[set];
+    double largest = 0;
+    for (const double value : std::span(readings.values).subspan(readings.noise_std.size(), sensors.reading_count())) {
+      largest = std::max(largest, std::abs(value));
+    }
+    const double noise_std = file.sets[set].noise_std.value_or(file.sets[set].relative_noise * largest);
+    if (!std::isnormal(noise_std * noise_std)) {
+      throw InputError(fmt::format(
+          "{}: the true reading is zero at every sensor, so noise relative to the largest reading has no size; check "
+          "the source terms and the boundary values, or give noise_std",
+          sensors.observed.origin));
+    }
+    readings.noise_std.insert(readings.noise_std.end(), sensors.reading_count(), noise_std);
   }
+  const std::uint64_t key = std::get<SyntheticData>(file.data).noise_key;
   for (std::size_t i = 0; i < readings.values.size(); ++i) {
-    readings.values[i] += readings.noise_std * random_normal(request.noise_key, i);
+    readings.values[i] += readings.noise_std[i] * random_normal(key, i);
   }
   return readings;
 }

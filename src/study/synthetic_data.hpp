@@ -8,9 +8,9 @@
 namespace infem {
 
 /// The parameter that the readings are made from. Collective.
-Vector true_parameter(const PdeModel& model, const SyntheticData& request);
+Vector true_parameter(const PdeModel& model, const ProblemFile& file);
 
 /// `exact` plus noise that depends on the request's key alone. Throws InputError if the noise would be zero.
-Readings add_noise(std::vector<double> exact, const SyntheticData& request);
+Readings add_noise(std::vector<double> exact, const ProblemFile& file);
 
 }  // namespace infem

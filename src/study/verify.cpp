@@ -8,9 +8,9 @@ namespace {
 constexpr std::uint64_t direction_key = 0x7665726966790000;
 
 Readings readings_of(const ProblemFile& file, const PdeModel& model) {
-  const auto* request = std::get_if<SyntheticData>(&file.data);
-  if (request == nullptr) return std::get<Readings>(file.data);
-  return add_noise(model.observe(model.solve_state(true_parameter(model, *request))), *request);
+  if (const auto* measured = std::get_if<Readings>(&file.data)) return *measured;
+  const Vector truth = true_parameter(model, file);
+  return add_noise(model.observe(model.solve_state(truth), truth), file);
 }
 
 }  // namespace
@@ -19,9 +19,10 @@ Verification verify_study(const StudyRequest& request, const VerifyRequest& wher
                           StudyObserver& observer) {
   Setup setup(request, stages_of_verify, communicator, observer);
   const ProblemFile& file = setup.file();
-  const FieldValue at = where.at ? file.parameter_value(*where.at, "--at") : file.model.prior.mean;
-  std::optional<FieldValue> direction;
-  if (where.direction) direction = file.parameter_value(*where.direction, "--direction");
+  const ParameterValue at = file.parameter_value(where.at, "--at", file.prior_mean());
+  ParameterValue zero = at;
+  for (FieldValue& value : zero) std::ranges::fill(value.components, 0);
+  const ParameterValue direction = file.parameter_value(where.direction, "--direction", zero);
   setup.require_room();
   setup.build_model();
 
@@ -30,7 +31,8 @@ Verification verify_study(const StudyRequest& request, const VerifyRequest& wher
     const PdeModel& model = setup.model();
     const Vector parameter = model.interpolate_parameter(at);
     // A draw has the prior's scale, whatever the units, and is orthogonal to no error but by chance.
-    const Vector along = direction ? model.interpolate_parameter(*direction) : model.prior().sample(direction_key);
+    const Vector along =
+        where.direction.empty() ? model.prior().sample(direction_key) : model.interpolate_parameter(direction);
     check = check_derivatives(*model.inverse_problem(readings_of(file, model)), parameter, along);
   });
   return {.check = check, .hardware = setup.hardware(), .problem = setup.problem()};

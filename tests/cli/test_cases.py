@@ -33,7 +33,8 @@ def test_map_point_and_posterior(case, ranks, tmp_path):
 def test_synthetic_example_recovers_its_truth(tmp_path):
     summary = Run(ROOT / "examples/synthetic-2d/problem.toml", tmp_path, "mesh.box.cells=[32,16]").summary
     assert summary["warnings"] == []
-    assert summary["map"]["relative_error"] < 0.5 * summary["map"]["prior_mean_relative_error"]
+    for parameter in summary["parameters"].values():
+        assert parameter["relative_error"] < 0.5 * parameter["prior_mean_relative_error"]
     for probe in summary["probes"]:
         assert abs(probe["map"] - probe["truth"]) < 3 * probe["posterior_variance"] ** 0.5
 

@@ -125,7 +125,7 @@ def test_the_answer_does_not_depend_on_units_or_origin(length, east, north, tmp_
         f"prior.delta={2.4 / length}",
     )
     assert answers(run.summary) == pytest.approx(answers(unit), rel=1e-6)
-    assert run.summary["prior"]["correlation_length"] == pytest.approx([length, length])
+    assert run.summary["parameters"]["m"]["prior"]["correlation_length"] == pytest.approx([length, length])
     assert run.fields()["points"][0, :2].tolist() == moved(0, 0)
 
 

@@ -109,7 +109,7 @@ def test_synthetic_noise_has_the_size_asked_for(tmp_path):
 def test_synthetic_data_reads_back_even_from_the_folder_being_replaced(tmp_path):
     out = tmp_path / "out"
     made = Run(small_problem(tmp_path, data=SYNTHETIC + 'truth = "0.5"\n', stages=MAP), out).summary
-    assert made["map"]["prior_mean_relative_error"] == pytest.approx(1)
+    assert made["parameters"]["m"]["prior_mean_relative_error"] == pytest.approx(1)
     problem = small_problem(tmp_path, data=MEASURED, stages=MAP)
     again = Run(problem, out, 'data.file="out/synthetic_data.csv"', f"data.noise_std={made['data']['noise_std']}")
     assert again.summary["map"]["cost"] == pytest.approx(made["map"]["cost"], rel=1e-9)

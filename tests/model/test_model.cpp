@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "base/errors.hpp"
+#include "model/given/field_values.hpp"
 #include "model/pde_model.hpp"
 #include "model/reduced_problem.hpp"
 #include "support/forms.hpp"
@@ -20,11 +21,12 @@ FieldValue value(const std::string& text, int dimension = 2) { return {{parse(te
 ModelDescription describe(const std::string& residual, Box box = {2, {7, 5, 1}}, int order = 2) {
   ModelDescription model;
   model.mesh = box;
-  model.pde = {{"u", order}, {"m", 1}, 2 * order + 2, {parse(residual, box.dimension), "residual"}, {}, {}};
+  model.parameters = {{{"m", 1}}};
+  model.pde = {{"u", order}, 2 * order + 2, {parse(residual, box.dimension), "residual"}, {}, {}};
   model.pde.dirichlet = {{{{"left"}, {}, "on"}, value("1 + y")}};
-  model.prior.mean = value("0.1*x");
+  model.parameters[0].prior.mean = value("0.1*x");
   // On the Dirichlet boundary, beside it, and inside.
-  model.sensors = {{{0, 0.5, 0}, {0.02, 0.3, 0}, {0.5, 0.5, 0}, {0.9, 0.2, 0}}, {"a", "b", "c", "d"}};
+  model.sensors = {{value("u"), {{{0, 0.5, 0}, {0.02, 0.3, 0}, {0.5, 0.5, 0}, {0.9, 0.2, 0}}, {"a", "b", "c", "d"}}}};
   return model;
 }
 
@@ -36,9 +38,9 @@ constexpr const char* darcy = "exp(m) * inner(grad(u), grad(test(u))) - test(u)"
 
 /// The order of the remainder of the misfit's second-order Taylor expansion.
 double remainder_order(const PdeModel& model, HessianKind kind) {
-  const auto problem = model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, 0.1});
-  const Vector at = model.interpolate_parameter(value("0.4*sin(3*x) + 0.3*y"));
-  const Vector direction = model.interpolate_parameter(value("cos(2*x*y) - x"));
+  const auto problem = model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}});
+  const Vector at = model.interpolate_parameter({value("0.4*sin(3*x) + 0.3*y")});
+  const Vector direction = model.interpolate_parameter({value("cos(2*x*y) - x")});
   const auto point = problem->linearize(at, nullptr, false);
   const double slope = dot(point->misfit_gradient(), direction);
   const double curvature = dot(point->apply_misfit_hessian(direction, kind, 1e-12), direction);
@@ -58,10 +60,13 @@ double manufactured_error(const std::shared_ptr<const Mesh>& mesh, int order) {
                                         ")^2 + x)*grad(" + exact + "))*test(u)",
                                     Box{mesh->dimension}, order);
   model.pde.dirichlet = {{{{"all"}, {}, "on"}, value(exact, mesh->dimension)}};
-  const Pde pde(model.pde, std::make_shared<Geometry>(mesh, cpu_device()), {SolverKind::multigrid, cpu_device(), "A"},
-                Reporter::silent());
-  Vector error = pde.solve(Vector(pde.parameter_space()->layout()), nullptr, false).state;
-  error.add(-1, interpolate(*pde.state_space(), value(exact, mesh->dimension)));
+  model.solver = SolverKind::multigrid;
+  model.sensors.clear();
+  const Discretization parts(model, std::make_shared<ModelMesh>(mesh, cpu_device(), MeshSource(), model.known),
+                             cpu_device(), Reporter::silent());
+  const Vector zero(parts.parameters.layout());
+  Vector error = parts.pde.solve({{"m", &zero}}, nullptr, false).state;
+  error.add(-1, interpolate(*parts.mesh, *parts.pde.state_space(), value(exact, mesh->dimension)));
   return norm(error) / std::sqrt(static_cast<double>(error.global_size()));
 }
 
@@ -81,16 +86,16 @@ TEST_CASE("solutions converge at the theoretical order on distorted cells") {
 TEST_CASE("samples of the prior have its variance, and its precision inverts its covariance") {
   for (const auto kind : {PriorDescription::Kind::bilaplacian, PriorDescription::Kind::laplacian}) {
     ModelDescription description = describe(darcy);
-    description.prior = {
+    description.parameters[0].prior = {
         kind,      0.3, 5, {{{2, -0.9, 0}, {-0.9, 0.6, 0}, {0, 0, 1}}}, kind == PriorDescription::Kind::bilaplacian,
         value("0")};
     const PdeModel model = build(description);
-    const std::vector<Vector> probes = model.parameter_probes({{{0.3, 0.4, 0}, {0.45, 0.25, 0}}, {"a", "b"}});
-    Vector difference = probes[0];  // its variance depends on the anisotropy
-    difference.add(-1, probes[1]);
+    const std::vector<Probe> probes = model.parameter_probes({{{0.3, 0.4, 0}, {0.45, 0.25, 0}}, {"a", "b"}});
+    Vector difference = probes[0].functional;  // its variance depends on the anisotropy
+    difference.add(-1, probes[1].functional);
     CHECK(testing::relative_difference(model.prior().apply_precision(model.prior().apply_covariance(difference)),
                                        difference) < 1e-10);
-    for (const Vector& functional : {probes[0], difference}) {
+    for (const Vector& functional : {probes[0].functional, difference}) {
       constexpr int count = 4000;
       double sum = 0;
       for (int key = 0; key < count; ++key) sum += std::pow(dot(functional, model.prior().sample(key)), 2);
@@ -101,10 +106,10 @@ TEST_CASE("samples of the prior have its variance, and its precision inverts its
 
 TEST_CASE("far from the boundary the bilaplacian has Matérn's variance") {
   ModelDescription description = describe(darcy, {2, {96, 96, 1}}, 1);
-  description.prior.gamma = 0.5;
-  description.prior.delta = 50;
+  description.parameters[0].prior.gamma = 0.5;
+  description.parameters[0].prior.delta = 50;
   const PdeModel model = build(description);
-  const double variance = model.prior().variance(model.parameter_probes({{{0.5, 0.5, 0}}, {"a"}}).front());
+  const double variance = model.prior().variance(model.parameter_probes({{{0.5, 0.5, 0}}, {"a"}}).front().functional);
   CHECK(variance * 4 * std::numbers::pi * 0.5 * 50 == doctest::Approx(1).epsilon(0.01));
 }
 
@@ -135,12 +140,13 @@ TEST_SUITE("parallel") {
     description.pde.dirichlet.front().faces.where = parse("z < 0.33", 3);
     const auto readings = [&](const Communicator& ranks) {
       const PdeModel model = build(description, ranks);
-      return model.observe(model.solve_state(model.prior().sample(7)));
+      const Vector sample = model.prior().sample(7);
+      return model.observe(model.solve_state(sample), sample);
     };
     const std::vector<double> alone = readings(Communicator::self());
     const std::vector<double> together = readings(Communicator::world());
     CHECK(alone[0] == doctest::Approx(3));  // the later condition holds on the shared edge
-    description.sensors.points = {{0.5, 0.5, 0.9}, {0, 0.5, 1.0 / 3}, {1, 1, 1}, {0.2, 0.3, 0.1}};
+    description.sensors[0].places.points = {{0.5, 0.5, 0.9}, {0, 0.5, 1.0 / 3}, {1, 1, 1}, {0.2, 0.3, 0.1}};
     const std::vector<double> inner_alone = readings(Communicator::self());
     const std::vector<double> inner_together = readings(Communicator::world());
     for (std::size_t i = 0; i < alone.size(); ++i) {
@@ -153,10 +159,10 @@ TEST_SUITE("parallel") {
     ModelDescription description = describe(darcy, {2, {16, 16, 1}});
     description.solver = SolverKind::multigrid;
     const PdeModel model = build(description);
-    const auto problem = model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, 0.1});
+    const auto problem = model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}});
     const auto start = problem->linearize(model.prior().mean(), nullptr, false);
     const auto trial = [&](const char* text) {
-      return problem->linearize(model.interpolate_parameter(value(text)), start.get(), true);
+      return problem->linearize(model.interpolate_parameter({value(text)}), start.get(), true);
     };
     CHECK(std::isfinite(trial("50")->misfit()));
     CHECK(std::isfinite(trial("-50")->misfit()));
@@ -191,7 +197,7 @@ TEST_SUITE("parallel") {
     const auto residual = [](const char* text) {
       return [text](ModelDescription& d) { d.pde.residual.expression = parse(text, 2); };
     };
-    check("c: point (0.5, 1.5) is outside", [](auto& d) { d.sensors.points[2][1] = 1.5; });
+    check("c: point (0.5, 1.5) is outside", [](auto& d) { d.sensors[0].places.points[2][1] = 1.5; });
     check("\"bottom\" (1), \"right\" (2)", [](auto& d) { d.pde.dirichlet[0].faces.on = {"west"}; });
     check("selects no face", [](auto& d) { d.pde.dirichlet[0].faces.where = parse("x > 0.5", 2); });
     check("the value at (0, 1) is inf", [](auto& d) { d.pde.dirichlet[0].value = value("1/(1 - y)"); });

@@ -84,7 +84,8 @@ TEST_SUITE("parallel") {
       CHECK(found.hardware.solves == "cpu");
       CHECK(found.hardware.fallback.find(reason) != std::string::npos);
       CHECK(found.map->cost == doctest::Approx(expected.map->cost).epsilon(1e-9));
-      CHECK(*found.map->relative_error == doctest::Approx(*expected.map->relative_error).epsilon(1e-6));
+      CHECK(*found.problem.parameters[0].relative_error ==
+            doctest::Approx(*expected.problem.parameters[0].relative_error).epsilon(1e-6));
       CHECK(found.laplace->eigenvalues.at(0) == doctest::Approx(expected.laplace->eigenvalues.at(0)).epsilon(1e-6));
       CHECK(found.probes[0].variances->posterior ==
             doctest::Approx(expected.probes[0].variances->posterior).epsilon(1e-5));

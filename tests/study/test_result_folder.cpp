@@ -57,7 +57,7 @@ TEST_CASE("only infem's files are removed, and not one that is being read") {
   folder.write("summary_kept.json", summary_json({}));
   folder.write("fields/rank_3.vtu.infem-partial", "");
   folder.write("notes.txt", "");
-  ResultFolder(folder.path()).remove_results(folder.path() / "fields/../synthetic_data.csv");
+  ResultFolder(folder.path()).remove_results({folder.path() / "fields/../synthetic_data.csv"});
   CHECK(files_in(folder) == Names{"fields/rank_copy.vtu", "notes.txt", "summary_kept.json", "synthetic_data.csv"});
 }
 

@@ -15,7 +15,8 @@ using std::numbers::pi;
 
 /// The covariance at an offset in the plane: the integral of cos(k·offset) / (gamma kᵀ anisotropy k + delta)² over
 /// the wave vectors k, by (2 pi)².
-double covariance_2d(const PriorDescription& prior, double x, double y) {
+double covariance_2d(const PriorDescription& description, double x, double y) {
+  const PriorCoefficients prior = constant_coefficients(description).value();
   const Matrix3& a = prior.anisotropy;
   const double step = 0.5;
   double sum = 0;
@@ -60,8 +61,9 @@ TEST_CASE("scales from millimetres to kilometres survive the way to coefficients
     const auto draw = [&](int i) { return std::pow(10, 8 * random_uniform(seed, i) - 3); };
     const PriorScales asked{draw(3), {draw(0), draw(1), draw(2)}};
     PriorDescription prior;
-    set_prior_scales(prior, asked, dimension);
-    const Matrix3& a = prior.anisotropy;
+    const auto [x, y, z] = asked.correlation_length;
+    set_prior_scales(prior, asked.std, {x, y, z}, dimension);
+    const Matrix3 a = constant_coefficients(prior).value().anisotropy;
     CHECK(a[0][0] * a[1][1] * a[2][2] == Approx(1).epsilon(1e-13));
     const PriorScales found = prior_scales(prior, dimension).value();
     CHECK(found.std / asked.std == Approx(1).epsilon(1e-13));

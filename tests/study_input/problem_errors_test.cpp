@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(SampleProblem, "dots and brackets in text and comments are no 
   const std::string pattern = minimal_problem + "mean = @" + repeated("0.5+", 64) + "0@ # it's " + repeated("[.", 64);
   const Strings quotes = {"\"", "'", R"(""")", "'''"};
   for (const std::string& quote : quotes) {
-    CHECK(read({}, replaced(pattern, "@", quote)).model.prior.mean.components.at(0).number() == 32);
+    CHECK(read({}, replaced(pattern, "@", quote)).model.parameters[0].prior.mean.components.at(0).number() == 32);
   }
 }
 

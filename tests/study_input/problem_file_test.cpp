@@ -83,8 +83,9 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
   CHECK(box.upper == Point{1, 2e5, 3});
 
   const PdeDescription& pde = problem.model.pde;
+  const ParameterDescription& parameter = problem.model.parameters.at(0);
   CHECK(std::tie(pde.state.name, pde.state.order, pde.state.components) == std::tuple("w", 3, 2));
-  CHECK(std::tie(pde.parameter.name, pde.parameter.order, pde.parameter.components) == std::tuple("log_k", 2, 1));
+  CHECK(std::tie(parameter.name, parameter.order, parameter.components) == std::tuple("log_k", 2, 1));
   CHECK(pde.quadrature_degree == 5);
   const Expr load = -2.5e-7 * coordinate(0);
   CHECK(pde.residual.expression == load * field("test(w)", 0));
@@ -103,15 +104,15 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
   CHECK(pde.dirichlet[1].value.components == Exprs{0.5, coordinate(2)});
   CHECK(pde.dirichlet[2].value.components == Exprs{0, 0});
 
-  const PriorDescription& prior = problem.model.prior;
+  const PriorDescription& prior = problem.model.parameters[0].prior;
   CHECK(prior.kind == PriorDescription::Kind::laplacian);
-  CHECK(std::tie(prior.gamma, prior.delta) == std::tuple(0.5, 2.0));
-  CHECK(prior.anisotropy == Matrix3{{{2, 0.5, 0}, {0.5, 1, 0}, {0, 0, 3}}});
+  CHECK(Exprs{prior.gamma, prior.delta} == Exprs{0.5, 2});
+  CHECK(prior.anisotropy == ExprMatrix{{{2, 0.5, 0}, {0.5, 1, 0}, {0, 0, 3}}});
   CHECK(prior.mean.components == Exprs{load});
 
-  CHECK(problem.model.sensors.points == std::vector<Point>{{0, 1, 2}});
+  CHECK(problem.model.sensors.at(0).places.points == std::vector<Point>{{0, 1, 2}});
   CHECK(std::get<Readings>(problem.data).values == std::vector<double>{3, 4});
-  CHECK(std::get<Readings>(problem.data).noise_std == 1e-3);
+  CHECK(std::get<Readings>(problem.data).noise_std == std::vector<double>{1e-3, 1e-3});
   const MapOptions& map = problem.map.value();
   CHECK(std::tie(map.rel_tolerance, map.max_iterations, map.gauss_newton_iterations) == std::tuple(1e-5, 7, 2));
   const LaplaceRequest& laplace = problem.laplace.value();
@@ -124,8 +125,11 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
   CHECK(problem.output.probes.origins[1] == "study/full.toml:56: output.probes[1]");
   CHECK(problem.notes.empty());
 
-  CHECK(problem.parameter_value("load + y", "--at").components == Exprs{load + coordinate(1)});
-  CHECK(input_error([&] { (void)problem.parameter_value("log_k", "--at"); }).starts_with("--at: this holds the field"));
+  CHECK(problem.parameter_value({"load + y"}, "--at", problem.prior_mean())[0].components ==
+        Exprs{load + coordinate(1)});
+  CHECK(input_error([&] {
+          (void)problem.parameter_value({"log_k"}, "--at", problem.prior_mean());
+        }).starts_with("--at: this holds the field"));
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "what is left out has its documented default") {
@@ -134,9 +138,9 @@ TEST_CASE_FIXTURE(SampleProblem, "what is left out has its documented default") 
   CHECK(problem.model.mesh.upper == Point{1, 1, 1});
   CHECK(problem.model.pde.state.order == 1);
   CHECK(problem.model.pde.quadrature_degree == 4);
-  CHECK(problem.model.prior.kind == PriorDescription::Kind::bilaplacian);
-  CHECK_FALSE(problem.model.prior.robin);
-  CHECK(problem.model.prior.mean.components == Exprs{0});
+  CHECK(problem.model.parameters[0].prior.kind == PriorDescription::Kind::bilaplacian);
+  CHECK_FALSE(problem.model.parameters[0].prior.robin);
+  CHECK(problem.model.parameters[0].prior.mean.components == Exprs{0});
   CHECK(problem.model.solver == SolverKind::automatic);
   CHECK_FALSE(problem.map);
   CHECK_FALSE(problem.laplace);
@@ -149,7 +153,7 @@ TEST_CASE_FIXTURE(SampleProblem, "a file saved on Windows reads the same, line n
   const std::string windows = "\uFEFF" + replaced(minimal_problem, "\n", "\r\n");
   for (const std::string& bytes : {windows, to_utf16(windows, false), minimal_problem + "# 5 \xB5m"}) {
     const ProblemFile problem = read({}, bytes);
-    CHECK(problem.model.prior.delta == 8);
+    CHECK(problem.model.parameters[0].prior.delta == 8);
     CHECK(problem.model.pde.residual.origin == "p.toml:6: pde.residual");
   }
 }
@@ -163,14 +167,14 @@ TEST_CASE_FIXTURE(SampleProblem, "an absurd mesh stays absurd") {
 
 TEST_CASE_FIXTURE(SampleProblem, "the bilaplacian can be given by its scales") {
   const std::string text = edited("gamma = 1\ndelta = 8", "std = 2\ncorrelation_length = 0.5\nrobin = true");
-  const PriorDescription round = read({}, text).model.prior;
+  const PriorDescription round = read({}, text).model.parameters[0].prior;
   CHECK(round.robin);
-  CHECK(round.delta / round.gamma == Approx(32).epsilon(1e-14));
-  CHECK(1 / (4 * std::numbers::pi * round.gamma * round.delta) == Approx(4).epsilon(1e-14));
+  CHECK((round.delta / round.gamma).number().value() == Approx(32).epsilon(1e-14));
+  CHECK((1 / (4 * std::numbers::pi * round.gamma * round.delta)).number().value() == Approx(4).epsilon(1e-14));
   CHECK(round.anisotropy == PriorDescription().anisotropy);
-  const PriorDescription stretched = read({"prior.correlation_length=[1, 0.25]"}, text).model.prior;
-  CHECK(stretched.gamma == Approx(round.gamma).epsilon(1e-14));
-  CHECK(stretched.anisotropy == Matrix3{{{4, 0, 0}, {0, 0.25, 0}, {0, 0, 1}}});
+  const PriorDescription stretched = read({"prior.correlation_length=[1, 0.25]"}, text).model.parameters[0].prior;
+  CHECK(stretched.gamma.number().value() == Approx(round.gamma.number().value()).epsilon(1e-14));
+  CHECK(stretched.anisotropy == ExprMatrix{{{4, 0, 0}, {0, 0.25, 0}, {0, 0, 1}}});
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "synthetic sensors fill the box and follow the seed") {
@@ -179,27 +183,29 @@ TEST_CASE_FIXTURE(SampleProblem, "synthetic sensors fill the box and follow the 
                                     "mesh.box.lower=[10,-2]", "mesh.box.upper=[14,0]"},
                                    text);
   const auto& synthetic = std::get<SyntheticData>(problem.data);
-  CHECK(synthetic.truth.value().components == Exprs{coordinate(0)});
-  CHECK(synthetic.relative_noise == 0.01);
-  CHECK_FALSE(synthetic.noise_std);
+  CHECK(synthetic.truth.at(0).value().components == Exprs{coordinate(0)});
+  CHECK(problem.sets.at(0).relative_noise == 0.01);
+  CHECK_FALSE(problem.sets.at(0).noise_std);
   const LaplaceRequest& laplace = problem.laplace.value();
   CHECK(
       std::set{synthetic.truth_key, synthetic.noise_key, laplace.eigen.seed, laplace.variance.seed, laplace.sample_key}
           .size() == 5);
 
   std::array<int, 4> in_quarter = {};
-  for (const auto& [x, y, z] : problem.model.sensors.points) {
+  for (const auto& [x, y, z] : problem.model.sensors.at(0).places.points) {
     REQUIRE((x > 10 && x < 14 && y > -2 && y < 0 && z == 0));
     ++in_quarter[(x < 12 ? 0 : 1) + (y < -1 ? 0 : 2)];
   }
   for (const int count : in_quarter) CHECK(std::abs(count - 1000) < 110);  // four standard deviations
-  CHECK(problem.model.sensors.origins.size() == 4000);
+  CHECK(problem.model.sensors.at(0).places.origins.size() == 4000);
 
   const ProblemFile drawn = read({"data.noise_std=0.5"}, text);
-  CHECK_FALSE(std::get<SyntheticData>(drawn.data).truth);
-  CHECK(std::get<SyntheticData>(drawn.data).noise_std == 0.5);
-  CHECK(read({"data.noise_std=1", "data.synthetic.seed=1"}, text).model.sensors.points == drawn.model.sensors.points);
-  CHECK(read({"data.noise_std=1", "data.synthetic.seed=2"}, text).model.sensors.points != drawn.model.sensors.points);
+  CHECK_FALSE(std::get<SyntheticData>(drawn.data).truth.at(0));
+  CHECK(drawn.sets.at(0).noise_std == 0.5);
+  CHECK(read({"data.noise_std=1", "data.synthetic.seed=1"}, text).model.sensors.at(0).places.points ==
+        drawn.model.sensors.at(0).places.points);
+  CHECK(read({"data.noise_std=1", "data.synthetic.seed=2"}, text).model.sensors.at(0).places.points !=
+        drawn.model.sensors.at(0).places.points);
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "overrides reach everywhere, with or without their quotes") {
@@ -210,9 +216,9 @@ TEST_CASE_FIXTURE(SampleProblem, "overrides reach everywhere, with or without th
             "pde.boundary[0].residual=test(u)", "output.probes=[0.5,1]"});
   CHECK(problem.model.mesh.box().value().cells == std::array<std::int64_t, 3>{7, 9, 1});
   CHECK(problem.model.solver == SolverKind::multigrid);
-  CHECK(problem.model.prior.mean.components == Exprs{0.3 * coordinate(0)});
-  CHECK(problem.model.prior.mean.origin == "--set prior.mean=0.3*x: prior.mean");
-  CHECK(problem.model.prior.gamma == 0.5);
+  CHECK(problem.model.parameters[0].prior.mean.components == Exprs{0.3 * coordinate(0)});
+  CHECK(problem.model.parameters[0].prior.mean.origin == "--set prior.mean=0.3*x: prior.mean");
+  CHECK(problem.model.parameters[0].prior.gamma == 0.5);
   const PdeDescription& pde = problem.model.pde;
   CHECK(pde.dirichlet.at(0).value.components == Exprs{coordinate(1)});
   CHECK(pde.dirichlet.at(0).faces.on == Strings{"left", "2"});
@@ -221,7 +227,7 @@ TEST_CASE_FIXTURE(SampleProblem, "overrides reach everywhere, with or without th
   CHECK(problem.output.probes.points == std::vector<Point>{{0.5, 1, 0}});
   write("émission.csv", "x,y,value\n0,0,7\n");
   CHECK(std::get<Readings>(read({"data.file=émission.csv"}).data).values == std::vector<double>{7});
-  CHECK(read({"prior.mean=[min(x, y), y][1]"}).model.prior.mean.components == Exprs{coordinate(1)});
+  CHECK(read({"prior.mean=[min(x, y), y][1]"}).model.parameters[0].prior.mean.components == Exprs{coordinate(1)});
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "notes say what was not used") {

@@ -1,7 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "base/random.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/observations.hpp"
+#include "study/input/selections.hpp"
 #include "study/input/tables.hpp"
 #include "study/input/text_file.hpp"
 
@@ -9,57 +15,241 @@ namespace infem {
 namespace {
 
 constexpr int max_synthetic_points = 1'000'000;
+constexpr std::size_t max_sets = 256;
 
-PointSet random_sensors(const MeshSource& mesh, const Setting& count, std::uint64_t key) {
-  PointSet sensors;
-  sensors.points = mesh.random_points(count.integer(1, max_synthetic_points), key);
-  sensors.origins.assign(sensors.points.size(), count.origin());
-  return sensors;
-}
+const Names set_keys = {"file", "columns", "observe", "average", "on", "value", "snap", "noise_std", "synthetic"};
 
-void read_synthetic(const SettingsTable& data, ProblemFile& problem) {
-  const SettingsTable table = data.at("synthetic").table({"truth", "points", "relative_noise", "seed"});
-  SyntheticData synthetic;
-  if (const auto truth = table.find("truth")) synthetic.truth = read_field_value(*truth, 1, problem.scope);
-  if (const auto noise_std = data.find("noise_std")) {
-    if (table.find("relative_noise")) noise_std->fail("data.synthetic.relative_noise is given too; keep one of them");
-    synthetic.noise_std = noise_std->positive();
-  } else {
-    synthetic.relative_noise = table.at("relative_noise", "give it, or an absolute data.noise_std").positive();
+/// Reads one set of sensors and appends it to the problem.
+class SetReader {
+ public:
+  /// `synthetic` is the set's own table of that name, if it has one.
+  SetReader(SettingsTable table, std::optional<SettingsTable> synthetic, std::string name, ProblemFile& problem)
+      : table_(std::move(table)),
+        synthetic_(std::move(synthetic)),
+        problem_(problem),
+        set_{.name = std::move(name), .labels = {}, .noise_std = {}} {}
+
+  void read(std::uint64_t sensor_key) {
+    using Kind = SensorSet::Kind;
+    if (const auto average = table_.find("average")) {
+      sensors_.kind =
+          average->choice<Kind>({{"borehole", Kind::borehole}, {"region", Kind::region}, {"boundary", Kind::boundary}});
+    }
+    const FieldDescription& state = problem_.model.pde.state;
+    const auto observe = table_.find("observe");
+    sensors_.observed =
+        observe ? read_quantity(*observe, problem_, sensors_.kind == Kind::boundary)
+                : FieldValue{form::field_value(state.name, state.components).entries(), table_.self().origin()};
+    if (is_synthetic()) read_synthetic_noise();
+    if (sensors_.kind == Kind::region || sensors_.kind == Kind::boundary) {
+      read_parts();
+    } else {
+      refuse({"on", "value"}, R"(this goes with average = "region" or "boundary"; readings at points are in a file)");
+      is_synthetic() ? read_synthetic_places(sensor_key) : read_measured();
+      if (const auto snap = table_.find("snap")) sensors_.places.snap = snap->positive();
+    }
+    problem_.model.sensors.push_back(std::move(sensors_));
+    problem_.sets.push_back(std::move(set_));
   }
-  synthetic.truth_key = read_random_key(table, RandomStream::truth);
-  synthetic.noise_key = read_random_key(table, RandomStream::noise);
-  problem.model.sensors =
-      random_sensors(problem.model.mesh, table.at("points"), read_random_key(table, RandomStream::sensors));
-  problem.data = std::move(synthetic);
+
+ private:
+  [[nodiscard]] bool is_synthetic() const { return std::holds_alternative<SyntheticData>(problem_.data); }
+  [[nodiscard]] int components() const { return static_cast<int>(sensors_.observed.components.size()); }
+  [[nodiscard]] std::optional<Setting> synthetic(std::string_view key) const {
+    return synthetic_ ? synthetic_->find(key) : std::nullopt;
+  }
+  [[nodiscard]] double common_noise() const {
+    return table_.at("noise_std", "give the standard deviation of a reading's error").positive();
+  }
+
+  void refuse(const Names& keys, const char* reason) const {
+    for (const std::string& key : keys) {
+      if (const auto setting = table_.find(key)) setting->fail(reason);
+    }
+  }
+
+  void read_synthetic_noise() {
+    const auto relative = synthetic("relative_noise");
+    if (const auto noise_std = table_.find("noise_std")) {
+      if (relative) noise_std->fail(relative->path() + " is given too; keep one of them");
+      set_.noise_std = noise_std->positive();
+    } else if (synthetic_) {
+      set_.relative_noise =
+          synthetic_->at("relative_noise", "give it, or an absolute " + table_.self().path() + ".noise_std").positive();
+    } else {
+      set_.noise_std = common_noise();
+    }
+  }
+
+  Observations read_file(const Setting& file, int value_count) {
+    const TableLayout layout{
+        .titles = read_column_titles(table_.find("columns"),
+                                     {"x", "y", "z", "x_end", "y_end", "z_end", "value", "noise_std", "name"}),
+        .has_ends = sensors_.kind == SensorSet::Kind::borehole};
+    Observations rows =
+        read_observations(read_path(file, problem_), problem_.model.mesh.dimension, value_count, layout);
+    problem_.notes.insert(problem_.notes.end(), rows.notes.begin(), rows.notes.end());
+    sensors_.places = std::move(rows.sensors);
+    sensors_.ends = std::move(rows.ends);
+    set_.labels = std::move(rows.labels);
+    set_.skipped = rows.skipped;
+    return rows;
+  }
+
+  void read_synthetic_places(std::uint64_t key) {
+    if (const auto file = table_.find("file")) {
+      (synthetic_ ? synthetic_->self() : *file)
+          .fail(file->path() +
+                " is given too, and data are either all measured or all synthetic; synthetic.points can name a file of "
+                "places");
+    }
+    if (!synthetic_) table_.self().fail("the data are synthetic, so this set needs synthetic.points");
+    const Setting points = synthetic_->at("points");
+    if (points.is_text() && !trimmed(points.text()).empty() &&
+        points.text().find_first_not_of("0123456789") != std::string::npos) {
+      read_file(points, 0);
+      return;
+    }
+    if (sensors_.kind == SensorSet::Kind::borehole) points.fail_expecting("a file with the ends of the boreholes");
+    refuse({"columns"}, "this goes with a file, and there is none");
+    sensors_.places.points = problem_.model.mesh.random_points(points.integer(1, max_synthetic_points), key);
+    sensors_.places.origins.assign(sensors_.places.points.size(), points.origin());
+  }
+
+  void read_measured() {
+    const Setting file = table_.at("file", "name a CSV file of readings, or ask for data.synthetic");
+    const double common = table_.find("noise_std") ? common_noise() : NAN;
+    const Observations rows = read_file(file, components());
+    if (rows.noise_std.empty()) {
+      static_cast<void>(
+          table_.at("noise_std", "give the standard deviation of a reading's error, here or in a column"));
+    } else if (!std::isnan(common)) {
+      problem_.notes.push_back(table_.at("noise_std").origin() + ": used only where the file's column gives none");
+    }
+    auto& readings = std::get<Readings>(problem_.data);
+    for (std::size_t i = 0; i < rows.values.size(); ++i) {
+      const double noise = rows.noise_std.empty() || std::isnan(rows.noise_std[i]) ? common : rows.noise_std[i];
+      if (std::isnan(noise) && !std::isnan(rows.values[i])) {
+        throw InputError(
+            fmt::format("{}: this reading has no noise_std; fill it in, or give {}.noise_std for such rows",
+                        sensors_.places.origins[i / components()], table_.self().path()));
+      }
+      readings.values.push_back(rows.values[i]);
+      readings.noise_std.push_back(noise);
+    }
+  }
+
+  /// One for each reading of the parts, from a number, or from nested lists of as many numbers as there are readings.
+  [[nodiscard]] std::vector<double> read_numbers(const Setting& setting, double (Setting::*read)() const) const {
+    std::vector<double> numbers;
+    for (const Setting& of_part : setting.one_or_more()) {
+      for (const Setting& entry : of_part.one_or_more()) numbers.push_back((entry.*read)());
+    }
+    if (numbers.size() == sensors_.reading_count()) return numbers;
+    setting.fail(fmt::format("expected {} number{}, one for each name in `on`{}, but found {}",
+                             sensors_.reading_count(), sensors_.reading_count() == 1 ? "" : "s",
+                             components() > 1 ? " and component" : "", numbers.size()));
+  }
+
+  void read_parts() {
+    refuse({"file", "columns", "snap"}, "a mean over a region or a boundary has its readings in `value`");
+    if (const auto points = synthetic("points")) points->fail("a mean over a region or a boundary has no points");
+    const Parts parts = sensors_.kind == SensorSet::Kind::region ? Parts::cells : Parts::outer_faces;
+    for (const GivenName& name : read_part_names(table_.at("on", "name what each mean is taken over"))) {
+      sensors_.parts.push_back(select_named({name}, parts, problem_));
+      set_.labels.push_back(name.name);
+    }
+    if (is_synthetic()) return refuse({"value"}, "data are either all measured or all synthetic");
+    auto& readings = std::get<Readings>(problem_.data);
+    std::ranges::copy(read_numbers(table_.at("value", "give the readings"), &Setting::real),
+                      std::back_inserter(readings.values));
+    if (const auto noise = table_.find("noise_std"); noise && noise->is_list()) {
+      std::ranges::copy(read_numbers(*noise, &Setting::positive), std::back_inserter(readings.noise_std));
+    } else {
+      readings.noise_std.resize(readings.values.size(), common_noise());
+    }
+  }
+
+  SettingsTable table_;
+  std::optional<SettingsTable> synthetic_;
+  ProblemFile& problem_;
+  DataSet set_;
+  SensorSet sensors_;
+};
+
+/// One value for all the parameters, or a table with those of some.
+std::vector<std::optional<FieldValue>> read_truth(const std::optional<Setting>& truth, ProblemFile& problem) {
+  const std::vector<ParameterDescription>& parameters = problem.model.parameters;
+  std::vector<std::optional<FieldValue>> values(parameters.size());
+  if (!truth) return values;
+  Names names;
+  for (const ParameterDescription& parameter : parameters) names.push_back(parameter.name);
+  const auto is_parameter = [&](const Setting& entry) { return std::ranges::count(names, entry.key()) > 0; };
+  const bool by_name = truth->is_table() && (names.size() > 1 || std::ranges::any_of(truth->entries(), is_parameter));
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (const auto value = by_name ? truth->table(names).find(names[i]) : truth) {
+      values[i] = parameter_field_value(read_source(*value, problem), parameters[i].components, problem.scope);
+    }
+  }
+  return values;
 }
 
-void read_measured(const SettingsTable& data, const std::filesystem::path& folder, ProblemFile& problem) {
-  const Setting file = data.at("file", "name a CSV file of readings, or ask for data.synthetic");
-  const double noise_std = data.at("noise_std", "give the standard deviation of a reading's error").positive();
-  const std::filesystem::path path = read_path(file, folder);
-  Observations observations = read_observations(path, problem.model.mesh.dimension, problem.model.pde.state.components);
-  problem.data_file = path;
-  problem.model.sensors = std::move(observations.sensors);
-  problem.data = Readings{std::move(observations.values), noise_std};
-  problem.notes.insert(problem.notes.end(), observations.notes.begin(), observations.notes.end());
+/// Returns the key of the sensors' places.
+std::uint64_t read_synthetic_request(const SettingsTable& table, ProblemFile& problem) {
+  problem.data = SyntheticData{read_truth(table.find("truth"), problem), read_random_key(table, RandomStream::truth),
+                               read_random_key(table, RandomStream::noise)};
+  return read_random_key(table, RandomStream::sensors);
+}
+
+bool is_named_set(const Setting& entry) { return entry.is_table() && std::ranges::count(set_keys, entry.key()) == 0; }
+
+void read_named_sets(const Setting& data, ProblemFile& problem) {
+  std::vector<Setting> sets;
+  std::uint64_t sensor_key = 0;
+  for (const Setting& entry : data.entries()) {
+    if (is_named_set(entry)) {
+      sets.push_back(entry);
+    } else if (entry.key() == "synthetic") {
+      sensor_key = read_synthetic_request(entry.table({"truth", "seed"}), problem);
+    } else {
+      entry.fail("[data] holds named sets, so this key belongs in one of them");
+    }
+  }
+  if (sets.size() > max_sets) data.fail(fmt::format("more than the limit of {} sets", max_sets));
+  for (const Setting& set : sets) {
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+    if (set.key().empty() || set.key().size() > 64 || !std::ranges::all_of(set.key(), is_plain)) {
+      set.fail("a set's name is that of a file too; use up to 64 ASCII letters, digits, _ and -");
+    }
+    const SettingsTable table = set.table(set_keys);
+    std::optional<SettingsTable> synthetic;
+    if (const auto own = table.find("synthetic")) {
+      if (!std::holds_alternative<SyntheticData>(problem.data)) {
+        own->fail("add a table [data.synthetic], which has the truth and the seed for all sets and may be empty");
+      }
+      synthetic = own->table({"points", "relative_noise"});
+    }
+    SetReader(table, synthetic, set.key(), problem).read(random_key(sensor_key, problem.sets.size()));
+  }
 }
 
 }  // namespace
 
-void read_data_table(const Setting& data, const std::filesystem::path& folder, ProblemFile& problem) {
-  const SettingsTable table = data.table({"file", "observe", "noise_std", "synthetic"});
-  const std::string& state = problem.model.pde.state.name;
-  if (const auto observe = table.find("observe"); observe && trimmed(observe->text()) != state) {
-    observe->fail(fmt::format("observing {} is not supported by this version; only the state, {}, can be observed",
-                              excerpt(observe->text()), excerpt(state)));
+void read_data_table(const Setting& data, ProblemFile& problem) {
+  const std::vector<Setting> entries = data.entries();
+  const auto is_set_key = [](const Setting& entry) { return !entry.is_table(); };
+  // Beside the keys of a set, a table with another name is rather a misspelt key.
+  if (std::ranges::any_of(entries, is_named_set) && std::ranges::none_of(entries, is_set_key)) {
+    return read_named_sets(data, problem);
   }
-  if (const auto synthetic = table.find("synthetic")) {
-    if (table.find("file")) synthetic->fail("data.file is given too; keep one of them");
-    read_synthetic(table, problem);
-  } else {
-    read_measured(table, folder, problem);
+  for (const Setting& entry : entries) {
+    if (!is_named_set(entry) || std::ranges::count(entry.entries(), "noise_std", &Setting::key) == 0) continue;
+    entry.fail("[data] is a set itself; to have several, give each a name, as in [data.heads]");
   }
+  const SettingsTable table = data.table(set_keys);
+  std::optional<SettingsTable> synthetic;
+  if (const auto own = table.find("synthetic")) synthetic = own->table({"truth", "points", "relative_noise", "seed"});
+  SetReader(table, synthetic, "", problem).read(synthetic ? read_synthetic_request(*synthetic, problem) : 0);
 }
 
 }  // namespace infem

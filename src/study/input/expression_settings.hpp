@@ -1,20 +1,27 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
-#include "form/parser.hpp"
-#include "model/description.hpp"
+#include "study/input/problem_file.hpp"
 #include "study/input/settings.hpp"
 
 namespace infem {
 
-/// The source of an expression that is given as text, as a number, or as a list of these for a vector.
-std::string expression_text(const Setting& setting);
+/// An expression that is given as text, as a number, as a list of these for a vector, or as a table of any of those by
+/// region. Such a table adds a known field to the problem.
+form::Scope::Definition read_source(const Setting& setting, ProblemFile& problem);
 
-/// A function of the coordinates alone. For several components the number 0 stands for the zero vector.
-FieldValue parse_field_value(std::string_view text, int components, const form::Scope& scope,
-                             const std::string& origin);
-FieldValue read_field_value(const Setting& setting, int components, const form::Scope& scope);
+/// Which of the unknown fields an expression may hold.
+enum class Unknowns : std::uint8_t { none, parameters, all };
+
+/// For several components the number 0 stands for the zero vector.
+FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem,
+                            Unknowns allowed = Unknowns::none);
+
+/// A value without unknown fields, in which any scalar stands for all the components.
+FieldValue parameter_field_value(const form::Scope::Definition& source, int components, const form::Scope& scope);
+
+/// Of any shape, with any fields; a matrix comes row by row.
+FieldValue read_quantity(const Setting& setting, ProblemFile& problem, bool on_faces = false);
 
 }  // namespace infem

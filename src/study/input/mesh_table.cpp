@@ -58,11 +58,11 @@ Box read_box(const Setting& setting, std::int64_t refinements) {
   return box;
 }
 
-RootMesh read_mesh_file(const SettingsTable& table, const std::filesystem::path& folder, ProblemFile& problem) {
-  const std::string path = read_path(table.at("file"), folder);
+RootMesh read_mesh_file(const SettingsTable& table, ProblemFile& problem) {
+  const std::string path = read_path(table.at("file"), problem);
   std::vector<std::string> markers;
   if (const auto files = table.find("markers")) {
-    for (const Setting& file : files->one_or_more()) markers.push_back(read_path(file, folder));
+    for (const Setting& file : files->one_or_more()) markers.push_back(read_path(file, problem));
   }
   const mesh_files::MeshData data = mesh_files::read_mesh(path, markers);
   for (const std::string& note : data.notes) problem.notes.push_back(fmt::format("{}: {}", path, note));
@@ -71,12 +71,13 @@ RootMesh read_mesh_file(const SettingsTable& table, const std::filesystem::path&
 
 }  // namespace
 
-std::filesystem::path read_path(const Setting& file, const std::filesystem::path& folder) {
+std::filesystem::path read_path(const Setting& file, ProblemFile& problem) {
   if (file.text().empty() || file.text().find('\0') != std::string::npos) file.fail_expecting("the name of a file");
-  std::filesystem::path path = folder / file.text();
+  std::filesystem::path path = problem.folder / file.text();
   if (std::error_code error; !exists(path, error) && !error) {
     file.fail(fmt::format("there is no file {}; a path is relative to the problem file", path.string()));
   }
+  problem.inputs.push_back(path);
   return path;
 }
 
@@ -87,14 +88,25 @@ Point read_point(const Setting& point, int dimension) {
   return result;
 }
 
-void read_mesh_table(const Setting& mesh, const std::filesystem::path& folder, ProblemFile& problem) {
-  const SettingsTable table = mesh.table({"box", "file", "markers", "refine"});
+PointSet read_points(const Setting& points, int dimension) {
+  std::vector<Setting> list = points.list();
+  if (!list.empty() && std::ranges::all_of(list, &Setting::is_number)) list = {points};
+  PointSet result;
+  for (const Setting& point : list) {
+    result.points.push_back(read_point(point, dimension));
+    result.origins.push_back(point.origin());
+  }
+  return result;
+}
+
+void read_mesh_table(const Setting& mesh, ProblemFile& problem) {
+  const SettingsTable table = mesh.table({"box", "file", "markers", "refine", "regions", "boundaries", "interfaces"});
   const auto refine = table.find("refine");
   const std::int64_t refinements = refine ? refine->large_integer(0) : 0;
   if (const auto file = table.find("file")) {
     if (table.find("box")) file->fail("mesh.box is given too; keep one of them");
     constexpr std::int64_t beyond_any_memory = 56;
-    problem.model.mesh = MeshSource(std::make_shared<RootMesh>(read_mesh_file(table, folder, problem)),
+    problem.model.mesh = MeshSource(std::make_shared<RootMesh>(read_mesh_file(table, problem)),
                                     static_cast<int>(std::min(refinements, beyond_any_memory)));
   } else {
     if (const auto markers = table.find("markers")) markers->fail("markers belong to a mesh.file, and there is none");

@@ -1,41 +1,27 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "form/structure.hpp"
 #include "study/input/expression_settings.hpp"
+#include "study/input/observations.hpp"
+#include "study/input/selections.hpp"
 #include "study/input/tables.hpp"
 #include "study/input/text_file.hpp"
 
 namespace infem {
 namespace {
 
-constexpr int max_components = 16;
 constexpr std::size_t max_definitions = 1000;
 
-void claim_name(const Setting& named, const form::Scope& scope) {
-  form::require_free_name(named.key(), named.origin());
-  if (scope.fields.contains(named.key())) named.fail("a field has this name already; choose another");
+SettingsTable pde_table(const Setting& pde) {
+  return pde.table({"quadrature_degree", "define", "residual", "region", "boundary", "facet", "point", "dirichlet",
+                    "initial_guess", "continuation"});
 }
 
-/// The one table in `group`, which is [state] or [parameter].
-Setting only_field(const Setting& group, std::string_view usual_name) {
-  const std::vector<Setting> fields = group.entries();
-  if (fields.empty() || !std::ranges::all_of(fields, &Setting::is_table)) {
-    group.fail(
-        fmt::format("give the field a name, as in [{}.{}], and put its keys below that", group.key(), usual_name));
-  }
-  if (fields.size() > 1) {
-    fields[1].fail(fmt::format("a second field beside {} is not supported by this version", fields[0].path()));
-  }
-  return fields.front();
-}
-
-FieldDescription read_field(const SettingsTable& table, form::Scope& scope) {
-  claim_name(table.self(), scope);
-  FieldDescription field{.name = table.self().key()};
-  if (const auto space = table.find("space")) space->require_word("H1", {"L2", "Hcurl", "Hdiv"});
-  if (const auto order = table.find("order")) field.order = order->integer(1, 4);
-  if (const auto components = table.find("components")) field.components = components->integer(1, max_components);
-  scope.fields[field.name] = field.components;
-  return field;
+std::vector<Setting> entries_of(const SettingsTable& table, std::string_view key) {
+  const auto list = table.find(key);
+  return list ? list->one_or_more() : std::vector<Setting>();
 }
 
 form::Scope density_scope(form::Scope scope, bool on_faces) {
@@ -44,90 +30,160 @@ form::Scope density_scope(form::Scope scope, bool on_faces) {
   return scope;
 }
 
-void read_definitions(const Setting& define, form::Scope& scope) {
-  const std::vector<Setting> entries = define.entries();
-  if (entries.size() > max_definitions) define.fail(fmt::format("more than the limit of {} names", max_definitions));
-  for (const Setting& entry : entries) {
-    claim_name(entry, scope);
-    scope.definitions[entry.key()] = {expression_text(entry), entry.origin()};
+void read_continuation(const Setting& continuation, const std::vector<Setting>& definitions, ProblemFile& problem) {
+  const SettingsTable table = continuation.table({"constant", "from", "steps"});
+  const Setting name = table.at("constant", "name a number in pde.define");
+  const auto entry = std::ranges::find(definitions, name.text(), &Setting::key);
+  if (entry == definitions.end() || !entry->is_number()) {
+    name.fail_expecting("the name of a plain number in pde.define");
   }
-  // A definition is traced only where it is used, so a fault in an unused one would pass in silence.
-  const form::Scope widest = density_scope(scope, true);
-  for (const auto& [name, definition] : scope.definitions) form::parse(definition.text, widest, definition.origin);
+  Continuation& result = problem.model.pde.continuation.emplace();
+  result = {name.text(), table.at("from", "give a value at which the PDE is easy to solve").real(), entry->real()};
+  if (const auto steps = table.find("steps")) result.steps = steps->integer(1, 10'000);
+  problem.model.known.push_back({result.constant, entry->origin(), KnownField::Adjustable{result.to}});
+  problem.scope.definitions[result.constant].field = result.constant;
 }
 
-Density read_density(const Setting& residual, const form::Scope& scope, bool on_faces) {
-  const std::string origin = residual.origin();
-  return {form::parse_scalar(expression_text(residual), density_scope(scope, on_faces), origin), origin};
+Density read_density(const Setting& residual, const form::Scope& scope, ProblemFile& problem) {
+  const form::Scope::Definition source = read_source(residual, problem);
+  if (!residual.is_table()) return {form::parse_scalar(source.text, scope, source.origin), source.origin};
+  const form::Tensor value = form::parse(source, scope);
+  if (value.rank() != 0) residual.fail("expected a scalar, but found " + form::describe_shape(value));
+  return {value.scalar(), source.origin};
 }
 
-std::string read_boundary_name(const Setting& name) {
-  if (name.is_number()) return fmt::to_string(name.integer(0, INT32_MAX));
-  if (!name.is_text() || trimmed(name.text()).empty()) name.fail_expecting("a boundary's name or number");
-  return std::string(trimmed(name.text()));
-}
-
-BoundarySelection read_faces(const SettingsTable& table, const form::Scope& scope) {
-  BoundarySelection faces;
-  if (const auto where = table.find("where")) {
-    faces = {{"all"}, read_field_value(*where, 1, scope).components.front(), where->origin()};
-    if (!table.find("on")) return faces;
+/// As a select on the region's cells, so that one pass over the mesh serves all regions.
+form::Expr read_region_term(const Setting& region, ProblemFile& problem) {
+  const SettingsTable table = region.table({"on", "where", "residual"});
+  const Selection cells = read_selection(table, Parts::cells, problem);
+  const Density term = read_density(table.at("residual"), density_scope(problem.scope, false), problem);
+  if (const std::string test = form::test_name(problem.model.pde.state.name);
+      !form::is_linear_in(term.expression, test)) {
+    table.at("residual")
+        .fail(fmt::format("the residual must be linear in {}; every term needs it as a factor, once", test));
   }
-  const Setting on = table.at("on", "name the boundaries, or write on = \"all\"");
-  faces.on.clear();
-  for (const Setting& name : on.one_or_more()) faces.on.push_back(read_boundary_name(name));
-  if (faces.on.empty()) on.fail_expecting("at least one boundary");
-  faces.origin = on.origin();
-  return faces;
+  const std::string indicator = fmt::format("(region {})", problem.model.known.size());
+  problem.model.known.push_back({indicator, cells.origin, KnownField::Indicator{cells}});
+  return where(form::field(indicator), term.expression, 0);
 }
 
-BoundaryDensity read_boundary(const Setting& boundary, const form::Scope& scope) {
-  const SettingsTable table = boundary.table({"on", "where", "residual"});
-  return {read_faces(table, scope), read_density(table.at("residual"), scope, true)};
+BoundaryDensity read_face_term(const Setting& term, Parts parts, ProblemFile& problem) {
+  const SettingsTable table = term.table({"on", "where", "residual"});
+  return {read_selection(table, parts, problem),
+          read_density(table.at("residual"), density_scope(problem.scope, true), problem)};
 }
 
-DirichletCondition read_dirichlet(const Setting& dirichlet, const FieldDescription& state, const form::Scope& scope) {
-  const SettingsTable table = dirichlet.table({"field", "on", "where", "value"});
+PointSources read_point_term(const Setting& term, ProblemFile& problem) {
+  const SettingsTable table = term.table({"at", "file", "columns", "snap", "residual"});
+  form::Scope scope = density_scope(problem.scope, false);
+  PointSources sources;
+  if (const auto file = table.find("file")) {
+    if (const auto at = table.find("at")) at->fail("`file` is given too; keep one of them");
+    const auto columns = table.find("columns");
+    TableLayout layout{.titles = read_column_titles(columns, {})};
+    for (const Setting& column : columns ? columns->entries() : std::vector<Setting>()) {
+      if (column.key() == "x" || column.key() == "y" || column.key() == "z" || column.key() == "name") continue;
+      claim_name(column, scope);
+      if (!column.is_text()) column.fail_expecting("the title of a column");
+      layout.constants.push_back(column.key());
+    }
+    Observations rows = read_observations(read_path(*file, problem), scope.dimension, 0, layout);
+    problem.notes.insert(problem.notes.end(), rows.notes.begin(), rows.notes.end());
+    sources = {std::move(rows.sensors), std::move(rows.constants), {}};
+    scope.constants = layout.constants;
+  } else {
+    if (const auto columns = table.find("columns")) columns->fail("this goes with a `file`, and there is none");
+    sources.places = read_points(table.at("at", "give a point, a list of them, or a CSV `file`"), scope.dimension);
+  }
+  if (const auto snap = table.find("snap")) sources.places.snap = snap->positive();
+  sources.residual = read_density(table.at("residual"), scope, problem);
+  return sources;
+}
+
+DirichletCondition read_dirichlet(const Setting& dirichlet, ProblemFile& problem) {
+  const FieldDescription& state = problem.model.pde.state;
+  const SettingsTable table = dirichlet.table({"field", "on", "where", "at", "component", "value"});
   if (const auto field = table.find("field"); field && trimmed(field->text()) != state.name) {
-    field->fail_expecting("the state's name, " + excerpt(state.name));
+    field->fail_expecting("the state's name, " + excerpt(state.name) +
+                          (state.components > 1 ? " (`component` picks some of its components)" : ""));
   }
-  return {read_faces(table, scope), read_field_value(table.at("value"), state.components, scope)};
+  DirichletCondition condition;
+  if (const auto at = table.find("at")) {
+    if (table.find("on") || table.find("where")) at->fail("faces are selected too; give either them or a point");
+    condition.pin = read_point(*at, problem.scope.dimension);
+    condition.faces.origin = at->origin();
+  } else {
+    condition.faces = read_selection(table, Parts::outer_faces, problem);
+  }
+  for (const Setting& entry : entries_of(table, "component")) {
+    const int component = entry.integer(0, state.components - 1);
+    if (std::ranges::count(condition.components, component) > 0) entry.fail("this component is listed twice");
+    condition.components.push_back(component);
+  }
+  if (const auto list = table.find("component"); list && condition.components.empty()) {
+    list->fail_expecting("at least one component");
+  }
+  const int count = condition.components.empty() ? state.components : static_cast<int>(condition.components.size());
+  condition.value = read_field_value(table.at("value"), count, problem, Unknowns::parameters);
+  return condition;
 }
 
 }  // namespace
 
-void read_field_tables(const Setting& state, const Setting& parameter, ProblemFile& problem) {
-  const Names keys = {"space", "order", "components"};
-  PdeDescription& pde = problem.model.pde;
-  pde.state = read_field(only_field(state, "u").table(keys), problem.scope);
-  const SettingsTable parameter_table = only_field(parameter, "m").table(keys, {"coarsen"});
-  pde.parameter = read_field(parameter_table, problem.scope);
-  if (pde.parameter.components > 1) {
-    parameter_table.at("components").fail("a vector parameter is not supported by this version");
+void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
+  const SettingsTable table = pde_table(pde);
+  const auto define = table.find("define");
+  const std::vector<Setting> entries = define ? define->entries() : std::vector<Setting>();
+  if (entries.size() > max_definitions) define->fail(fmt::format("more than the limit of {} names", max_definitions));
+  const auto read_definitions = [&](bool by_region) {
+    for (const Setting& entry : entries) {
+      if (entry.is_table() != by_region) continue;
+      claim_name(entry, problem.scope);
+      problem.scope.definitions[entry.key()] = read_source(entry, problem);
+    }
+  };
+  // Conditions may use plain definitions, and definitions by region need the conditions.
+  read_definitions(false);
+  for (const Setting& entry : mesh.entries()) {
+    if (entry.key() == "regions") read_named_parts(entry, Parts::cells, problem);
+    if (entry.key() == "boundaries") read_named_parts(entry, Parts::outer_faces, problem);
+    if (entry.key() == "interfaces") read_named_parts(entry, Parts::inner_faces, problem);
   }
+  read_definitions(true);
+  if (const auto continuation = table.find("continuation")) read_continuation(*continuation, entries, problem);
+
+  // A definition is traced only where it is used, so a fault in an unused one would pass in silence.
+  const form::Scope widest = density_scope(problem.scope, true);
+  for (const auto& [name, definition] : problem.scope.definitions) form::parse(definition, widest);
 }
 
 void read_pde_table(const Setting& pde, ProblemFile& problem) {
-  const SettingsTable table =
-      pde.table({"quadrature_degree", "define", "residual", "boundary", "dirichlet", "initial_guess"}, {"facet"});
+  const SettingsTable table = pde_table(pde);
   PdeDescription& result = problem.model.pde;
+  const int order = std::ranges::max(problem.model.parameters, {}, &ParameterDescription::order).order;
   const auto degree = table.find("quadrature_degree");
-  result.quadrature_degree =
-      degree ? degree->integer(0, 31) : 2 * std::max(result.state.order, result.parameter.order) + 2;
-  if (const auto define = table.find("define")) read_definitions(*define, problem.scope);
-  result.residual = read_density(table.at("residual"), problem.scope, false);
+  result.quadrature_degree = degree ? degree->integer(0, 31) : 2 * std::max(result.state.order, order) + 2;
+
+  const std::vector<Setting> regions = entries_of(table, "region");
+  result.residual = {0, pde.origin()};
+  if (regions.empty() || table.find("residual")) {
+    result.residual = read_density(table.at("residual"), density_scope(problem.scope, false), problem);
+  }
+  for (const Setting& entry : regions) {
+    result.residual.expression = result.residual.expression + read_region_term(entry, problem);
+  }
   if (const auto guess = table.find("initial_guess")) {
-    result.initial_guess = read_field_value(*guess, result.state.components, problem.scope);
+    result.initial_guess = read_field_value(*guess, result.state.components, problem);
   }
-  if (const auto boundaries = table.find("boundary")) {
-    for (const Setting& entry : boundaries->one_or_more())
-      result.boundary.push_back(read_boundary(entry, problem.scope));
+  for (const Setting& entry : entries_of(table, "boundary")) {
+    result.boundary.push_back(read_face_term(entry, Parts::outer_faces, problem));
   }
-  if (const auto conditions = table.find("dirichlet")) {
-    for (const Setting& entry : conditions->one_or_more()) {
-      result.dirichlet.push_back(read_dirichlet(entry, result.state, problem.scope));
-    }
+  for (const Setting& entry : entries_of(table, "facet")) {
+    result.boundary.push_back(read_face_term(entry, Parts::inner_faces, problem));
   }
+  for (const Setting& entry : entries_of(table, "point")) result.sources.push_back(read_point_term(entry, problem));
+  for (const Setting& entry : entries_of(table, "dirichlet"))
+    result.dirichlet.push_back(read_dirichlet(entry, problem));
 }
 
 }  // namespace infem

@@ -1,30 +1,55 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "form/calculus.hpp"
 #include "study/input/expression_settings.hpp"
+#include "study/input/number_words.hpp"
 #include "study/input/prior_scales.hpp"
 #include "study/input/tables.hpp"
 
 namespace infem {
 namespace {
 
+using form::Expr;
 using Kind = PriorDescription::Kind;
 
-/// [prior.NAME] if there is one, else [prior].
-Setting prior_of(const std::string& parameter, const Setting& prior) {
+const Names prior_keys = {"kind",  "gamma", "delta",      "anisotropy",     "std", "correlation_length",
+                          "robin", "mean",  "covariance", "covariance_file"};
+
+/// [prior.NAME] if there is one, else [prior] for an only parameter.
+Setting prior_of(const std::string& name, const Setting& prior, const std::vector<ParameterDescription>& parameters) {
+  const auto is_named = [&](const Setting& entry) {
+    return entry.is_table() && std::ranges::count(parameters, entry.key(), &ParameterDescription::name) > 0;
+  };
   const std::vector<Setting> entries = prior.entries();
-  const auto named =
-      std::ranges::find_if(entries, [&](const Setting& s) { return s.is_table() && s.key() == parameter; });
+  const bool has_named = parameters.size() > 1 || std::ranges::any_of(entries, is_named);
   for (const Setting& entry : entries) {
-    if (entry.is_table() && entry.key() != parameter) {
-      entry.fail(fmt::format("the only table that [prior] may hold is the parameter's, [prior.{}]", parameter));
+    if (is_named(entry)) continue;
+    if (entry.is_table() && std::ranges::count(prior_keys, entry.key()) == 0) {
+      entry.fail(fmt::format("a table in [prior] has the name of a parameter, as in [prior.{}]", name));
     }
-    if (named != entries.end() && entry.key() != parameter) {
-      entry.fail(fmt::format("the prior is given in [prior.{0}]; write prior.{0}.{1}", parameter, entry.key()));
-    }
+    if (has_named) entry.fail(fmt::format("the prior is given in [prior.{0}]; write prior.{0}.{1}", name, entry.key()));
   }
-  return named != entries.end() ? *named : prior;
+  if (!has_named) return prior;
+  const auto own = std::ranges::find(entries, name, &Setting::key);
+  if (own == entries.end()) prior.fail(fmt::format("each parameter needs a prior, and [prior.{}] is missing", name));
+  return *own;
+}
+
+void refuse_keys(const SettingsTable& table, const Names& keys, const std::string& reason) {
+  for (const std::string& key : keys) {
+    if (const auto setting = table.find(key)) setting->fail(reason);
+  }
+}
+
+/// One that varies is checked on the mesh.
+Expr read_positive(const Setting& setting, ProblemFile& problem) {
+  if (setting.is_number()) return setting.positive();
+  Expr value = read_field_value(setting, 1, problem).components.front();
+  if (value.number().value_or(1) <= 0) setting.fail(fmt::format("it must be positive, but it is {}", *value.number()));
+  return value;
 }
 
 /// By Gaussian elimination, in which each pivot must keep more than the round-off of its diagonal entry.
@@ -39,36 +64,58 @@ bool is_positive_definite(const Matrix3& matrix, int dimension) {
   return true;
 }
 
-Matrix3 read_anisotropy(const Setting& anisotropy, int dimension) {
-  Matrix3 a = PriorDescription().anisotropy;
-  const std::vector<Setting> rows = anisotropy.list(dimension, "rows");
-  for (int i = 0; i < dimension; ++i) {
-    std::ranges::transform(rows[i].list(dimension, "numbers"), a[i].begin(), &Setting::real);
+/// Of a square matrix by rows.
+void make_symmetric(std::vector<Expr>& a, int size, const Setting& setting) {
+  for (int i = 0; i < size; ++i) {
     for (int j = 0; j < i; ++j) {
-      // A script that rotates a matrix leaves it symmetric only to round-off.
-      if (std::abs(a[i][j] - a[j][i]) > 1e-12 * std::max(std::abs(a[i][i]), std::abs(a[j][j]))) {
-        anisotropy.fail(fmt::format("the matrix must be symmetric, but [{0}][{1}] is {2} and [{1}][{0}] is {3}", j, i,
-                                    a[j][i], a[i][j]));
+      const Expr below = std::exchange(a[i * size + j], a[j * size + i]), &above = a[j * size + i];
+      if (below == above) continue;
+      if (!below.number() || !above.number()) {
+        setting.fail(fmt::format("the matrix must be symmetric; write the same for [{0}][{1}] and [{1}][{0}]", j, i));
       }
-      a[i][j] = a[j][i];
+      // A script that rotates a matrix leaves it symmetric only to round-off.
+      const auto diagonal = [&](int k) { return std::abs(a[k * size + k].number().value_or(0)); };
+      if (std::abs(*below.number() - *above.number()) <= 1e-12 * std::max(diagonal(i), diagonal(j))) continue;
+      setting.fail(fmt::format("the matrix must be symmetric, but [{0}][{1}] is {2} and [{1}][{0}] is {3}", j, i,
+                               *above.number(), *below.number()));
     }
   }
-  if (!is_positive_definite(a, dimension)) {
-    anisotropy.fail("the matrix must be positive definite, but it has an eigenvalue of zero or below");
-  }
-  return a;
 }
 
-void read_coefficients(const SettingsTable& table, int dimension, PriorDescription& prior) {
+void read_anisotropy(const Setting& anisotropy, PriorDescription& prior, ProblemFile& problem) {
+  const int dimension = problem.model.mesh.dimension;
+  std::vector<Expr> entries;
+  if (anisotropy.is_text() || anisotropy.is_table()) {
+    entries = read_quantity(anisotropy, problem).components;
+    if (std::ssize(entries) != dimension * dimension)
+      anisotropy.fail(fmt::format("expected a {0} by {0} matrix", dimension));
+  } else {
+    for (const Setting& row : anisotropy.list(dimension, "rows")) {
+      for (const Setting& entry : row.list(dimension, "numbers")) {
+        entries.push_back(read_field_value(entry, 1, problem).components.front());
+      }
+    }
+  }
+  make_symmetric(entries, dimension, anisotropy);
+  for (int i = 0; i < dimension * dimension; ++i) prior.anisotropy[i / dimension][i % dimension] = entries[i];
+  if (const auto numbers = constant_coefficients(prior);
+      numbers && !is_positive_definite(numbers->anisotropy, dimension)) {
+    anisotropy.fail("the matrix must be positive definite, but it has an eigenvalue of zero or below");
+  }
+}
+
+void read_coefficients(const SettingsTable& table, PriorDescription& prior, ProblemFile& problem) {
   const std::string_view advice =
       prior.kind == Kind::bilaplacian ? "give gamma and delta, or std and correlation_length" : "";
-  prior.gamma = table.at("gamma", advice).positive();
-  prior.delta = table.at("delta", advice).positive();
-  if (const auto anisotropy = table.find("anisotropy")) prior.anisotropy = read_anisotropy(*anisotropy, dimension);
+  prior.gamma = read_positive(table.at("gamma", advice), problem);
+  prior.delta = read_positive(table.at("delta", advice), problem);
+  if (const auto anisotropy = table.find("anisotropy")) read_anisotropy(*anisotropy, prior, problem);
 }
 
 /// `scale` is `std` or `correlation_length`, whichever the table has.
-void read_scales(const SettingsTable& table, const Setting& scale, int dimension, PriorDescription& prior) {
+void read_scales(const SettingsTable& table, const Setting& scale, ParameterDescription& parameter,
+                 ProblemFile& problem) {
+  PriorDescription& prior = parameter.prior;
   if (prior.kind != Kind::bilaplacian) {
     scale.fail("the laplacian prior has no finite variance at a point; give gamma and delta, or use the bilaplacian");
   }
@@ -77,44 +124,125 @@ void read_scales(const SettingsTable& table, const Setting& scale, int dimension
     scale.fail(fmt::format("{} is given too; use either gamma, delta and anisotropy, or std and correlation_length",
                            table.at(key).path()));
   }
-  PriorScales scales{.std = table.at("std", "it goes with correlation_length").positive()};
-  const Setting length = table.at("correlation_length", "it goes with std");
-  const std::vector<Setting> lengths =
-      length.is_list() ? length.list(dimension, "lengths, one for each axis") : std::vector<Setting>(dimension, length);
-  std::ranges::transform(lengths, scales.correlation_length.begin(), &Setting::positive);
-  set_prior_scales(prior, scales, dimension);
-
-  const Matrix3& a = prior.anisotropy;
-  for (const double coefficient : {prior.gamma, prior.delta, a[0][0], a[1][1], a[2][2]}) {
-    if (!std::isnormal(coefficient * coefficient)) scale.fail("these scales overflow the prior; use other units");
+  const int dimension = dimension_of(parameter, problem.model.mesh.dimension);
+  const Expr std = read_positive(table.at("std", "it goes with correlation_length"), problem);
+  const Setting length = table.at("correlation_length", "it goes with std; for no correlation, kind = \"independent\"");
+  std::array<Expr, 3> lengths;
+  if (length.is_list() && !parameter.faces) {
+    std::ranges::transform(length.list(dimension, "lengths, one for each axis"), lengths.begin(),
+                           [&](const Setting& along) { return read_positive(along, problem); });
+  } else {
+    lengths.fill(read_positive(length, problem));
   }
+  set_prior_scales(prior, std, lengths, dimension);
+  const ExprMatrix& a = prior.anisotropy;
+  for (const Expr& coefficient : {prior.gamma, prior.delta, a[0][0], a[1][1], a[2][2]}) {
+    const double number = coefficient.number().value_or(1);
+    if (!std::isnormal(number * number)) scale.fail("these scales overflow the prior; use other units");
+  }
+}
+
+void read_elliptic(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
+  PriorDescription& prior = parameter.prior;
+  if (parameter.order == 0) {
+    table.at("kind").fail(
+        fmt::format(R"(this prior is for H1 fields; {} takes "independent" or "dense")", parameter.name));
+  }
+  refuse_keys(table, {"covariance", "covariance_file"}, "this goes with kind = \"dense\"");
+  if (parameter.faces)
+    refuse_keys(table, {"anisotropy"}, "the prior of a field on faces is the same in all directions");
+  if (const auto scale = table.find("std") ? table.find("std") : table.find("correlation_length")) {
+    read_scales(table, *scale, parameter, problem);
+  } else {
+    read_coefficients(table, prior, problem);
+  }
+  if (const auto robin = table.find("robin")) {
+    prior.robin = robin->boolean();
+    if (prior.robin && prior.kind != Kind::bilaplacian) {
+      robin->fail("only the bilaplacian prior has a Robin term; set it to false");
+    }
+    if (prior.robin && parameter.faces) robin->fail("the prior of a field on faces has no Robin term; set it to false");
+  }
+}
+
+void read_dense(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
+  PriorDescription& prior = parameter.prior;
+  refuse_keys(table, {"std"}, "the dense prior takes only `mean` and a covariance");
+  if (const auto file = table.find("covariance_file")) {
+    refuse_keys(table, {"covariance"}, "covariance_file is given too; keep one of them");
+    prior.covariance = read_symmetric_matrix(read_path(*file, problem));
+    return;
+  }
+  const Setting covariance =
+      table.at("covariance", "give a matrix, a function of the distance r, or a covariance_file");
+  if (covariance.is_list()) {
+    const int size = static_cast<int>(covariance.list().size());
+    if (size == 0) covariance.fail_expecting("a matrix");
+    std::vector<Expr> entries;
+    for (const Setting& row : covariance.list()) {
+      for (const Setting& entry : row.list(size, "numbers")) entries.emplace_back(entry.real());
+    }
+    make_symmetric(entries, size, covariance);
+    for (const Expr& entry : entries) prior.covariance.push_back(entry.number().value());
+    return;
+  }
+  if (parameter.regions || !covariance.is_text()) covariance.fail_expecting("a matrix, as a list of rows");
+  form::Scope scope = problem.scope;
+  scope.definitions.erase(PriorDescription::distance);
+  scope.fields.erase(PriorDescription::distance);
+  scope.constants = {PriorDescription::distance};
+  prior.covariance_function = form::parse_scalar(covariance.text(), scope, covariance.origin());
+  for (const form::Symbol& symbol : form::symbols({&prior.covariance_function, 1})) {
+    if (symbol.kind != form::Symbol::Kind::constant) covariance.fail("this may depend only on the distance r");
+  }
+}
+
+void read_prior(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
+  PriorDescription& prior = parameter.prior;
+  prior.origin = table.self().origin();
+  if (const auto kind = table.find("kind")) {
+    prior.kind = kind->choice<Kind>({{"bilaplacian", Kind::bilaplacian},
+                                     {"laplacian", Kind::laplacian},
+                                     {"independent", Kind::independent},
+                                     {"dense", Kind::dense}});
+  } else if (table.find("covariance") || table.find("covariance_file")) {
+    prior.kind = Kind::dense;
+  } else if (parameter.order == 0) {
+    prior.kind = Kind::independent;
+  }
+  const auto read_value = [&](const Setting& setting) {
+    return parameter_field_value(read_source(setting, problem), parameter.components, problem.scope);
+  };
+  if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
+    read_elliptic(table, parameter, problem);
+  } else {
+    refuse_keys(table, {"gamma", "delta", "anisotropy", "correlation_length", "robin"},
+                "this is for the bilaplacian or the laplacian prior of an H1 field");
+  }
+  if (prior.kind == Kind::dense) read_dense(table, parameter, problem);
+  if (prior.kind == Kind::independent) {
+    refuse_keys(table, {"covariance", "covariance_file"}, "this goes with kind = \"dense\"");
+    const Setting std = table.at("std", "give the standard deviation of each unknown");
+    if (std.is_number()) static_cast<void>(std.positive());
+    prior.std = read_value(std);
+  }
+  if (const auto mean = table.find("mean")) prior.mean = read_value(*mean);
 }
 
 }  // namespace
 
 void read_prior_table(const Setting& prior, ProblemFile& problem) {
-  const SettingsTable table =
-      prior_of(problem.model.pde.parameter.name, prior)
-          .table({"kind", "gamma", "delta", "anisotropy", "std", "correlation_length", "robin", "mean"});
-  PriorDescription& result = problem.model.prior;
-  if (const auto kind = table.find("kind")) {
-    result.kind =
-        kind->choice<Kind>({{"bilaplacian", Kind::bilaplacian}, {"laplacian", Kind::laplacian}}, {"independent"});
+  for (ParameterDescription& parameter : problem.model.parameters) {
+    read_prior(prior_of(parameter.name, prior, problem.model.parameters).table(prior_keys), parameter, problem);
   }
-  const int dimension = problem.model.mesh.dimension;
-  if (const auto scale = table.find("std") ? table.find("std") : table.find("correlation_length")) {
-    read_scales(table, *scale, dimension, result);
-  } else {
-    read_coefficients(table, dimension, result);
+}
+
+void keep_only_prior_means(ProblemFile& problem) {
+  for (ParameterDescription& parameter : problem.model.parameters) {
+    parameter.prior = {.kind = Kind::independent,
+                       .mean = parameter.prior.mean,
+                       .std = {std::vector<Expr>(parameter.components, 1), parameter.origin}};
   }
-  if (const auto robin = table.find("robin")) {
-    result.robin = robin->boolean();
-    if (result.robin && result.kind != Kind::bilaplacian) {
-      robin->fail("only the bilaplacian prior has a Robin term; set it to false");
-    }
-  }
-  const auto mean = table.find("mean");
-  result.mean = mean ? read_field_value(*mean, 1, problem.scope) : FieldValue{{0.0}, table.self().origin()};
 }
 
 }  // namespace infem

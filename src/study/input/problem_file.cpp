@@ -1,37 +1,72 @@
 #include "study/input/problem_file.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "form/lexer.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/overrides.hpp"
 #include "study/input/tables.hpp"
+#include "study/input/text_file.hpp"
 
 namespace infem {
 
-FieldValue ProblemFile::parameter_value(std::string_view text, const std::string& origin) const {
-  return parse_field_value(text, model.pde.parameter.components, scope, origin);
+ParameterValue ProblemFile::parameter_value(const std::vector<std::string>& arguments, const std::string& option,
+                                            ParameterValue value) const {
+  for (std::string_view text : arguments) {
+    const std::size_t equals = text.find('=');
+    std::string_view name = trimmed(text.substr(0, equals));
+    if (equals == std::string_view::npos || !form::is_identifier(name)) name = {};
+    if (!name.empty()) text.remove_prefix(equals + 1);
+    bool is_known = false;
+    for (std::size_t i = 0; i < model.parameters.size(); ++i) {
+      if (!name.empty() && name != model.parameters[i].name) continue;
+      value[i] = parameter_field_value({std::string(text), option}, model.parameters[i].components, scope);
+      is_known = true;
+    }
+    if (!is_known) throw InputError(fmt::format("{}: there is no parameter {}", option, excerpt(name)));
+  }
+  return value;
 }
 
-ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+ParameterValue ProblemFile::prior_mean() const {
+  ParameterValue mean;
+  for (const ParameterDescription& parameter : model.parameters) mean.push_back(parameter.prior.mean);
+  return mean;
+}
+
+ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides,
+                              Purpose purpose) {
   TomlValue document = read_toml_file(path);
   for (const std::string& assignment : overrides) apply_override(document, assignment);
   const SettingsTable file = Setting(document).table(
-      {"mesh", "state", "parameter", "pde", "prior", "data", "map", "laplace", "solver", "output"}, {"time", "mcmc"});
+      {"mesh", "known", "state", "parameter", "pde", "prior", "data", "map", "laplace", "solver", "output"},
+      {"time", "mcmc"});
   const auto required = [&](std::string_view table) {
     return file.at(table,
                    "a problem needs the tables [mesh], [state.NAME], [parameter.NAME], [pde], [prior] and [data]");
   };
+  const bool inverts = purpose == Purpose::inversion;
 
   ProblemFile problem;
-  read_mesh_table(required("mesh"), path.parent_path(), problem);
+  problem.folder = path.parent_path();
+  read_mesh_table(required("mesh"), problem);
   const Setting state = required("state");
   read_field_tables(state, required("parameter"), problem);
+  read_known_tables(file.find("known"), problem);
+  read_names(required("mesh"), required("pde"), problem);
+  read_parameter_places(required("parameter"), problem);
   read_pde_table(required("pde"), problem);
-  read_prior_table(required("prior"), problem);
+  if (inverts || file.find("prior")) read_prior_table(required("prior"), problem);
+  if (!inverts) keep_only_prior_means(problem);
   if (const auto map = file.find("map")) read_map_table(*map, problem);
   if (const auto laplace = file.find("laplace")) read_laplace_table(*laplace, problem);
   if (const auto solver = file.find("solver")) read_solver_table(*solver, problem);
   if (const auto output = file.find("output")) read_output_table(*output, problem);
   // Last, so that a slip in the problem file is reported without waiting for a large data file.
-  read_data_table(required("data"), path.parent_path(), problem);
+  if (inverts || file.find("data")) read_data_table(required("data"), problem);
   return problem;
 }
 

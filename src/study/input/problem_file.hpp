@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -15,13 +14,22 @@
 
 namespace infem {
 
-/// A request for readings made from a known parameter, at `ModelDescription::sensors`.
-struct SyntheticData {
-  std::optional<FieldValue> truth;  ///< If empty: the prior's mean plus its `sample(truth_key)`.
-  std::optional<double> noise_std;  ///< If empty: `relative_noise` times the largest noise-free reading in magnitude.
+/// What the file says of one of `ModelDescription::sensors`, besides what the model needs.
+struct DataSet {
+  std::string name;                 ///< empty if [data] is the only set
+  std::vector<std::string> labels;  ///< of the sensors, or none
+  std::int64_t skipped = 0;         ///< empty readings
+  /// For synthetic data. If empty: `relative_noise` times the set's largest noise-free reading in magnitude.
+  std::optional<double> noise_std;
   double relative_noise = 0;
+};
+
+/// A request for readings made from known parameters.
+struct SyntheticData {
+  /// For each parameter; if empty, its part of the prior's mean plus its `sample(truth_key)`.
+  std::vector<std::optional<FieldValue>> truth;
   std::uint64_t truth_key = 0;
-  std::uint64_t noise_key = 0;  ///< Reading i, of [sensor][component], gains noise_std * random_normal(noise_key, i).
+  std::uint64_t noise_key = 0;  ///< Reading i gains noise_std * random_normal(noise_key, i).
 };
 
 /// The table [laplace]. Its one seed gives each use a stream of its own.
@@ -35,25 +43,38 @@ struct LaplaceRequest {
 /// The table [output].
 struct OutputSettings {
   PointSet probes;
+  std::vector<std::pair<std::string, FieldValue>> fields;  ///< expressions of the state and the parameters
+  std::vector<Point> grid;                                 ///< x fastest
 };
 
 /// A problem file and its data as plain, checked values.
 struct ProblemFile {
   ModelDescription model;
+  std::vector<DataSet> sets;
   std::variant<Readings, SyntheticData> data;
-  std::filesystem::path data_file;  ///< Empty for synthetic data.
-  std::optional<MapOptions> map;    ///< Also present if the file has only [laplace].
+  std::optional<MapOptions> map;  ///< Also present if the file has only [laplace].
   std::optional<LaplaceRequest> laplace;
   OutputSettings output;
   std::vector<std::string> notes;  ///< For the user, a sentence each: what was skipped or assumed.
-  form::Scope scope;               ///< The dimension, the fields and `pde.define`.
 
-  /// A function of the coordinates as a value of the parameter; it may use `pde.define`. Throws InputError, which
-  /// starts with `origin` (such as "--at").
-  [[nodiscard]] FieldValue parameter_value(std::string_view text, const std::string& origin) const;
+  std::filesystem::path folder;               ///< Paths in the file are relative to it.
+  std::vector<std::filesystem::path> inputs;  ///< The files that it names.
+  form::Scope scope;                          ///< The dimension, the fields and `pde.define`.
+  /// The parts of the mesh that the file names by conditions.
+  std::map<std::string, Selection::Condition> named_regions, named_faces;
+
+  /// From the arguments of an option such as "--at": each is "NAME=EXPR", or "EXPR" for every parameter. The others
+  /// keep what they have in `value`. Throws InputError.
+  [[nodiscard]] ParameterValue parameter_value(const std::vector<std::string>& arguments, const std::string& option,
+                                               ParameterValue value) const;
+  [[nodiscard]] ParameterValue prior_mean() const;
 };
 
+/// A forward solve needs no data, and of the priors only the means.
+enum class Purpose : std::uint8_t { inversion, forward_solve };
+
 /// Each override is the argument of a `--set`: "table.key=value". Throws InputError. Makes no MPI call.
-ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
+ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
+                              Purpose purpose = Purpose::inversion);
 
 }  // namespace infem

@@ -66,15 +66,4 @@ void read_solver_table(const Setting& solver, ProblemFile& problem) {
   }
 }
 
-void read_output_table(const Setting& output, ProblemFile& problem) {
-  const auto probes = output.table({"probes"}).find("probes");
-  if (!probes) return;
-  std::vector<Setting> points = probes->list();
-  if (!points.empty() && std::ranges::all_of(points, &Setting::is_number)) points = {*probes};
-  for (const Setting& point : points) {
-    problem.output.probes.points.push_back(read_point(point, problem.model.mesh.dimension));
-    problem.output.probes.origins.push_back(point.origin());
-  }
-}
-
 }  // namespace infem

@@ -65,16 +65,79 @@ Json dofs_json(const ProblemSummary& problem) {
   return {{"state", problem.state_dofs}, {"parameter", problem.parameter_dofs}};
 }
 
-Json prior_json(const ProblemSummary& problem) {
-  const PriorDescription& prior = problem.prior;
-  const int dimension = problem.mesh.dimension;
-  Json json = {{"kind", name_of(prior.kind)}, {"gamma", prior.gamma}, {"delta", prior.delta}, {"robin", prior.robin}};
-  for (int axis = 0; axis < dimension; ++axis) {
-    json["anisotropy"].push_back(along_axes(prior.anisotropy[axis], dimension));
+Json prior_json(const ParameterSummary& parameter, int dimension) {
+  const PriorDescription& prior = parameter.description.prior;
+  Json json = {{"kind", name_of(prior.kind)}};
+  if (const auto numbers = constant_coefficients(prior)) {
+    json.update({{"gamma", numbers->gamma}, {"delta", numbers->delta}, {"robin", prior.robin}});
+    for (int axis = 0; axis < dimension; ++axis)
+      json["anisotropy"].push_back(along_axes(numbers->anisotropy[axis], dimension));
   }
-  if (problem.prior_scales) {
-    json["std"] = problem.prior_scales->std;
-    json["correlation_length"] = along_axes(problem.prior_scales->correlation_length, dimension);
+  if (const auto& scales = parameter.scales) {
+    json["std"] = scales->std;
+    json["correlation_length"] = along_axes(scales->correlation_length, dimension_of(parameter.description, dimension));
+  }
+  return json;
+}
+
+Json probe_json(const ProbeSummary& probe, const ProblemSummary& problem) {
+  const ParameterDescription& parameter = problem.parameters[probe.parameter].description;
+  Json json = Json::object();
+  if (probe.at) json = {{"at", along_axes(*probe.at, problem.mesh.dimension)}, {"parameter", parameter.name}};
+  if (!probe.at && !parameter.is_constant()) json["region"] = probe.region;
+  if (parameter.components > 1) json["component"] = probe.component;
+  set_if_known(json, "truth", probe.truth);
+  set_if_known(json, "map", probe.map);
+  if (probe.variances) {
+    json["prior_variance"] = probe.variances->prior;
+    json["posterior_variance"] = probe.variances->posterior;
+  }
+  return json;
+}
+
+Json parameters_json(const Summary& summary) {
+  const ProblemSummary& problem = summary.problem;
+  Json all;
+  for (const ParameterSummary& parameter : problem.parameters) {
+    const ParameterDescription& field = parameter.description;
+    Json& json = all[field.name] = {{"space", space_name(field)},
+                                    {"order", field.order},
+                                    {"components", field.components},
+                                    {"dofs", parameter.dofs}};
+    if (problem.has_priors) json["prior"] = prior_json(parameter, problem.mesh.dimension);
+    set_if_known(json, "relative_error", parameter.relative_error);
+    set_if_known(json, "prior_mean_relative_error", parameter.prior_mean_relative_error);
+  }
+  for (const ProbeSummary& probe : summary.probes) {
+    if (!probe.at)
+      all[problem.parameters[probe.parameter].description.name]["values"].push_back(probe_json(probe, problem));
+  }
+  return all;
+}
+
+Json set_json(const DataSummary& set) {
+  Json json = {{"sensors", set.sensors}, {"readings", set.readings}, {"skipped", set.skipped}};
+  set_if_known(json, "noise_std", set.noise_std);
+  if (set.misfit)
+    json.update({{"misfit", *set.misfit}, {"rms_standardized_residual", set.rms_standardized_residual()}});
+  return json;
+}
+
+/// The totals, and each named set.
+Json data_json(const Summary& summary) {
+  const std::vector<DataSummary>& sets = summary.problem.data;
+  DataSummary total;
+  for (const DataSummary& set : sets) {
+    total.sensors += set.sensors;
+    total.readings += set.readings;
+    total.skipped += set.skipped;
+    if (set.misfit) total.misfit = total.misfit.value_or(0) + *set.misfit;
+    if (sets.size() == 1) total.noise_std = set.noise_std;
+  }
+  Json json = set_json(total);
+  json["synthetic"] = summary.synthetic;
+  for (const DataSummary& set : sets) {
+    if (!set.name.empty()) json["sets"][set.name] = set_json(set);
   }
   return json;
 }
@@ -88,9 +151,8 @@ void add_problem(Json& json, const Summary& summary) {
                   {"lower", along_axes(mesh.lower, mesh.dimension)},
                   {"upper", along_axes(mesh.upper, mesh.dimension)}};
   json["pde"] = {{"linear", problem.linear}, {"symmetric", problem.symmetric}, {"solver", problem.solver}};
-  json["prior"] = prior_json(problem);
-  json["data"] = {{"sensors", problem.sensors}, {"synthetic", summary.synthetic}};
-  set_if_known(json["data"], "noise_std", summary.noise_std);
+  json["parameters"] = parameters_json(summary);
+  json["data"] = data_json(summary);
 }
 
 void add_work(Json& json, const StageSummary& stage) {
@@ -136,8 +198,6 @@ Json map_json(const MapSummary& map, const Summary& summary) {
                {"cg_iterations", map.cg_iterations}};
   // The set-up builds the mesh levels and preconditioners that the optimiser uses, so it is this stage's work too.
   add_work(json, total_of(summary, {stage::setup, stage::map}));
-  set_if_known(json, "relative_error", map.relative_error);
-  set_if_known(json, "prior_mean_relative_error", map.prior_mean_relative_error);
   json["history"] = list_of(map.history, step_json);
   for (std::size_t i = 0; i < map.step_counters.size(); ++i)
     json["history"][i].update(traffic_json(map.step_counters[i]));
@@ -155,18 +215,6 @@ Json laplace_json(const LaplaceSummary& laplace, const Summary& summary) {
     json["std_field"] = {{"method", field->samples == 0 ? "exact" : "sampled"},
                          {"samples", field->samples},
                          {"relative_error", field->relative_error}};
-  }
-  return json;
-}
-
-Json probe_json(const ProbeSummary& probe, int dimension) {
-  Json json;
-  json["at"] = along_axes(probe.at, dimension);
-  set_if_known(json, "truth", probe.truth);
-  set_if_known(json, "map", probe.map);
-  if (probe.variances) {
-    json["prior_variance"] = probe.variances->prior;
-    json["posterior_variance"] = probe.variances->posterior;
   }
   return json;
 }
@@ -254,8 +302,10 @@ std::string summary_json(const Summary& summary) {
   add_problem(json, summary);
   if (summary.map) json["map"] = map_json(*summary.map, summary);
   if (summary.laplace) json["laplace"] = laplace_json(*summary.laplace, summary);
-  json["probes"] =
-      list_of(summary.probes, [&](const auto& probe) { return probe_json(probe, summary.problem.mesh.dimension); });
+  json["probes"] = Json::array();
+  for (const ProbeSummary& probe : summary.probes) {
+    if (probe.at) json["probes"].push_back(probe_json(probe, summary.problem));
+  }
   json["stages"] = list_of(summary.stages, stage_json);
   json["seconds"] = summary.seconds;
   json["estimated_memory_bytes"] = static_cast<std::int64_t>(summary.problem.estimated_memory_bytes);

@@ -10,19 +10,23 @@
 
 namespace infem {
 
-ResultFiles::ResultFiles(std::filesystem::path folder, std::filesystem::path input, Communicator communicator)
-    : path_(std::move(folder)), input_(std::move(input)), communicator_(std::move(communicator)) {
+ResultFiles::ResultFiles(std::filesystem::path folder, const ProblemFile& file, Communicator communicator)
+    : path_(std::move(folder)), file_(file), communicator_(std::move(communicator)) {
   on_rank_zero([&] { folder_.emplace(path_); });
 }
 
 void ResultFiles::start(const PlotMesh& mesh) {
   piece_.emplace(mesh);
-  on_rank_zero([&] { folder_->remove_results(input_); });
+  on_rank_zero([&] { folder_->remove_results(file_.inputs); });
   has_written_ = true;
 }
 
-void ResultFiles::add_field(const std::string& name, int components, std::span<const double> values) {
-  piece_->add_field(name, components, values);
+void ResultFiles::add_grid_column(Quantity column) {
+  if (communicator_.rank() == 0) grid_columns_.push_back(std::move(column));
+}
+
+void ResultFiles::add_field(const std::string& name, const PlotValues& values) {
+  piece_->add_field(name, values);
   has_new_fields_ = true;
 }
 
@@ -38,15 +42,15 @@ void ResultFiles::write_fields() {
     for (int rank = 0; rank < communicator_.size(); ++rank) pieces[rank] = result_name::piece(rank);
     return piece_->index(pieces);
   });
+  if (file_.output.grid.empty()) return;
+  write_listed(result_name::grid,
+               [&] { return grid_csv(file_.output.grid, file_.model.mesh.dimension, grid_columns_); });
 }
 
-void ResultFiles::write_synthetic_data(const ModelDescription& model, const Readings& readings) {
-  write_listed(result_name::synthetic_data, [&] { return readings_csv(model, readings); });
-}
-
-void ResultFiles::write_sensor_fit(const ModelDescription& model, const Readings& readings,
-                                   std::span<const double> predicted) {
-  write_listed(result_name::sensor_fit, [&] { return sensor_fit_csv(model, readings, predicted); });
+void ResultFiles::write_sensor_tables(const char* name, const std::vector<Quantity>& quantities) {
+  for (std::size_t set = 0; set < file_.sets.size(); ++set) {
+    write_listed(result_name::of_set(name, file_.sets[set].name), [&] { return sensor_csv(file_, set, quantities); });
+  }
 }
 
 void ResultFiles::write_summary(const Summary& summary) {
@@ -56,7 +60,7 @@ void ResultFiles::write_summary(const Summary& summary) {
 void ResultFiles::try_to_write_summary(const Summary& summary) noexcept {
   if (!folder_) return;
   try {
-    if (!has_written_) folder_->remove_results(input_);
+    if (!has_written_) folder_->remove_results(file_.inputs);
     write_atomically(path_ / result_name::summary, summary_json(summary));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
   }
@@ -68,16 +72,23 @@ void ResultFiles::on_rank_zero(const std::function<void()>& work) const {
   });
 }
 
-void ResultFiles::write_listed(const char* name, const std::function<std::string()>& text) {
-  on_rank_zero([&] { write_atomically(path_ / name, text()); });
+void ResultFiles::write_listed(const std::string& name, const std::function<std::string()>& text) {
+  on_rank_zero([&] {
+    make_folder((path_ / name).parent_path());
+    write_atomically(path_ / name, text());
+  });
   if (std::ranges::find(written_, name) == written_.end()) written_.emplace_back(name);
 }
 
-double plot_memory_bytes(const ModelDescription& model, int fields) {
-  const int order = std::max(model.pde.state.order, model.pde.parameter.order);
+double plot_memory_bytes(const ProblemFile& file, int fields) {
+  const ModelDescription& model = file.model;
+  const int order =
+      std::max(model.pde.state.order, std::ranges::max(model.parameters, {}, &ParameterDescription::order).order);
+  constexpr double grid_bytes = 60;  // of a value as a number, twice, and as text that grows by doubling
   const double points = model.mesh.node_count(order);
   // Fields are kept compressed, which gains little; the mesh takes about as much as six of them while it is encoded.
-  return points * sizeof(double) * (fields + 6);
+  return points * sizeof(double) * (fields + 6) +
+         grid_bytes * static_cast<double>(file.output.grid.size()) * (fields + 3);
 }
 
 }  // namespace infem

@@ -9,6 +9,7 @@
 
 #include "base/communicator.hpp"
 #include "study/output/result_folder.hpp"
+#include "study/output/sensor_tables.hpp"
 #include "study/output/vtu.hpp"
 #include "study/summary.hpp"
 
@@ -18,8 +19,8 @@ namespace infem {
 /// collective, unless it says otherwise, and throws on every rank.
 class ResultFiles {
  public:
-  /// Checks the folder but leaves earlier results in it. The file `input` is never removed.
-  ResultFiles(std::filesystem::path folder, std::filesystem::path input, Communicator communicator);
+  /// Checks the folder but leaves earlier results in it. It borrows `file`, whose inputs are never removed.
+  ResultFiles(std::filesystem::path folder, const ProblemFile& file, Communicator communicator);
 
   /// Removes earlier results. Comes before any field or table.
   void start(const PlotMesh& mesh);
@@ -28,30 +29,33 @@ class ResultFiles {
   /// The names to open, beside the summary.
   [[nodiscard]] const std::vector<std::string>& written() const { return written_; }
 
-  /// `values` is [point of the plot mesh][component]. Not collective.
-  void add_field(const std::string& name, int components, std::span<const double> values);
+  // Not collective.
+  void add_field(const std::string& name, const PlotValues& values);
+  void add_grid_column(Quantity column);
   /// Writes all fields, if there are new ones.
   void write_fields();
-  void write_synthetic_data(const ModelDescription& model, const Readings& readings);
-  void write_sensor_fit(const ModelDescription& model, const Readings& readings, std::span<const double> predicted);
+  /// A table for each set of data. `name` is that of the only set's.
+  void write_sensor_tables(const char* name, const std::vector<Quantity>& quantities);
   void write_summary(const Summary& summary);
   /// For a run that is ending with an error, which a failure here must not hide. Not collective.
   void try_to_write_summary(const Summary& summary) noexcept;
 
  private:
   void on_rank_zero(const std::function<void()>& work) const;
-  void write_listed(const char* name, const std::function<std::string()>& text);
+  void write_listed(const std::string& name, const std::function<std::string()>& text);
 
-  std::filesystem::path path_, input_;
+  std::filesystem::path path_;
+  const ProblemFile& file_;
   Communicator communicator_;
   std::optional<ResultFolder> folder_;  // on rank 0
   std::optional<VtuPiece> piece_;
+  std::vector<Quantity> grid_columns_;  // on rank 0
   bool has_written_ = false;
   bool has_new_fields_ = false;
   std::vector<std::string> written_;
 };
 
 /// The host memory that plotting so many scalar fields takes, over all ranks.
-double plot_memory_bytes(const ModelDescription& model, int fields);
+double plot_memory_bytes(const ProblemFile& file, int fields);
 
 }  // namespace infem

@@ -47,12 +47,15 @@ void list_matches(const fs::path& folder, Predicate matches, std::vector<fs::pat
 /// Whatever has the name of a result; each file comes before those that it refers to.
 std::vector<fs::path> at_result_names(const fs::path& folder) {
   std::vector<fs::path> paths;
-  for (const char* name :
-       {result_name::summary, result_name::fields, result_name::sensor_fit, result_name::synthetic_data}) {
+  for (const char* name : {result_name::summary, result_name::fields, result_name::sensor_fit,
+                           result_name::synthetic_data, result_name::grid}) {
     std::error_code ignored;
     if (fs::exists(folder / name, ignored)) paths.push_back(folder / name);
   }
   list_matches(folder / result_name::pieces, is_piece_name, paths);
+  for (const char* table : {result_name::sensor_fit, result_name::synthetic_data}) {
+    list_matches(folder / fs::path(table).stem(), [](std::string_view name) { return name.ends_with(".csv"); }, paths);
+  }
   return paths;
 }
 
@@ -80,6 +83,10 @@ void require_writable(const fs::path& folder) { const AtomicFile never_committed
 
 std::string result_name::piece(int rank) { return fmt::format("{}/{}{}{}", pieces, piece_prefix, rank, piece_suffix); }
 
+std::string result_name::of_set(const char* table, const std::string& set) {
+  return set.empty() ? table : fmt::format("{}/{}.csv", fs::path(table).stem().string(), set);
+}
+
 void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -100,13 +107,18 @@ ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) {
   }
 }
 
-void ResultFolder::remove_results(const fs::path& input) const {
+void ResultFolder::remove_results(const std::vector<fs::path>& inputs) const {
   std::vector<fs::path> files = at_result_names(path_);
   std::error_code error;
-  std::erase_if(files, [&](const fs::path& file) { return !is_ours(file) || fs::equivalent(file, input, error); });
+  std::erase_if(files, [&](const fs::path& file) {
+    return !is_ours(file) ||
+           std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(file, input, error); });
+  });
   const auto is_partial = [](std::string_view name) { return name.ends_with(AtomicFile::partial_suffix); };
   list_matches(path_, is_partial, files);
-  list_matches(path_ / result_name::pieces, is_partial, files);
+  for (const char* name : {result_name::pieces, result_name::sensor_fit, result_name::synthetic_data}) {
+    list_matches(path_ / fs::path(name).stem(), is_partial, files);
+  }
   for (const fs::path& file : files) {
     fs::remove(file, error);
     if (error) throw_write_error(file, error.value());

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace infem {
 
@@ -12,9 +13,12 @@ inline constexpr const char* summary = "summary.json";
 inline constexpr const char* fields = "fields.pvtu";
 inline constexpr const char* sensor_fit = "sensor_fit.csv";
 inline constexpr const char* synthetic_data = "synthetic_data.csv";
+inline constexpr const char* grid = "grid.csv";
 inline constexpr const char* pieces = "fields";
 /// Relative to the folder.
 std::string piece(int rank);
+/// `table` itself for the only set of data; for a named one, a file in the folder of that name.
+std::string of_set(const char* table, const std::string& set);
 }  // namespace result_name
 
 /// The version of every result file's layout.
@@ -30,8 +34,8 @@ class ResultFolder {
   /// that is not infem's has the name of a result.
   explicit ResultFolder(std::filesystem::path path);
 
-  /// Removes infem's files, the summary first, but not `input`: a run may read what an earlier one wrote.
-  void remove_results(const std::filesystem::path& input) const;
+  /// Removes infem's files, the summary first, but not the `inputs`: a run may read what an earlier one wrote.
+  void remove_results(const std::vector<std::filesystem::path>& inputs) const;
 
  private:
   std::filesystem::path path_;

@@ -2,39 +2,47 @@
 
 #include <fmt/format.h>
 
-#include <functional>
-#include <iterator>
-#include <vector>
+#include <cmath>
 
 #include "study/output/result_folder.hpp"
 
 namespace infem {
 namespace {
 
-/// One column for each component of the state.
-struct Quantity {
-  const char* name;
-  std::function<double(std::size_t reading)> value;
-};
+/// Quoted, and behind an apostrophe if a spreadsheet would run it as a formula.
+std::string text_cell(const std::string& text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
 
-std::string sensor_csv(const ModelDescription& model, const std::vector<Quantity>& quantities) {
-  const int components = model.pde.state.components;
-  std::string text = model.mesh.dimension == 3 ? "x,y,z," : "x,y,";
+void add_coordinates(std::vector<Quantity>& columns, const std::vector<Point>& points, int dimension,
+                     const char* suffix) {
+  for (int axis = 0; axis < dimension && !points.empty(); ++axis) {
+    Quantity& column = columns.emplace_back(fmt::format("{}{}", "xyz"[axis], suffix));
+    for (const Point& point : points) column.values.push_back(point[axis]);
+  }
+}
+
+std::string table_csv(std::size_t rows, const std::vector<std::string>& labels,
+                      const std::vector<Quantity>& quantities) {
+  std::string text = labels.empty() ? "" : "name,";
   const auto out = std::back_inserter(text);
-  for (const Quantity& quantity : quantities) {
-    for (int component = 0; component < components; ++component) {
-      fmt::format_to(out, "{}{},", quantity.name, components == 1 ? "" : fmt::format("_{}", component));
+  for (const auto& [name, values] : quantities) {
+    const std::size_t components = values.size() / rows;
+    for (std::size_t i = 0; i < components; ++i) {
+      fmt::format_to(out, "{}{},", name, components == 1 ? "" : fmt::format("_{}", i));
     }
   }
   // A column and not a comment line, which many readers of CSV would take for the header.
   fmt::format_to(out, "{}\n", format_key);
-  for (std::size_t sensor = 0; sensor < model.sensors.points.size(); ++sensor) {
-    for (int axis = 0; axis < model.mesh.dimension; ++axis) {
-      fmt::format_to(out, "{},", model.sensors.points[sensor][axis]);
-    }
-    for (const Quantity& quantity : quantities) {
-      for (int component = 0; component < components; ++component) {
-        fmt::format_to(out, "{},", quantity.value(sensor * components + component));
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (!labels.empty()) text += text_cell(labels[row]) + ',';
+    for (const auto& [name, values] : quantities) {
+      const std::size_t components = values.size() / rows;
+      for (const double value : std::span(values).subspan(row * components, components)) {
+        if (std::isfinite(value)) fmt::format_to(out, "{}", value);
+        text += ',';
       }
     }
     fmt::format_to(out, "{}\n", result_format);
@@ -44,17 +52,39 @@ std::string sensor_csv(const ModelDescription& model, const std::vector<Quantity
 
 }  // namespace
 
-std::string readings_csv(const ModelDescription& model, const Readings& readings) {
-  return sensor_csv(model, {{"value", [&](std::size_t i) { return readings.values[i]; }}});
+std::vector<Quantity> reading_quantities(const Readings& readings) { return {{"value", readings.values}}; }
+
+std::vector<Quantity> fit_quantities(const Readings& readings, const std::vector<double>& predicted) {
+  std::vector<double> residuals, standardized;
+  for (std::size_t i = 0; i < predicted.size(); ++i) {
+    residuals.push_back(readings.values[i] - predicted[i]);
+    standardized.push_back(residuals.back() / readings.noise_std[i]);
+  }
+  return {{"observed", readings.values},
+          {"predicted", predicted},
+          {"residual", std::move(residuals)},
+          {"standardized_residual", std::move(standardized)}};
 }
 
-std::string sensor_fit_csv(const ModelDescription& model, const Readings& readings, std::span<const double> predicted) {
-  const auto residual = [&](std::size_t i) { return readings.values[i] - predicted[i]; };
-  return sensor_csv(model,
-                    {{"observed", [&](std::size_t i) { return readings.values[i]; }},
-                     {"predicted", [&](std::size_t i) { return predicted[i]; }},
-                     {"residual", residual},
-                     {"standardized_residual", [&](std::size_t i) { return residual(i) / readings.noise_std; }}});
+std::string sensor_csv(const ProblemFile& file, std::size_t set, const std::vector<Quantity>& of_all_readings) {
+  const SensorSet& sensors = file.model.sensors[set];
+  std::size_t first = 0;
+  for (std::size_t earlier = 0; earlier < set; ++earlier) first += file.model.sensors[earlier].reading_count();
+  std::vector<Quantity> columns;
+  add_coordinates(columns, sensors.places.points, file.model.mesh.dimension, "");
+  add_coordinates(columns, sensors.ends, file.model.mesh.dimension, "_end");
+  for (const auto& [name, values] : of_all_readings) {
+    const auto own = std::span(values).subspan(first, sensors.reading_count());
+    columns.push_back({name, {own.begin(), own.end()}});
+  }
+  return table_csv(sensors.size(), file.sets[set].labels, columns);
+}
+
+std::string grid_csv(const std::vector<Point>& points, int dimension, const std::vector<Quantity>& quantities) {
+  std::vector<Quantity> columns;
+  add_coordinates(columns, points, dimension, "");
+  columns.insert(columns.end(), quantities.begin(), quantities.end());
+  return table_csv(points.size(), {}, columns);
 }
 
 }  // namespace infem

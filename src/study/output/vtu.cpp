@@ -106,14 +106,17 @@ VtuPiece::VtuPiece(const PlotMesh& mesh) : dimension_(mesh.dimension), point_cou
   cells_.push_back({attributes("UInt8", "types"), CompressedArray::generate<std::uint8_t>(cell_count_, type)});
 }
 
-void VtuPiece::add_field(const std::string& name, int components, std::span<const double> values) {
+void VtuPiece::add_field(const std::string& name, const PlotValues& plot) {
+  const int components = plot.components;
+  const std::vector<double>& values = plot.values;
   const int stored = components == 2 && dimension_ == 2 ? 3 : components;
   const auto entry = [&](std::size_t i) {
     if (stored == components) return values[i];
     return i % 3 == 2 ? 0.0 : values[i / 3 * 2 + i % 3];
   };
-  fields_.push_back(
-      {attributes("Float64", name, stored), CompressedArray::generate<double>(point_count_ * stored, entry)});
+  (plot.on_cells ? cell_fields_ : fields_)
+      .push_back({attributes("Float64", name, stored),
+                  CompressedArray::generate<double>((plot.on_cells ? cell_count_ : point_count_) * stored, entry)});
 }
 
 void VtuPiece::write(const std::filesystem::path& path) const {
@@ -133,6 +136,7 @@ void VtuPiece::write(const std::filesystem::path& path) const {
   write_section("Points", points_);
   write_section("Cells", cells_);
   write_section("PointData", fields_);
+  write_section("CellData", cell_fields_);
   file.write("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
   file.commit();
 }
@@ -146,6 +150,7 @@ std::string VtuPiece::index(const std::vector<std::string>& pieces) const {
   };
   add_section("PPoints", points_);
   add_section("PPointData", fields_);
+  add_section("PCellData", cell_fields_);
   for (const std::string& piece : pieces) text += fmt::format("<Piece Source=\"{}\"/>\n", xml_escaped(piece));
   return text + "</PUnstructuredGrid>\n</VTKFile>\n";
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/pde_model.hpp"
+#include "model/plots.hpp"
 #include "study/output/compressed_array.hpp"
 
 namespace infem {
@@ -16,8 +16,8 @@ class VtuPiece {
  public:
   explicit VtuPiece(const PlotMesh& mesh);
 
-  /// `values` is [point][component]. A vector in the plane gains a zero, since ParaView's vectors have three entries.
-  void add_field(const std::string& name, int components, std::span<const double> values);
+  /// A vector in the plane gains a zero, since ParaView's vectors have three entries.
+  void add_field(const std::string& name, const PlotValues& plot);
 
   /// Writes a .vtu file, atomically.
   void write(const std::filesystem::path& path) const;
@@ -32,7 +32,7 @@ class VtuPiece {
 
   int dimension_;
   std::size_t point_count_, cell_count_ = 0;
-  std::vector<Array> points_, cells_, fields_;
+  std::vector<Array> points_, cells_, fields_, cell_fields_;
 };
 
 }  // namespace infem

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "operators/bilinear_form.hpp"
+#include "solvers/linear_solver.hpp"
+
+namespace infem {
+
+/// A symmetric positive definite matrix on one parameter's unknowns. Everything here is collective.
+class DefiniteOperator {
+ public:
+  virtual ~DefiniteOperator() = default;
+  [[nodiscard]] virtual Vector multiply(const Vector& v) const = 0;
+  [[nodiscard]] virtual Vector solve(const Vector& g) const = 0;
+};
+
+std::unique_ptr<DefiniteOperator> diagonal_operator(Vector diagonal);
+
+std::unique_ptr<DefiniteOperator> matrix_free_operator(const BilinearForm& form, SolverPlan::Options options,
+                                                       Reporter& reporter);
+
+/// The rows and columns of `form` for some of its owned `entries`, which `layout` holds in this order. It is
+/// factorised on the host, which is cheap for the entries of a line or a surface.
+std::unique_ptr<DefiniteOperator> submatrix_operator(const BilinearForm& form, const std::vector<std::int32_t>& entries,
+                                                     const std::shared_ptr<const Layout>& layout);
+
+}  // namespace infem

@@ -1,0 +1,30 @@
+#include "model/parameters/linear_map.hpp"
+
+namespace infem {
+
+LinearMap::LinearMap(const HostMatrix& matrix, std::shared_ptr<const Layout> from, std::shared_ptr<const Layout> to)
+    : from_(std::move(from)),
+      to_(std::move(to)),
+      matrix_(upload_filled_rows(from_->device(), matrix)),
+      transpose_(upload_filled_rows(from_->device(), matrix.local_transpose(from_->map().stored()))) {}
+
+Vector LinearMap::apply(const Vector& x) const {
+  x.update_ghosts();
+  Vector y(to_);
+  y.device().multiply_sparse(y.owned(), 1, matrix_, x.with_ghosts(), 0);
+  return y;
+}
+
+Vector LinearMap::apply_transpose(const Vector& y) const {
+  Vector x(from_);
+  x.device().multiply_sparse(x.with_ghosts(), 1, transpose_, y.owned(), 0);
+  x.sum_ghosts();
+  return x;
+}
+
+std::shared_ptr<const Layout> plain_layout(const Layout& like, std::size_t owned) {
+  return std::make_shared<Layout>(like.device(),
+                                  std::make_shared<IndexMap>(like.communicator(), static_cast<std::int32_t>(owned)));
+}
+
+}  // namespace infem

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "model/parameters/parameter_block.hpp"
+#include "model/variables.hpp"
+
+namespace infem {
+
+/// The carriers of one vector of parameters. It may borrow that vector, which must then outlive it.
+class Carriers {
+ public:
+  /// Adds them to `values` under the parameters' names, or under those of their increments.
+  void bind(FieldValues& values, bool as_increments = false) const;
+
+ private:
+  friend class ParameterSpace;
+  FieldValues fields_;
+  std::vector<std::unique_ptr<const Vector>> storage_;
+};
+
+/// All the parameters as one vector, which is what inference sees. Every method that computes is collective.
+class ParameterSpace {
+ public:
+  /// `mesh` and `reporter` must outlive it.
+  ParameterSpace(const std::vector<ParameterDescription>& parameters, const ModelMesh& mesh,
+                 const SolverPlan::Options& solver, Reporter& reporter);
+
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
+  [[nodiscard]] std::size_t size() const { return blocks_.size(); }
+  [[nodiscard]] const ParameterBlock& operator[](std::size_t block) const { return *blocks_[block]; }
+
+  [[nodiscard]] Vector part(const Vector& whole, std::size_t block) const;
+  /// The vector with `make(i)` for each block i.
+  [[nodiscard]] Vector join(const std::function<Vector(std::size_t)>& make) const;
+  /// The vector with `apply(i, part i of whole)` for each block i.
+  [[nodiscard]] Vector transform(const Vector& whole,
+                                 const std::function<Vector(std::size_t, const Vector&)>& apply) const;
+
+  [[nodiscard]] Carriers carriers(const Vector& whole) const;
+  /// The transpose, of the parameters' part of `loads`.
+  [[nodiscard]] Vector take(Loads& loads) const;
+
+  [[nodiscard]] Vector interpolate(const ParameterValue& value) const;
+  [[nodiscard]] Vector solve_mass(const Vector& g) const;
+
+  /// On the carrier of a block: 1 where it lives.
+  [[nodiscard]] Vector coverage(std::size_t block) const;
+  /// Throws InputError if `value` holds a parameter that lives on faces, but not on all of these. Null is the cells.
+  void require_defined(const FieldValue& value, const Faces* faces) const;
+
+ private:
+  std::vector<std::unique_ptr<const ParameterBlock>> blocks_;
+  std::shared_ptr<const Layout> layout_;
+  std::vector<LinearMap> parts_;  // none for a single block, whose layout this space takes
+};
+
+}  // namespace infem

@@ -1,0 +1,197 @@
+// White noise is drawn at the quadrature points, so sampling stores no factor of any matrix.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numbers>
+
+#include "base/errors.hpp"
+#include "model/priors/priors.hpp"
+
+namespace infem {
+namespace {
+
+using form::Expr;
+using form::Symbol;
+
+/// Of a component of a field; on faces, the part along them.
+std::array<Expr, 3> gradient_of(const ParameterBlock& block, const char* name, int component) {
+  const int dimension = block.mesh().mesh().dimension;
+  const auto normal = [](int axis) {
+    return Expr(Symbol{.kind = Symbol::Kind::normal, .name = {}, .component = axis});
+  };
+  std::array<Expr, 3> gradient;
+  Expr across;
+  for (int axis = 0; axis < dimension; ++axis) {
+    gradient[axis] = form::field(name, component, axis);
+    if (block.faces()) across = across + gradient[axis] * normal(axis);
+  }
+  for (int axis = 0; axis < dimension; ++axis) gradient[axis] = gradient[axis] - across * normal(axis);
+  return gradient;
+}
+
+/// Of the anisotropy. A diagonal entry is not a positive number unless that is positive definite.
+ExprMatrix cholesky_factor(const ExprMatrix& matrix, int dimension) {
+  ExprMatrix factor{};
+  for (int i = 0; i < dimension; ++i) {
+    for (int j = 0; j <= i; ++j) {
+      Expr rest = (matrix[i][j] + matrix[j][i]) / 2;
+      for (int k = 0; k < j; ++k) rest = rest - factor[i][k] * factor[j][k];
+      factor[i][j] = i == j ? sqrt(rest) : rest / factor[j][j];
+    }
+  }
+  return factor;
+}
+
+/// What must be positive: gamma, delta, and the pivots of the anisotropy.
+FieldValue positive_parts(const ParameterBlock& block) {
+  const PriorDescription& prior = block.description().prior;
+  const int dimension = block.mesh().mesh().dimension;
+  const ExprMatrix factor = cholesky_factor(prior.anisotropy, dimension);
+  FieldValue parts{{prior.gamma, prior.delta}, prior.origin};
+  for (int axis = 0; axis < dimension; ++axis) parts.components.push_back(factor[axis][axis]);
+  return parts;
+}
+
+bool has_constant_coefficients(const ParameterBlock& block) {
+  return std::ranges::all_of(positive_parts(block).components, [](const Expr& a) { return a.number().has_value(); });
+}
+
+int elliptic_degree(const ParameterBlock& block) {
+  return block.quadrature_degree() + (has_constant_coefficients(block) ? 0 : 2);
+}
+
+void require_positive(const ParameterBlock& block) {
+  const Mesh& mesh = block.mesh().mesh();
+  CellFunction parts = block.mesh().function(positive_parts(block));
+  const auto require_at = [&](std::int32_t cell, const ReferencePoint& point) {
+    const auto values = parts(cell, point);
+    const auto bad = std::ranges::find_if(values, [](double value) { return !(value > 0 && std::isfinite(value)); });
+    if (bad == values.end()) return;
+    throw InputError(fmt::format(
+        "{}: at {}, {}", block.description().prior.origin, format_point(point.in(mesh, cell), mesh.dimension),
+        bad - values.begin() < 2 ? "gamma and delta, or std and correlation_length, are not both positive and finite"
+                                 : "the anisotropy is not positive definite"));
+  };
+  const bool is_constant = has_constant_coefficients(block);
+  mesh.communicator.agree_on_errors([&] {
+    for (const Integral& integral : block.integrals(1, elliptic_degree(block))) {
+      for (const auto& set : integral.domain) {
+        const auto points =
+            ReferencePoint::list(set->shape, make_quadrature(set->shape, integral.degree, set->face).points);
+        for (const std::int32_t cell : std::span(set->cells).first(is_constant ? 1 : set->cells.size())) {
+          for (const ReferencePoint& point : points) require_at(cell, point);
+        }
+      }
+    }
+  });
+}
+
+std::vector<Integral> elliptic_integrals(const ParameterBlock& block) {
+  const PriorDescription& prior = block.description().prior;
+  const Mesh& mesh = block.mesh().mesh();
+  Expr density = prior.delta * block.mass_density();
+  for (int component = 0; component < block.description().components; ++component) {
+    const auto trial = gradient_of(block, ParameterBlock::trial, component);
+    const auto test = gradient_of(block, ParameterBlock::test, component);
+    for (int i = 0; i < mesh.dimension; ++i) {
+      for (int j = 0; j < mesh.dimension; ++j) {
+        density = density + prior.gamma * ((prior.anisotropy[i][j] + prior.anisotropy[j][i]) / 2) * trial[j] * test[i];
+      }
+    }
+  }
+  std::vector<Integral> integrals = block.integrals(density, elliptic_degree(block));
+  if (prior.robin) {
+    // This coefficient keeps the variance near the boundary close to that inside (Daon and Stadler, 2018).
+    const Expr beta = sqrt(prior.gamma * prior.delta) / 1.42;
+    integrals.push_back({beta * block.mass_density(), face_domain(mesh, mesh.boundary), integrals.front().degree});
+  }
+  return integrals;
+}
+
+/// A load whose covariance is M for the bilaplacian and A for the laplacian, so that A⁻¹ of it is a sample. It uses
+/// the random numbers of a point from `first` on, and moves that past them.
+Expr noise_density(const ParameterBlock& block, int& first) {
+  const auto standard_normal = [&] {  // by the Box-Muller transform
+    const Expr radius(Symbol{.kind = Symbol::Kind::random, .name = {}, .component = first++});
+    const Expr angle(Symbol{.kind = Symbol::Kind::random, .name = {}, .component = first++});
+    return sqrt(-2 * log(radius)) * cos(2 * std::numbers::pi * angle);
+  };
+  const PriorDescription& prior = block.description().prior;
+  const bool is_laplacian = prior.kind == PriorDescription::Kind::laplacian;
+  const int dimension = block.mesh().mesh().dimension;
+  const ExprMatrix factor = cholesky_factor(prior.anisotropy, dimension);
+  Expr density;
+  for (int component = 0; component < block.description().components; ++component) {
+    density = density +
+              sqrt(is_laplacian ? prior.delta : 1) * standard_normal() * form::field(ParameterBlock::test, component);
+    const auto test = gradient_of(block, ParameterBlock::test, component);
+    for (int j = 0; is_laplacian && j < dimension; ++j) {
+      const Expr draw = sqrt(prior.gamma) * standard_normal();
+      for (int i = j; i < dimension; ++i) density = density + draw * factor[i][j] * test[i];
+    }
+  }
+  return density / sqrt(Expr(Symbol{.kind = Symbol::Kind::measure, .name = {}}));
+}
+
+std::vector<Integral> noise_integrals(const ParameterBlock& block) {
+  const bool is_laplacian = block.description().prior.kind == PriorDescription::Kind::laplacian;
+  const int degree = is_laplacian ? elliptic_degree(block) : block.quadrature_degree();
+  int first = 0;
+  if (!block.faces()) return block.integrals(noise_density(block, first), degree);
+  // Random numbers belong to a cell, so each of its faces takes others. Each side of an inner face gives half of the
+  // variance.
+  constexpr int most_faces = 6;
+  std::vector<Integral> integrals;
+  for (int face = 0; face < most_faces; ++face) {
+    const Expr density = noise_density(block, first);
+    for (const bool is_inner : {false, true}) {
+      Domain domain = face_domain(block.mesh().mesh(), is_inner ? block.faces()->inner : block.faces()->outer);
+      std::erase_if(domain, [&](const auto& set) { return set->face != face; });
+      integrals.push_back({density * (is_inner ? std::sqrt(0.5) : 1), std::move(domain), degree});
+    }
+  }
+  return integrals;
+}
+
+class EllipticPrior final : public Prior {
+ public:
+  explicit EllipticPrior(const ParameterBlock& block)
+      : block_(block),
+        squared_(block.description().prior.kind == PriorDescription::Kind::bilaplacian),
+        mean_(block.interpolate(block.description().prior.mean)),
+        elliptic_(block.make_operator(elliptic_integrals(block), "the prior's operator")),
+        mass_(block.mass()),
+        white_noise_(block.make_form(noise_integrals(block))) {}
+
+  [[nodiscard]] const Vector& mean() const override { return mean_; }
+  [[nodiscard]] Vector apply_precision(const Vector& v) const override {
+    return squared_ ? elliptic_->multiply(mass_.solve(elliptic_->multiply(v))) : elliptic_->multiply(v);
+  }
+  [[nodiscard]] Vector apply_covariance(const Vector& g) const override {
+    return squared_ ? elliptic_->solve(mass_.multiply(elliptic_->solve(g))) : elliptic_->solve(g);
+  }
+  [[nodiscard]] double variance(const Vector& b) const override {
+    const Vector x = elliptic_->solve(b);
+    return squared_ ? dot(x, mass_.multiply(x)) : dot(x, b);
+  }
+  [[nodiscard]] Vector sample(std::uint64_t key) const override {
+    return elliptic_->solve(block_.gather(white_noise_.evaluate({}, key)));
+  }
+
+ private:
+  const ParameterBlock& block_;
+  bool squared_;
+  Vector mean_;
+  std::unique_ptr<DefiniteOperator> elliptic_;
+  const DefiniteOperator& mass_;
+  LinearForm white_noise_;
+};
+
+}  // namespace
+
+std::unique_ptr<Prior> make_elliptic_prior(const ParameterBlock& block) {
+  require_positive(block);
+  return std::make_unique<EllipticPrior>(block);
+}
+
+}  // namespace infem

@@ -1,0 +1,60 @@
+#include "model/terms.hpp"
+
+#include "form/calculus.hpp"
+
+namespace infem {
+
+std::vector<form::Expr> Terms::densities() const {
+  std::vector<form::Expr> all;
+  for (const Integral& integral : integrals) all.push_back(integral.density);
+  for (const PointTerm& term : points) all.push_back(term.density);
+  return all;
+}
+
+Terms Terms::derived(const std::function<form::Expr(const form::Expr&)>& derive) const {
+  Terms result = *this;
+  const auto apply = [&](auto& terms) {
+    for (auto& term : terms) term.density = derive(term.density);
+    std::erase_if(terms, [](const auto& term) { return term.density.is_zero(); });
+  };
+  apply(result.integrals);
+  apply(result.points);
+  return result;
+}
+
+Load::Load(const Terms& terms, const FormSpaces& spaces, const std::string& test) : space_(spaces.fields.at(test)) {
+  if (!terms.integrals.empty()) integrals_.emplace(terms.integrals, spaces, test);
+  for (const PointTerm& term : terms.points) {
+    std::vector<form::Symbol> slots = form::symbols({&term.density, 1});
+    std::erase_if(slots, [&](const form::Symbol& symbol) { return !symbol.is_of_field(test); });
+    const std::vector<form::Expr> factors = form::partial_derivatives(term.density, slots);
+    points_.push_back({std::move(slots), {term.cloud, factors, spaces}});
+  }
+}
+
+Vector Load::evaluate(const FieldValues& values, const PointValues& constants) const {
+  if (integrals_ && points_.empty()) return integrals_->evaluate(values);
+  Vector load(space_->layout());
+  for (const auto& [slots, factors] : points_) {
+    const auto by_slot = factors.evaluate(values, constants);
+    for (std::size_t i = 0; i < slots.size(); ++i) factors.cloud().add_transpose(*space_, slots[i], by_slot[i], load);
+  }
+  load.sum_ghosts();
+  if (integrals_) load.add(1, integrals_->evaluate(values));
+  return load;
+}
+
+Gradient::Gradient(const Terms& terms, const FormSpaces& spaces, const std::vector<std::string>& fields) {
+  for (const std::string& name : fields) {
+    const std::string test = form::test_name(name);
+    const Terms derivative =
+        terms.derived([&](const form::Expr& density) { return form::directional_derivative(density, name, test); });
+    if (!derivative.empty()) loads_.emplace_back(name, Load(derivative, spaces, test));
+  }
+}
+
+void Gradient::add_to(Loads& loads, const FieldValues& values, const PointValues& constants, double factor) const {
+  for (const auto& [name, load] : loads_) loads.add(name, load.evaluate(values, constants), factor);
+}
+
+}  // namespace infem

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "model/points/point_cloud.hpp"
+#include "model/variables.hpp"
+#include "operators/linear_form.hpp"
+
+namespace infem {
+
+struct PointTerm {
+  form::Expr density;
+  std::shared_ptr<const PointCloud> cloud;
+};
+
+/// A sum of integrals and of values at points.
+struct Terms {
+  std::vector<Integral> integrals;
+  std::vector<PointTerm> points;
+
+  [[nodiscard]] std::vector<form::Expr> densities() const;
+  /// With `derive` of each density, and without the terms that this makes zero.
+  [[nodiscard]] Terms derived(const std::function<form::Expr(const form::Expr&)>& derive) const;
+  [[nodiscard]] bool empty() const { return integrals.empty() && points.empty(); }
+};
+
+/// Terms that are linear in a test field, for each of its basis functions.
+class Load {
+ public:
+  Load(const Terms& terms, const FormSpaces& spaces, const std::string& test);
+
+  /// Collective.
+  [[nodiscard]] Vector evaluate(const FieldValues& values, const PointValues& constants = {}) const;
+
+ private:
+  struct PointPart {
+    std::vector<form::Symbol> slots;
+    PointExpressions factors;
+  };
+
+  std::shared_ptr<const FieldSpace> space_;
+  std::optional<LinearForm> integrals_;
+  std::vector<PointPart> points_;
+};
+
+/// The derivatives of scalar terms by some fields.
+class Gradient {
+ public:
+  Gradient(const Terms& terms, const FormSpaces& spaces, const std::vector<std::string>& fields);
+
+  /// Collective.
+  void add_to(Loads& loads, const FieldValues& values, const PointValues& constants = {}, double factor = 1) const;
+
+ private:
+  std::vector<std::pair<std::string, Load>> loads_;  // those that are not zero
+};
+
+}  // namespace infem

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "operators/integral.hpp"
+
+namespace infem {
+
+// The names under which forms know the fields that go with an unknown. No user's field can have them.
+inline std::string increment_name(const std::string& name) { return "increment(" + name + ")"; }
+inline std::string adjoint_name(const std::string& name) { return "adjoint(" + name + ")"; }
+
+/// The unknown fields of a problem, all on the state's mesh.
+struct Variables {
+  FormSpaces spaces;
+  std::string state;
+  std::vector<std::string> parameters;
+
+  /// Adds the field with its test function, its increment, its adjoint and that one's increment.
+  void add(const std::string& name, const std::shared_ptr<const FieldSpace>& space);
+  /// The state, then the parameters.
+  [[nodiscard]] std::vector<std::string> all() const;
+  [[nodiscard]] bool holds_parameter(const form::Expr& expression) const;
+};
+
+/// The derivative of `expression` when each of the `fields` moves along its increment.
+form::Expr along_increments(const form::Expr& expression, const std::vector<std::string>& fields);
+
+/// A dual vector for some of the unknown fields; the others' are zero.
+class Loads {
+ public:
+  void add(const std::string& name, Vector load, double factor = 1);
+  /// Leaves zero behind.
+  [[nodiscard]] Vector take(const std::string& name, const std::shared_ptr<const Layout>& layout);
+
+ private:
+  std::map<std::string, Vector> vectors_;
+};
+
+}  // namespace infem

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "model/pde_model.hpp"
+#include "study/output/result_files.hpp"
+
+namespace infem {
+
+/// Adds fields to the files of a run: to ParaView's, and to the table on the grid. Every method is collective.
+class FieldOutput {
+ public:
+  /// It borrows all three. The first one starts the files.
+  FieldOutput(const PdeModel& model, const ProblemFile& file, ResultFiles& files);
+
+  /// Each parameter that varies in space, as NAME followed by `suffix`.
+  void add_parameters(const std::string& suffix, const Vector& parameter, bool on_grid = true);
+  /// Those, the state and the derived fields.
+  void add_solution(const std::string& suffix, const Vector& parameter, const Vector& state);
+
+ private:
+  void add(const std::string& name, const FieldValue& value, const HostFields& fields, bool on_grid);
+  void add_parameters(const std::string& suffix, const HostFields& fields, bool on_grid);
+
+  const PdeModel& model_;
+  const ProblemFile& file_;
+  ResultFiles& files_;
+  Plotter plotter_;
+};
+
+}  // namespace infem

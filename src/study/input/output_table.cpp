@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "study/input/expression_settings.hpp"
+#include "study/input/tables.hpp"
+
+namespace infem {
+namespace {
+
+constexpr double max_grid_points = 4e6;
+
+std::vector<Point> read_output_grid(const Setting& grid, const MeshSource& mesh) {
+  const SettingsTable table = grid.table({"points", "lower", "upper"});
+  const auto corner = [&](const char* key, const Point& of_mesh) {
+    return table.find(key) ? read_point(table.at(key), mesh.dimension) : of_mesh;
+  };
+  const Point lower = corner("lower", mesh.lower), upper = corner("upper", mesh.upper);
+  const Setting counts = table.at("points", "give the number of points along each axis");
+  std::vector<Point> points(1, Point{});
+  for (int axis = 0; const Setting& entry : counts.list(mesh.dimension, "counts, one for each axis")) {
+    const int count = entry.integer(1, static_cast<int>(max_grid_points));
+    if (static_cast<double>(points.size()) * count > max_grid_points) {
+      counts.fail(fmt::format("more than the limit of {:.0f} points", max_grid_points));
+    }
+    if (upper[axis] < lower[axis]) grid.fail(fmt::format("upper is below lower in {}", "xyz"[axis]));
+    const std::vector<Point> section = std::exchange(points, {});
+    for (int i = 0; i < count; ++i) {
+      for (Point point : section) {
+        point[axis] = std::lerp(lower[axis], upper[axis], count == 1 ? 0.5 : i / (count - 1.0));
+        points.push_back(point);
+      }
+    }
+    ++axis;
+  }
+  return points;
+}
+
+}  // namespace
+
+void read_output_table(const Setting& output, ProblemFile& problem) {
+  const SettingsTable table = output.table({"probes", "fields", "grid"});
+  if (const auto probes = table.find("probes"))
+    problem.output.probes = read_points(*probes, problem.model.mesh.dimension);
+  if (const auto grid = table.find("grid")) problem.output.grid = read_output_grid(*grid, problem.model.mesh);
+  if (const auto fields = table.find("fields")) {
+    form::Scope unknowns_only{.dimension = 0, .fields = problem.scope.fields, .definitions = {}};
+    for (const Setting& entry : fields->entries()) {
+      claim_name(entry, unknowns_only);
+      problem.output.fields.emplace_back(entry.key(), read_quantity(entry, problem));
+    }
+  }
+}
+
+}  // namespace infem
