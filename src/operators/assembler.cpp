@@ -15,27 +15,6 @@ struct Triplet {
   double value;
 };
 
-HostMatrix cell_sparsity(const Space& space) {
-  HostMatrix cells;
-  for (std::int32_t cell = 0; cell < space.mesh->cell_count(); ++cell) {
-    for (const std::int32_t dof : space.cell_dofs[cell]) cells.add(dof, 1);
-    cells.end_row();
-  }
-  const HostMatrix cells_of_dof = cells.local_transpose(space.map->stored());
-  HostMatrix sparsity;
-  std::vector<std::int32_t> last_row(space.map->stored(), -1);
-  for (std::int32_t row = 0; row < space.map->stored(); ++row) {
-    for (std::int32_t k = cells_of_dof.offsets[row]; k < cells_of_dof.offsets[row + 1]; ++k) {
-      for (const std::int32_t column : space.cell_dofs[cells_of_dof.columns[k]]) {
-        if (std::exchange(last_row[column], row) != row) sparsity.columns.push_back(column);
-      }
-    }
-    std::sort(sparsity.columns.begin() + sparsity.offsets.back(), sparsity.columns.end());
-    sparsity.end_row();
-  }
-  return sparsity;
-}
-
 /// Sends the rows of the ghosts to their owners, and returns what arrives, sorted by row.
 std::vector<Triplet> exchange_ghost_rows(const IndexMap& map, const HostMatrix& sparsity,
                                          const std::vector<double>& values, const std::vector<std::uint8_t>& fixed) {
@@ -88,11 +67,52 @@ Assembler::Assembler(const OperatorPattern& pattern)
     : space_(pattern.space()->device() == cpu_device()
                  ? pattern.space()
                  : std::make_shared<FieldSpace>(pattern.space()->shared_space(), cpu_device())),
-      constraints_(pattern.constraints()),
-      sparsity_(cell_sparsity(space_->space())) {}
+      constraints_(pattern.constraints()) {
+  find_sparsity();
+}
+
+void Assembler::find_sparsity() {
+  const Space& space = space_->space();
+  // Small cells are many, and searching the rows for each costs more than all the rest. Large ones would need more
+  // memory for the list than for the matrix.
+  constexpr int widest_listed = 4;
+  for (const CellBlock& block : space.mesh->blocks) {
+    const int width = Element::of(block.shape, space.order).size() * space.components;
+    places_.add_block(block.count, width <= widest_listed ? width * width : 0);
+  }
+  HostMatrix cells;
+  for (std::int32_t cell = 0; cell < space.mesh->cell_count(); ++cell) {
+    int entry = 0;
+    for (const std::int32_t dof : space.cell_dofs[cell]) cells.add(dof, entry++);
+    cells.end_row();
+  }
+  const HostMatrix cells_of_dof = cells.local_transpose(space.map->stored());
+  std::vector<std::int32_t> last_row(space.map->stored(), -1);
+  std::vector<std::int32_t> place(space.map->stored());
+  for (std::int32_t row = 0; row < space.map->stored(); ++row) {
+    for (std::int32_t k = cells_of_dof.offsets[row]; k < cells_of_dof.offsets[row + 1]; ++k) {
+      for (const std::int32_t column : space.cell_dofs[cells_of_dof.columns[k]]) {
+        if (std::exchange(last_row[column], row) != row) sparsity_.columns.push_back(column);
+      }
+    }
+    std::sort(sparsity_.columns.begin() + sparsity_.offsets.back(), sparsity_.columns.end());
+    sparsity_.end_row();
+    for (std::int32_t k = sparsity_.offsets[row]; k < sparsity_.offsets[row + 1]; ++k) place[sparsity_.columns[k]] = k;
+    for (std::int32_t k = cells_of_dof.offsets[row]; k < cells_of_dof.offsets[row + 1]; ++k) {
+      const auto dofs = space.cell_dofs[cells_of_dof.columns[k]];
+      const auto places = places_[cells_of_dof.columns[k]];
+      const auto entry = static_cast<std::size_t>(cells_of_dof.values[k]);
+      for (std::size_t i = 0; !places.empty() && i < dofs.size(); ++i) places[i * dofs.size() + entry] = place[dofs[i]];
+    }
+  }
+}
 
 void Assembler::add_cell(std::int32_t cell, const double* matrix, std::size_t stride,
                          std::vector<double>& values) const {
+  if (const auto places = places_[cell]; !places.empty()) {
+    for (std::size_t i = 0; i < places.size(); ++i) values[places[i]] += matrix[i * stride];
+    return;
+  }
   const auto dofs = space_->space().cell_dofs[cell];
   thread_local std::vector<int> ascending;
   ascending.resize(dofs.size());
@@ -112,8 +132,7 @@ HostMatrix Assembler::assemble(const StoredOperator& stored) const {
   const auto& parts = stored.pattern()->parts();
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const auto& part = parts[i];
-    cpu::for_each_cell_matrix({space_->access(part.cells, part.rule), part.terms, part.coefficient_count},
-                              stored.coefficients_on_host(i),
+    cpu::for_each_cell_matrix(part.plan(*space_, Precision::float64), stored.coefficients_on_host(i),
                               [&](std::int32_t place, const double* matrix, std::size_t stride) {
                                 add_cell(part.cells->cells[place], matrix, stride, values);
                               });

@@ -23,12 +23,14 @@ class Assembler {
   [[nodiscard]] HostMatrix assemble_edge_laplacian(const StoredOperator& stored) const;
 
  private:
+  void find_sparsity();
   void add_cell(std::int32_t cell, const double* matrix, std::size_t stride, std::vector<double>& values) const;
   [[nodiscard]] HostMatrix finish(const std::vector<double>& values) const;
 
   std::shared_ptr<const FieldSpace> space_;  // on the CPU
   std::shared_ptr<const Constraints> constraints_;
   HostMatrix sparsity_;  // of this rank's cells, over its owned entries and ghosts; columns ascend
+  CellTable places_;     // for small cells, where each entry of the matrix is among the values; [cell][column][row]
 };
 
 /// For each cell of a part, [cell][component][axis], how strongly the operator couples along the cell's axes.

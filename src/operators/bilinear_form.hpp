@@ -20,8 +20,19 @@ class BilinearForm {
   [[nodiscard]] StoredOperator at(const FieldValues& values) const;
 
  private:
+  /// How the coefficients of one part of the pattern are made.
+  struct Coefficients {
+    PointFunction at_points;
+    std::shared_ptr<const AveragingKernel> condense{};  // null if the part keeps the integral's rule
+    std::size_t uncondensed_count = 0;
+  };
+
+  /// `stored` holds the part's coefficients, on the reference cell.
+  void add_coefficients(const std::vector<form::Expr>& stored, const FormSpaces& spaces, const FieldSpace& space,
+                        OperatorPattern::Part& part);
+
   GhostedFields ghosted_;
-  std::vector<PointFunction> coefficients_;  // one for each part of the pattern
+  std::vector<Coefficients> coefficients_;
   std::shared_ptr<const OperatorPattern> pattern_;
 };
 

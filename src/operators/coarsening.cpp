@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "operators/straight_simplex.hpp"
+
 namespace infem {
 namespace {
 
@@ -70,11 +72,8 @@ std::vector<LocalEntry> nearby_shares(const Quadrature& coarse, const Quadrature
 /// The lowest degree that integrates the terms exactly when the coefficients are constant.
 int full_degree(const OperatorPattern::Part& part, int order) {
   const Shape shape = part.cells->shape;
-  const auto is_value = [&](int slot) { return slot % (dimension_of(shape) + 1) == 0; };
-  const bool lowers_degree = (shape == Shape::triangle || shape == Shape::tetrahedron) &&
-                             std::ranges::none_of(part.terms, [&](const BilinearTerm& term) {
-                               return is_value(term.test_slot) || is_value(term.trial_slot);
-                             });
+  const bool lowers_degree =
+      (shape == Shape::triangle || shape == Shape::tetrahedron) && have_only_gradients(part.terms, dimension_of(shape));
   return 2 * (lowers_degree ? order - 1 : order);
 }
 
@@ -106,7 +105,12 @@ Coarsening::Coarsening(const OperatorPattern& fine, const std::shared_ptr<const 
     OperatorPattern::Part& part = parts.emplace_back(source);
     part.rule = make_quadrature(source.cells->shape, full_degree(source, space->space().order), source.cells->face);
     AveragingPlan plan;
-    if (!is_tensor_product(source.cells->shape)) {
+    if (source.is_mapped && space->space().order <= CondensedRule::highest_order &&
+        have_only_gradients(source.terms, mesh.dimension)) {
+      const CondensedRule condensed(source.rule, source.cells->shape, space->space().order);
+      part.rule = condensed.rule;
+      plan.children.push_back({{}, condensed.shares});
+    } else if (!is_tensor_product(source.cells->shape)) {
       plan.children.push_back({{}, nearby_shares(part.rule, source.rule)});
     } else if (same_mesh) {
       plan.children.push_back({{}, tensor_shares(part.rule, source.rule, mesh.dimension, -1)});

@@ -9,7 +9,8 @@ namespace infem {
 
 /// Makes a cheaper operator in single precision from a stored one, by sharing out each weighted coefficient among the
 /// nearest points of the smallest full rule of the coarse space. The shares are positive and sum to one, so definite
-/// operators stay definite at any contrast, and no form, field or geometry is needed on coarse levels.
+/// operators stay definite at any contrast, and no form, field or geometry is needed on coarse levels. Gradient terms
+/// on straight simplices of low order are condensed instead, which is exact.
 class Coarsening {
  public:
   /// `space` is on the mesh of `fine`, at its order or a lower one, or on the next coarser mesh of tensor-product

@@ -62,7 +62,7 @@ FaceMatrix::FaceMatrix(const OperatorPattern& pattern) {
   }
 }
 
-SparseRows FaceMatrix::assemble(const StoredOperator& stored) const {
+std::unique_ptr<const DeviceRows> FaceMatrix::assemble(const StoredOperator& stored) const {
   const Space& space = stored.pattern()->space()->space();
   HostMatrix matrix = sparsity_;
   auto next = places_.begin();
@@ -84,7 +84,7 @@ SparseRows FaceMatrix::assemble(const StoredOperator& stored) const {
           matrix.values[*next++] += term.factor * sum;
         });
   }
-  return upload_filled_rows(stored.layout()->device(), std::move(matrix));
+  return DeviceRows::make(stored.layout()->device(), matrix, DeviceRows::Rows::filled);
 }
 
 }  // namespace infem

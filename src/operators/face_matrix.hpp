@@ -17,7 +17,7 @@ class FaceMatrix {
   /// For the parts that it takes.
   explicit FaceMatrix(const OperatorPattern& pattern);
 
-  [[nodiscard]] SparseRows assemble(const StoredOperator& stored) const;
+  [[nodiscard]] std::unique_ptr<const DeviceRows> assemble(const StoredOperator& stored) const;
 
  private:
   HostMatrix sparsity_;

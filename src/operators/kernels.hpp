@@ -12,9 +12,9 @@
 #include "operators/domain.hpp"
 
 // The element kernels that a back end provides. Each is restrictᵀ · basisᵀ · point function · basis · restrict on the
-// reference cell: geometry is folded into the point function, so no kernel knows of it. Kernels never communicate;
-// their vectors come with ghosts. Values at points are laid out [batch][coefficient][point][cell in the batch] on
-// every device, with finite values in the lanes beyond the last cell.
+// reference cell: geometry is folded into the point function, except that an operator may have one map for each cell.
+// Kernels never communicate; their vectors come with ghosts. Values at points are laid out
+// [batch][coefficient][point][cell in the batch] on every device, with finite values in the lanes beyond the last cell.
 namespace infem {
 
 /// A back end's form of the entries that each cell of a set reads and writes.
@@ -69,11 +69,16 @@ struct BilinearTerm {
   double factor;
 };
 
+/// Whether no term holds a value.
+bool have_only_gradients(std::span<const BilinearTerm> terms, int dimension);
+
 struct BilinearPlan {
   FieldAccess field;
   std::vector<BilinearTerm> terms;  ///< sorted by test slot
   int coefficient_count = 0;
   Precision precision = Precision::float64;  ///< of the coefficients, the vectors and the arithmetic
+  /// If there are any, the terms hold physical derivatives: see `inverse_maps`. Only for dense bases.
+  std::vector<double> maps{};
 };
 
 class BilinearKernel {
@@ -124,7 +129,7 @@ struct AveragingPlan {
 class AveragingKernel {
  public:
   virtual ~AveragingKernel() = default;
-  /// `fine` has either precision; `coarse` is single.
+  /// `coarse` is no more precise than `fine`.
   virtual void run(Reals fine, double scale, Reals coarse) const = 0;
 };
 

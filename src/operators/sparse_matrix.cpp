@@ -2,16 +2,42 @@
 
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "base/errors.hpp"
+#include "operators/cpu/sliced_rows.hpp"
 
 namespace infem {
+namespace {
+
+class CompressedRows final : public DeviceRows {
+ public:
+  CompressedRows(std::shared_ptr<Device> device, SparseRows rows)
+      : device_(std::move(device)), rows_(std::move(rows)) {}
+  void multiply(Reals y, Reals x, double b) const override { device_->multiply_sparse(y, 1, rows_, x, b); }
+
+ private:
+  std::shared_ptr<Device> device_;
+  SparseRows rows_;
+};
+
+}  // namespace
 
 void HostMatrix::end_row() {
   if (columns.size() > std::numeric_limits<std::int32_t>::max()) {
     throw ResourceError("an assembled matrix has more than 2^31 entries on one rank; use more ranks");
   }
   offsets.push_back(static_cast<std::int32_t>(columns.size()));
+}
+
+std::vector<double> HostMatrix::diagonal() const {
+  std::vector<double> entries(row_count(), 0.0);
+  for (std::int32_t row = 0; row < row_count(); ++row) {
+    for (std::int32_t k = offsets[row]; k < offsets[row + 1]; ++k) {
+      if (columns[k] == row) entries[row] = values[k];
+    }
+  }
+  return entries;
 }
 
 HostMatrix HostMatrix::local_transpose(std::int32_t column_count) const {
@@ -52,16 +78,22 @@ SparseRows upload_filled_rows(const std::shared_ptr<Device>& device, HostMatrix 
   return result;
 }
 
+std::unique_ptr<const DeviceRows> DeviceRows::make(const std::shared_ptr<Device>& device, const HostMatrix& matrix,
+                                                   Rows rows) {
+  if (device == cpu_device()) return std::make_unique<cpu::SlicedRows>(matrix, rows);
+  return std::make_unique<CompressedRows>(
+      device, rows == Rows::all ? upload_rows(device, matrix) : upload_filled_rows(device, matrix));
+}
+
 SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Device>& device)
     : column_layout_(device, matrix.column_map), ghosts_(device, matrix.column_map->ghosts().size() * sizeof(double)) {
   if (matrix.column_map->ghosts().empty()) {
-    owned_columns_ = upload_rows(device, matrix);
+    owned_columns_ = DeviceRows::make(device, matrix);
     return;
   }
   const std::int32_t owned = matrix.column_map->owned();
   HostMatrix inner;
   HostMatrix outer;
-  std::vector<std::int32_t> outer_rows;
   for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
     for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
       const std::int32_t column = matrix.columns[k];
@@ -72,21 +104,18 @@ SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Devic
       }
     }
     inner.end_row();
-    if (outer.columns.size() == static_cast<std::size_t>(outer.offsets.back())) continue;
     outer.end_row();
-    outer_rows.push_back(row);
   }
-  owned_columns_ = upload_rows(device, inner);
-  ghost_columns_ = upload_rows(device, outer);
-  ghost_columns_.rows = upload(device, outer_rows);
+  owned_columns_ = DeviceRows::make(device, inner);
+  ghost_columns_ = DeviceRows::make(device, outer, DeviceRows::Rows::filled);
 }
 
 void SparseMatrix::multiply(const Vector& x, Vector& y, double b) const {
   const Reals ghosts{ghosts_.handle(), column_layout_.map().ghosts().size(), x.precision()};
   column_layout_.begin_update(x.owned());
-  y.device().multiply_sparse(y.owned(), 1, owned_columns_, x.owned(), b);
+  owned_columns_->multiply(y.owned(), x.owned(), b);
   column_layout_.end_update(ghosts, 0);
-  if (ghost_columns_.row_count > 0) y.device().multiply_sparse(y.owned(), 1, ghost_columns_, ghosts, 1);
+  if (ghost_columns_) ghost_columns_->multiply(y.owned(), ghosts, 1);
 }
 
 }  // namespace infem

@@ -22,8 +22,21 @@ struct HostMatrix {
   }
   /// Throws ResourceError beyond 2³¹ entries.
   void end_row();
+  [[nodiscard]] std::vector<double> diagonal() const;
   /// Its rows and columns are exchanged. The rows may be any of this rank's; `column_map` becomes null.
   [[nodiscard]] HostMatrix local_transpose(std::int32_t column_count) const;
+};
+
+/// Rows of a matrix in the form that one device multiplies fastest.
+class DeviceRows {
+ public:
+  enum class Rows : std::uint8_t { all, filled };
+  /// With the columns as they are. Rows that are left out are never written.
+  static std::unique_ptr<const DeviceRows> make(const std::shared_ptr<Device>& device, const HostMatrix& matrix,
+                                                Rows rows = Rows::all);
+  virtual ~DeviceRows() = default;
+  /// y = A x + b y, summed in double; y is not read if b is 0. The precisions may differ.
+  virtual void multiply(Reals y, Reals x, double b) const = 0;
 };
 
 /// A sparse matrix in double precision on a device. Its vectors may have either precision and any ghosts.
@@ -37,7 +50,7 @@ class SparseMatrix final : public Operator {
 
  private:
   Layout column_layout_;
-  SparseRows owned_columns_, ghost_columns_;
+  std::unique_ptr<const DeviceRows> owned_columns_, ghost_columns_;
   Buffer ghosts_;
 };
 

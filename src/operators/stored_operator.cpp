@@ -5,8 +5,14 @@
 #include <utility>
 
 #include "operators/face_matrix.hpp"
+#include "operators/straight_simplex.hpp"
 
 namespace infem {
+
+BilinearPlan OperatorPattern::Part::plan(const FieldSpace& space, Precision precision) const {
+  return {space.access(cells, rule), terms, coefficient_count, precision,
+          is_mapped ? inverse_maps(space.mesh(), *cells) : std::vector<double>()};
+}
 
 OperatorPattern::OperatorPattern(std::shared_ptr<const FieldSpace> space,
                                  std::shared_ptr<const Constraints> constraints, std::vector<Part> parts,
@@ -19,8 +25,7 @@ OperatorPattern::OperatorPattern(std::shared_ptr<const FieldSpace> space,
   for (Part& part : parts_) {
     std::ranges::stable_sort(part.terms, {}, &BilinearTerm::test_slot);
     if (!FaceMatrix::takes(part)) kernel_parts_.push_back(kernels_.size());
-    kernels_.push_back(space_->kernels().make(
-        BilinearPlan{space_->access(part.cells, part.rule), part.terms, part.coefficient_count, precision_}));
+    kernels_.push_back(space_->kernels().make(part.plan(*space_, precision_)));
   }
   if (kernel_parts_.size() < parts_.size()) face_matrix_ = std::make_shared<FaceMatrix>(*this);
 }
@@ -99,8 +104,8 @@ void StoredOperator::apply(const Vector& x, Vector& y) const {
     pattern_->kernel(part).end_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == parts.front());
   }
   if (const FaceMatrix* matrix = pattern_->face_matrix()) {
-    if (!faces_) faces_ = std::make_shared<SparseRows>(matrix->assemble(*this));
-    y.device().multiply_sparse(y.with_ghosts(), 1, *faces_, x.with_ghosts(), 1);
+    if (!faces_) faces_ = matrix->assemble(*this);
+    faces_->multiply(y.with_ghosts(), x.with_ghosts(), 1);
   }
   y.sum_ghosts();
   pattern_->constraints()->set_zero(y);

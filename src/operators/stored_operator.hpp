@@ -8,6 +8,7 @@
 
 namespace infem {
 
+class DeviceRows;
 class FaceMatrix;
 
 /// All of a matrix-free operator but its coefficients. Every linearization shares it.
@@ -18,7 +19,9 @@ class OperatorPattern {
     Quadrature rule;
     std::vector<BilinearTerm> terms;
     int coefficient_count = 0;
+    bool is_mapped = false;  ///< the terms hold physical derivatives, in the unit of `inverse_maps`
 
+    [[nodiscard]] BilinearPlan plan(const FieldSpace& space, Precision precision) const;
     [[nodiscard]] std::size_t value_index(std::int32_t place, int coefficient, std::size_t point) const {
       const std::size_t array = static_cast<std::size_t>(place / batch_size) * coefficient_count + coefficient;
       return (array * rule.points.size() + point) * batch_size + place % batch_size;
@@ -80,7 +83,7 @@ class StoredOperator final : public Operator {
  private:
   std::shared_ptr<const OperatorPattern> pattern_;
   std::shared_ptr<const std::vector<Buffer>> coefficients_;
-  mutable std::shared_ptr<const SparseRows> faces_;  // assembled at the first product
+  mutable std::shared_ptr<const DeviceRows> faces_;  // assembled at the first product
 };
 
 }  // namespace infem

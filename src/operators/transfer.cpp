@@ -1,6 +1,7 @@
 #include "operators/transfer.hpp"
 
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "operators/sparse_matrix.hpp"
@@ -25,7 +26,7 @@ std::vector<LocalEntry> cell_interpolation(const Element& coarse, const Element&
   return entries;
 }
 
-/// Between orders, cell by cell: at the finest level a matrix would cost as much as the smoother.
+/// Between orders of tensor-product cells, cell by cell: a matrix would cost as much as the smoother.
 class OrderTransfer final : public Transfer {
  public:
   OrderTransfer(const FieldSpace& coarse, const FieldSpace& fine, Precision precision) {
@@ -65,37 +66,43 @@ class OrderTransfer final : public Transfer {
   std::vector<std::unique_ptr<TransferKernel>> kernels_;
 };
 
-/// Between meshes, as a matrix from the coarse entries and ghosts to the owned fine ones.
-class MeshTransfer final : public Transfer {
+/// A matrix from the coarse entries and ghosts to the owned fine ones. It serves between meshes, and between orders of
+/// simplices, where each entry is in so many cells that a pass over them costs far more.
+class MatrixTransfer final : public Transfer {
  public:
-  MeshTransfer(const FieldSpace& coarse, const FieldSpace& fine) {
+  MatrixTransfer(const FieldSpace& coarse, const FieldSpace& fine) {
     const HostMatrix matrix = interpolation_matrix(coarse.space(), fine.space());
-    matrix_ = upload_rows(fine.device(), matrix);
-    transpose_ = upload_rows(fine.device(), matrix.local_transpose(coarse.space().map->stored()));
+    matrix_ = DeviceRows::make(fine.device(), matrix);
+    transpose_ = DeviceRows::make(fine.device(), matrix.local_transpose(coarse.space().map->stored()));
   }
 
   void add_interpolation(const Vector& coarse, Vector& fine) const override {
     coarse.update_ghosts();
-    fine.device().multiply_sparse(fine.owned(), 1, matrix_, coarse.with_ghosts(), 1);
+    matrix_->multiply(fine.owned(), coarse.with_ghosts(), 1);
   }
 
   void apply_transpose(const Vector& fine, Vector& coarse) const override {
-    fine.device().multiply_sparse(coarse.with_ghosts(), 1, transpose_, fine.owned(), 0);
+    transpose_->multiply(coarse.with_ghosts(), fine.owned(), 0);
     coarse.sum_ghosts();
   }
 
  private:
   static HostMatrix interpolation_matrix(const Space& coarse, const Space& fine) {
     const Mesh& mesh = *fine.mesh;
-    const Element& element = fine.element(0);
-    std::vector<std::vector<std::vector<LocalEntry>>> rows(std::size_t{1} << mesh.dimension);  // [child][fine entry]
-    for (std::size_t child = 0; child < rows.size(); ++child) {
-      rows[child].resize(static_cast<std::size_t>(element.size()) * fine.components);
-      for (const auto& entry :
-           cell_interpolation(coarse.element(0), element, fine.components, static_cast<int>(child))) {
-        rows[child][entry.row].push_back(entry);
+    const bool same_mesh = coarse.mesh == fine.mesh;
+    std::map<std::pair<Shape, int>, std::vector<std::vector<LocalEntry>>> known_rows;
+    const auto rows_of = [&](std::int32_t cell) -> const auto& {
+      const int child = same_mesh ? -1 : mesh.child_numbers[cell];
+      auto& rows = known_rows[{mesh.shape(cell), child}];
+      if (!rows.empty()) return rows;
+      const Element& element = fine.element(cell);
+      rows.resize(fine.cell_dofs[cell].size());
+      for (const LocalEntry& entry :
+           cell_interpolation(Element::of(element.shape(), coarse.order), element, fine.components, child)) {
+        rows[entry.row].push_back(entry);
       }
-    }
+      return rows;
+    };
     std::vector<std::pair<std::int32_t, int>> places(fine.map->stored());  // of each fine entry, in one of its cells
     for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
       int entry = 0;
@@ -104,21 +111,23 @@ class MeshTransfer final : public Transfer {
     HostMatrix matrix;
     for (std::int32_t dof = 0; dof < fine.map->owned(); ++dof) {
       const auto [cell, entry] = places[dof];
-      const auto columns = coarse.cell_dofs[mesh.parents[cell]];
-      for (const LocalEntry& term : rows[mesh.child_numbers[cell]][entry]) matrix.add(columns[term.column], term.value);
+      const auto columns = coarse.cell_dofs[same_mesh ? cell : mesh.parents[cell]];
+      for (const LocalEntry& term : rows_of(cell)[entry]) matrix.add(columns[term.column], term.value);
       matrix.end_row();
     }
     return matrix;
   }
 
-  SparseRows matrix_, transpose_;
+  std::unique_ptr<const DeviceRows> matrix_, transpose_;
 };
 
 }  // namespace
 
 std::unique_ptr<Transfer> make_transfer(const FieldSpace& coarse, const FieldSpace& fine, Precision precision) {
-  if (&coarse.mesh() == &fine.mesh()) return std::make_unique<OrderTransfer>(coarse, fine, precision);
-  return std::make_unique<MeshTransfer>(coarse, fine);
+  if (&coarse.mesh() == &fine.mesh() && fine.mesh().is_tensor_product()) {
+    return std::make_unique<OrderTransfer>(coarse, fine, precision);
+  }
+  return std::make_unique<MatrixTransfer>(coarse, fine);
 }
 
 }  // namespace infem

@@ -6,6 +6,7 @@
 #include "device/instruction_set.hpp"
 #include "support/forms.hpp"
 #include "support/meshes.hpp"
+#include "support/simplices.hpp"
 
 namespace infem {
 namespace {
@@ -18,7 +19,10 @@ mfem::Mesh to_mfem(const RootMesh& root) {
   mfem::Mesh mesh(root.dimension, static_cast<int>(root.vertices.size()), static_cast<int>(root.cells.size()));
   for (const Point& vertex : root.vertices) mesh.AddVertex(vertex.data());
   for (const auto& cell : root.cells) {
-    static_cast<void>(root.dimension == 2 ? mesh.AddQuad(cell.corners.data()) : mesh.AddHex(cell.corners.data()));
+    if (cell.shape == Shape::triangle) mesh.AddTriangle(cell.corners.data());
+    if (cell.shape == Shape::quadrilateral) mesh.AddQuad(cell.corners.data());
+    if (cell.shape == Shape::tetrahedron) mesh.AddTet(cell.corners.data());
+    if (cell.shape == Shape::hexahedron) mesh.AddHex(cell.corners.data());
   }
   mesh.FinalizeTopology();
   mesh.Finalize();
@@ -134,6 +138,7 @@ TEST_SUITE("parallel") {
         check_product(square, square_twin, order, 2 * order + extra, Physics::diffusion);
       for (const int extra : {0, 2}) check_product(cube, cube_twin, order, 2 * order + extra, Physics::diffusion);
     }
+    check_product(cube, cube_twin, 1, 6, Physics::diffusion);
     check_product(square, square_twin, 2, 5, Physics::transport);
     check_product(cube, cube_twin, 2, 4, Physics::elasticity);
   }
@@ -145,6 +150,18 @@ TEST_SUITE("parallel") {
       for (int order = 1; order <= 4; ++order)
         check_product(mesh, to_mfem(root), order, 2 * order + 2, Physics::transport);
       check_product(mesh, to_mfem(root), 2, 6, Physics::elasticity);
+    }
+  }
+
+  TEST_CASE("on triangles and tetrahedra, operators equal MFEM's, with their rules condensed or not") {
+    for (const Box& box : {Box{2, {5, 4, 1}, {}, {3, 2, 1}}, Box{3, {3, 2, 2}, {}, {0.3, 0.2, 0.1}}}) {
+      const RootMesh root = testing::distorted_simplices(box);
+      const auto mesh = make_mesh(root, 0, Communicator::world());
+      for (int order = 1; order <= 3; ++order) {
+        for (const Physics physics : {Physics::diffusion, Physics::transport, Physics::elasticity})
+          check_product(mesh, to_mfem(root), order, 6, physics);
+      }
+      for (const int degree : {1, 2}) check_product(mesh, to_mfem(root), 2, degree, Physics::transport);
     }
   }
 }

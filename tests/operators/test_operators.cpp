@@ -6,6 +6,7 @@
 #include "operators/transfer.hpp"
 #include "support/forms.hpp"
 #include "support/meshes.hpp"
+#include "support/simplices.hpp"
 
 namespace infem {
 namespace {
@@ -20,6 +21,17 @@ std::vector<std::shared_ptr<const Mesh>> refined_meshes() {
   const Communicator world = Communicator::world();
   return {make_mesh(Box{2, {36, 12, 1}}, world), make_mesh(Box{3, {32, 4, 4}}, world),
           make_mesh(testing::distorted_mesh(2, 3), 1, world), make_mesh(testing::distorted_mesh(3, 2), 1, world)};
+}
+
+std::vector<std::shared_ptr<const Mesh>> simplex_meshes() {
+  return {make_mesh(testing::distorted_simplices({2, {6, 5, 1}}), 0, Communicator::world()),
+          make_mesh(testing::distorted_simplices({3, {3, 2, 2}}), 0, Communicator::world())};
+}
+
+std::vector<std::shared_ptr<const Mesh>> all_meshes() {
+  auto meshes = refined_meshes();
+  std::ranges::copy(simplex_meshes(), std::back_inserter(meshes));
+  return meshes;
 }
 
 Vector in_precision(const Vector& x, Precision precision) {
@@ -38,24 +50,50 @@ TEST_CASE("as few coefficients are stored as the structure allows") {
   CHECK(count({box, 2}, diffusion) == 1);
   CHECK(count({box, 2, 3}, "exp(x) * inner(sym(grad(u)), sym(grad(test(u)))) + div(u)*div(test(u))") == 2);
   CHECK(count({make_mesh(testing::distorted_mesh(3, 2), 0, Communicator::self()), 2}, diffusion) == 6);
+  const OneField tetrahedra(make_mesh(testing::distorted_simplices({3, {1, 1, 2}}), 0, Communicator::self()), 2);
+  CHECK(tetrahedra.bilinear(diffusion, "0", 8).pattern()->parts().front().value_count() == 10 * batch_size);
 }
 
 TEST_CASE("sums do not depend on the number of threads, to the last bit") {
-  const OneField field(make_mesh(Box{3, {19, 9, 7}}, Communicator::self()), 2);
-  const BilinearForm form = field.bilinear(diffusion, "u*test(u)", 6);
   const int threads = omp_get_max_threads();
-  const auto result = [&](int count) {
-    omp_set_num_threads(count);
-    const Vector y = product(form.at({}), field.noise());
-    return std::pair(y.to_host(), norm(y));
-  };
-  CHECK(result(1) == result(3));
+  for (const auto& mesh : {make_mesh(Box{3, {19, 9, 7}}, Communicator::self()),
+                           make_mesh(testing::distorted_simplices({3, {7, 6, 5}}), 0, Communicator::self())}) {
+    const OneField field(mesh, 2);
+    const BilinearForm form = field.bilinear(diffusion, "u*test(u)", 6);
+    const auto result = [&](int count) {
+      omp_set_num_threads(count);
+      const Vector y = product(form.at({}), field.noise());
+      return std::pair(y.to_host(), norm(y));
+    };
+    for (const int count : {2, 3, 7, 40}) CHECK(result(1) == result(count));
+  }
   omp_set_num_threads(threads);
+}
+
+TEST_CASE("a form's exponential is the library's to two units in the last place, over its whole range") {
+  const OneField field(make_mesh(Box{2, {64, 64, 1}}, Communicator::self()), 1);
+  const auto& cells = field.spaces.geometry->cells().front();
+  const auto size = static_cast<std::size_t>(cells->size());
+  const form::Expr uniform(form::Symbol{form::Symbol::Kind::random, {}, 0});
+  for (const double range : {2.0, 1024.0, 2048.0}) {
+    const form::Expr argument = range * (uniform - 0.5);
+    std::vector<double> values(2 * size);
+    PointFunction({argument, exp(argument)}, field.spaces, cells, make_quadrature(cells->shape, 0))
+        .run({}, 1, {values.data(), values.size()});
+    double worst = 0;
+    for (std::size_t i = 0; i < values.size(); i += i % batch_size == batch_size - 1 ? batch_size + 1 : 1) {
+      const double expected = std::exp(values[i]);
+      const double found = values[i + batch_size];
+      if (std::abs(values[i]) < 705) worst = std::max(worst, std::abs(found / expected - 1));
+      if (std::abs(values[i]) > 750) worst = std::max(worst, found == expected ? 0.0 : 1.0);
+    }
+    CHECK(worst <= 2 * std::numeric_limits<double>::epsilon());
+  }
 }
 
 TEST_SUITE("parallel") {
   TEST_CASE("normals point outward and faces have their area: the divergence theorem holds") {
-    for (const auto& mesh : refined_meshes()) {
+    for (const auto& mesh : all_meshes()) {
       const OneField field(mesh, 2);
       const auto load = [&](const char* cells, const char* faces) {
         return LinearForm(field.integrals(cells, faces, 9), field.spaces, "test(u)").evaluate({});
@@ -66,7 +104,7 @@ TEST_SUITE("parallel") {
   }
 
   TEST_CASE("the assembled matrix, the diagonal and the transpose agree with the product") {
-    for (const auto& mesh : refined_meshes()) {
+    for (const auto& mesh : all_meshes()) {
       const OneField field(mesh, mesh->dimension == 2 ? 3 : 2, 2);
       std::vector<BoundaryFace> fixed = mesh->boundary;
       std::erase_if(fixed, [&](const BoundaryFace& face) { return mesh->cell_ids[face.cell] % 3 != 0; });
@@ -95,8 +133,9 @@ TEST_SUITE("parallel") {
   }
 
   TEST_CASE("transfers reproduce what the coarse space holds, and restriction is their transpose") {
-    for (const auto& mesh : refined_meshes()) {
+    for (const auto& mesh : all_meshes()) {
       for (const int order : {1, 2, 4}) {
+        if (order == 1 && !mesh->is_tensor_product()) continue;
         const OneField fine(mesh, order, 2);
         const OneField coarse(order == 1 ? mesh->coarser : mesh, (order + 1) / 2, 2);
         const auto transfer = make_transfer(*coarse.space, *fine.space, Precision::float64);
@@ -109,6 +148,23 @@ TEST_SUITE("parallel") {
         Vector restricted(coarse.space->layout());
         transfer->apply_transpose(fine.noise(), restricted);
         CHECK(dot(restricted, coarse.noise()) == doctest::Approx(dot(interpolated, fine.noise())).epsilon(1e-12));
+      }
+    }
+  }
+
+  TEST_CASE("on simplices, the levels of order 2 and 1 are exact for any coefficient") {
+    for (const std::string density :
+         {"exp(3*x - y) * (inner(grad(u), grad(test(u))) + 0.3*grad(u)[0]*grad(test(u))[1])",
+          "exp(3*x) * (inner(grad(u), grad(test(u))) + 2*grad(u)[1]*grad(test(u))[1])"}) {
+      for (const auto& mesh : simplex_meshes()) {
+        StoredOperator stored = OneField(mesh, 2).bilinear(density, "0", 6).at({});
+        for (const OneField& level : {OneField(mesh, 2), OneField(mesh, 1)}) {
+          stored = Coarsening(*stored.pattern(), level.space).apply(stored);
+          const Vector x = level.noise();
+          const Vector expected =
+              LinearForm(level.integrals(density, "0", 6), level.spaces, "test(u)").evaluate({{"u", &x}});
+          CHECK(relative_difference(product(stored, in_precision(x, Precision::float32)), expected) < 1e-5);
+        }
       }
     }
   }

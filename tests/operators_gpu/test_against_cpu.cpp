@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "device/support.hpp"
+#include "mesh/root_mesh.hpp"
 #include "operators/gpu/check.hpp"
 #include "operators_gpu/workload.hpp"
 
@@ -80,6 +81,9 @@ TEST_CASE("faces") {
 
 TEST_CASE("simplices and prisms") {
   compare({elasticity, 2, 2}, distorted_mesh({Shape::triangle}), {residual, jacobian, transfers});
+  for (const Shape shape : {Shape::triangle, Shape::tetrahedron}) compare(darcy, distorted_mesh({shape}), {jacobian});
+  compare({advection, 2}, distorted_mesh({Shape::triangle}), {jacobian});
+  compare(darcy, make_mesh(simplex_box({3, {3, 2, 2}}), 0, Communicator::self()), {levels});
   compare({nonlinear, 3}, distorted_mesh({Shape::tetrahedron}), {residual, noise, jacobian});
   compare({.residual = diffusion, .order = 4, .degree = 1}, distorted_mesh({Shape::prism}), {residual});
 }

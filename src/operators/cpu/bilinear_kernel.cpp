@@ -1,9 +1,12 @@
 #include "operators/cpu/bilinear_kernel.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "operators/cpu/factory.hpp"
 #include "operators/cpu/tables.hpp"
+#include "operators/straight_simplex.hpp"
 
 namespace infem::cpu {
 namespace {
@@ -22,6 +25,14 @@ bool is_diffusion_along_axes(const BilinearPlan& plan) {
   return true;
 }
 
+/// In the memory of the CPU device, which aligns it for whole vectors.
+template <class Real>
+Buffer aligned_copy(const std::vector<double>& values) {
+  Buffer buffer(cpu_device(), values.size() * sizeof(Real));
+  std::ranges::transform(values, static_cast<Real*>(buffer.handle()), [](double x) { return static_cast<Real>(x); });
+  return buffer;
+}
+
 template <class Real>
 class TypedBilinearKernel final : public BilinearKernel {
  public:
@@ -31,7 +42,11 @@ class TypedBilinearKernel final : public BilinearKernel {
         tables_(plan_.field.basis),
         trial_slots_(plan_.field.components, 0),
         test_slots_(plan_.field.components, 0),
-        fusable_(!plan_.field.basis.collocation.empty() && is_diffusion_along_axes(plan_)) {
+        fusable_(!plan_.field.basis.collocation.empty() && is_diffusion_along_axes(plan_)),
+        condensed_(is_condensed_quadratic(plan_)),
+        metrics_(aligned_copy<Real>(diffusion_metrics(plan_))),
+        maps_(aligned_copy<Real>(std::exchange(plan_.maps, {}))),
+        coefficient_starts_(plan_.coefficient_count + 1, 0) {
     const Basis& basis = plan_.field.basis;
     const int slots = basis.dimension + 1;
     for (const BilinearTerm& term : plan_.terms) {
@@ -40,7 +55,11 @@ class TypedBilinearKernel final : public BilinearKernel {
       want_slot(test_slots_, basis.dimension, term.test_slot);
       products_.emplace_back(product_basis(basis, term.test_slot % slots, term.trial_slot % slots));
       product_views_.push_back(products_.back().view());
+      ++coefficient_starts_[term.coefficient + 1];
     }
+    std::partial_sum(coefficient_starts_.begin(), coefficient_starts_.end(), coefficient_starts_.begin());
+    terms_by_coefficient_ = terms_;
+    std::ranges::stable_sort(terms_by_coefficient_, {}, &Term<Real>::coefficient);
   }
 
   void begin_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const override {
@@ -72,6 +91,7 @@ class TypedBilinearKernel final : public BilinearKernel {
  private:
   [[nodiscard]] Kernel<BilinearJob<Real>> apply_kernel() const {
     const Basis& basis = plan_.field.basis;
+    if (condensed_) return typed_kernels<Real>().quadratic_simplex(basis.dimension, metrics_.bytes() > 0);
     const auto fused =
         fusable_ ? typed_kernels<Real>().fused(basis.dimension, basis.line_nodes, basis.line_points[0]) : nullptr;
     return fused != nullptr ? fused : typed_kernels<Real>().apply;
@@ -84,6 +104,10 @@ class TypedBilinearKernel final : public BilinearKernel {
             trial_slots_.data(),
             test_slots_.data(),
             product_views_.data(),
+            terms_by_coefficient_.data(),
+            coefficient_starts_.data(),
+            static_cast<const Real*>(maps_.handle()),
+            static_cast<const Real*>(metrics_.handle()),
             plan_.coefficient_count,
             static_cast<const Real*>(coefficients),
             static_cast<const Real*>(x),
@@ -104,11 +128,13 @@ class TypedBilinearKernel final : public BilinearKernel {
   BilinearPlan plan_;
   const BatchRestriction& restriction_;
   OwnedTables<Real> tables_;
-  std::vector<Term<Real>> terms_;
+  std::vector<Term<Real>> terms_, terms_by_coefficient_;
   std::vector<SlotMask> trial_slots_, test_slots_;
   std::vector<OwnedTables<Real>> products_;
   std::vector<Tables<Real>> product_views_;
-  bool fusable_;
+  bool fusable_, condensed_;
+  Buffer metrics_, maps_;
+  std::vector<int> coefficient_starts_;
 };
 
 }  // namespace

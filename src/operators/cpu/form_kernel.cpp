@@ -1,22 +1,48 @@
+#include <array>
+#include <optional>
 #include <utility>
 
 #include "base/random.hpp"
 #include "operators/cpu/factory.hpp"
+#include "operators/cpu/form_steps.hpp"
 #include "operators/cpu/tables.hpp"
 
 namespace infem::cpu {
 namespace {
 
+/// The order of a basis on a triangle or tetrahedron, or -1 on other cells.
+int simplex_order(Shape shape, const Basis& basis) {
+  if (shape != Shape::triangle && shape != Shape::tetrahedron) return -1;
+  int order = 0;
+  for (int nodes = 1; nodes < basis.nodes; ++order) nodes = nodes * (order + 1 + basis.dimension) / (order + 1);
+  return order;
+}
+
 class TapeKernel final : public FormKernel {
  public:
-  explicit TapeKernel(FormPlan plan) : plan_(std::move(plan)), slot_arrays_(plan_.tape.slot_count(), -1) {
-    for (const FieldAccess& access : plan_.fields) add_field(access);
-    for (std::size_t i = 0; i < plan_.inputs.size(); ++i) slot_arrays_[i] = array_for(plan_.inputs[i]);
-    if (integrates()) add_field(plan_.test);
+  explicit TapeKernel(FormPlan plan)
+      : plan_(std::move(plan)),
+        points_(static_cast<int>(plan_.weights.size())),
+        corners_(plan_.mesh->dimension + 1),
+        steps_(points_, corners_),
+        weights_(steps_.allocate(Variation::any)),
+        numbers_(steps_.allocate(Variation::constant, static_cast<int>(plan_.tape.numbers.size()))) {
+    for (const FieldAccess& access : plan_.fields) fields_.push_back({&access});
+    std::vector<FormSteps::Array> inputs;
+    for (const FormPlan::Input& input : plan_.inputs) inputs.push_back(array_for(input));
+    if (integrates()) fields_.push_back({&plan_.test});
+    std::vector<std::pair<int, int>> collections;
     for (std::int32_t output = 0; output < plan_.tape.output_count; ++output) {
-      slot_arrays_[plan_.tape.first_output() + output] =
-          integrates() ? use_slot(fields_.back(), plan_.test_slots[output]) : array_count_++;
+      const int slot = integrates() ? plan_.test_slots[output] : 0;
+      const bool is_direct =
+          integrates() && (plan_.test.basis.nodes == 1 || variation_of(plan_.test, slot) == Variation::any);
+      outputs_.push_back(is_direct ? use_slot(fields_.back(), slot, Variation::any) : steps_.allocate(Variation::any));
+      if (integrates() && !is_direct) {
+        collections.emplace_back(outputs_.back(), use_slot(fields_.back(), slot, Variation::linear));
+      }
     }
+    steps_.add_tape(plan_.tape, inputs, numbers_, outputs_);
+    for (const auto& [from, to] : collections) steps_.add_collection(from, to);
     if (randoms_.empty()) return;
     for (const std::int32_t cell : plan_.cells->cells) cell_ids_.push_back(plan_.mesh->cell_ids[cell]);
     cell_ids_.resize(static_cast<std::size_t>(plan_.cells->batch_count()) * batch_size, 0);
@@ -26,36 +52,40 @@ class TapeKernel final : public FormKernel {
     std::vector<FormField> fields;
     for (const BoundField& field : fields_) {
       const Reals vector = fields.size() < vectors.size() ? vectors[fields.size()] : output;
-      fields.push_back({{field.indices, field.tables.view(), static_cast<int>(field.slots.size())},
-                        field.slots.data(),
-                        field.first_array,
-                        static_cast<double*>(vector.handle)});
+      FormField& view = fields.emplace_back(FormField{BatchRestriction::of(field.access->restriction).indices(),
+                                                      field.access->components,
+                                                      static_cast<double*>(vector.handle),
+                                                      0,
+                                                      {}});
+      for (const auto& sampling : field.samplings) {
+        if (sampling)
+          view.samplings[view.sampling_count++] = {sampling->tables.view(), sampling->slots.data(), sampling->offset};
+      }
     }
     std::vector<RandomInput> randoms = randoms_;
     for (RandomInput& random : randoms) random.key = random_key(key, random.key);
-    const form::Tape& tape = plan_.tape;
-    const FormJob job{.points = static_cast<int>(plan_.weights.size()),
+    const FormJob job{.points = points_,
+                      .corners = corners_,
                       .cell_count = plan_.cells->size(),
                       .fields = fields.data(),
                       .field_count = static_cast<int>(vectors.size()),
                       .test = integrates() ? &fields.back() : nullptr,
                       .stored = static_cast<double*>(output.handle),
+                      .outputs = outputs_.data(),
+                      .output_count = plan_.tape.output_count,
                       .weights = plan_.weights.data(),
-                      .weight_array = weight_array,
+                      .weight_offset = weights_,
+                      .numbers = plan_.tape.numbers.data(),
+                      .number_offset = numbers_,
+                      .number_count = static_cast<int>(plan_.tape.numbers.size()),
                       .randoms = randoms.data(),
                       .random_count = static_cast<int>(randoms.size()),
                       .cell_ids = cell_ids_.data(),
-                      .array_count = array_count_,
-                      .code = tape.code.data(),
-                      .instruction_count = static_cast<int>(tape.code.size()),
-                      .numbers = tape.numbers.data(),
-                      .first_number = tape.first_number(),
-                      .first_output = tape.first_output(),
-                      .first_temporary = tape.first_temporary(),
-                      .slot_count = tape.slot_count(),
-                      .slot_arrays = slot_arrays_.data()};
-    const std::size_t packs = array_count_ * plan_.weights.size() +
-                              static_cast<std::size_t>(tape.slot_count()) * tape_points + contraction_packs_;
+                      .barycentric = barycentric_.data(),
+                      .steps = steps_.steps().data(),
+                      .step_count = static_cast<int>(steps_.steps().size()),
+                      .work_offset = steps_.size()};
+    const std::size_t packs = steps_.size() + contraction_packs_;
     const auto work = [&](std::int32_t begin, std::int32_t end, void* scratch) {
       kernels().form(job, begin, end, scratch);
     };
@@ -64,42 +94,76 @@ class TapeKernel final : public FormKernel {
   }
 
  private:
-  struct BoundField {
-    BatchIndices indices;
+  struct OwnedSampling {
     OwnedTables<double> tables;
     std::vector<SlotMask> slots;
-    int first_array;
+    int offset;
   };
-  static constexpr int weight_array = 0;
+  struct BoundField {
+    const FieldAccess* access;
+    std::array<std::optional<OwnedSampling>, 3> samplings{};  // by variation
+  };
 
   [[nodiscard]] bool integrates() const { return plan_.test.restriction != nullptr; }
 
-  void add_field(const FieldAccess& access) {
-    fields_.push_back({BatchRestriction::of(access.restriction).indices(), OwnedTables<double>(access.basis),
-                       std::vector<SlotMask>(access.components, 0), array_count_});
-    array_count_ += access.slot_count();
-    contraction_packs_ = std::max(contraction_packs_, access.basis.nodes + 2 * fields_.back().tables.view().work_size);
+  [[nodiscard]] Variation variation_of(const FieldAccess& access, int slot) const {
+    const int order = simplex_order(plan_.cells->shape, access.basis);
+    const int degree = order - (slot % corners_ == 0 ? 0 : 1);
+    if (order < 0 || degree > 1) return Variation::any;
+    return degree == 1 ? Variation::linear : Variation::constant;
   }
 
-  static int use_slot(BoundField& field, int slot) {
-    want_slot(field.slots, field.tables.view().dimension, slot);
-    return field.first_array + slot;
+  /// The basis at the places where values of this variation are computed.
+  Basis basis_for(const Basis& basis, Variation variation) {
+    if (variation == Variation::any) return basis;
+    const Shape shape = plan_.cells->shape;
+    const Element& element = Element::of(shape, simplex_order(shape, basis));
+    const Element& linear = Element::of(shape, 1);
+    if (variation == Variation::constant) return make_basis(element, {{reference_centre(shape)}, {}, {}, {}});
+    // The element interpolates the barycentric coordinates exactly.
+    barycentric_.assign(static_cast<std::size_t>(points_) * corners_, 0.0);
+    for (int node = 0; node < basis.nodes; ++node) {
+      const std::vector<double> at_node = linear.values(element.nodes()[node]);
+      for (int i = 0; i < points_ * corners_; ++i) {
+        barycentric_[i] += basis.dense[i / corners_ * basis.nodes + node] * at_node[i % corners_];
+      }
+    }
+    return make_basis(element, {linear.nodes(), {}, {}, {}});
   }
 
-  int array_for(const FormPlan::Input& input) {
+  int use_slot(BoundField& field, int slot, Variation variation) {
+    auto& sampling = field.samplings[static_cast<int>(variation)];
+    if (!sampling) {
+      sampling = {OwnedTables<double>(basis_for(field.access->basis, variation)),
+                  std::vector<SlotMask>(field.access->components, 0),
+                  steps_.allocate(variation, field.access->slot_count())};
+      const Tables<double>& tables = sampling->tables.view();
+      contraction_packs_ = std::max(contraction_packs_, tables.nodes + 2 * tables.work_size);
+    }
+    want_slot(sampling->slots, plan_.mesh->dimension, slot);
+    return sampling->offset + slot * steps_.length(variation);
+  }
+
+  FormSteps::Array array_for(const FormPlan::Input& input) {
     using Kind = FormPlan::Input::Kind;
-    if (input.kind == Kind::weight) return weight_array;
-    if (input.kind == Kind::field) return use_slot(fields_[input.index], input.slot);
-    randoms_.push_back({array_count_, static_cast<std::uint64_t>(input.index)});
-    return array_count_++;
+    if (input.kind == Kind::weight) return {weights_, Variation::any};
+    if (input.kind == Kind::field) {
+      const Variation variation = variation_of(plan_.fields[input.index], input.slot);
+      return {use_slot(fields_[input.index], input.slot, variation), variation};
+    }
+    randoms_.push_back({steps_.allocate(Variation::any), static_cast<std::uint64_t>(input.index)});
+    return {randoms_.back().offset, Variation::any};
   }
 
   FormPlan plan_;
+  int points_, corners_;
+  FormSteps steps_;
+  int weights_, numbers_;  // offsets in the scratch space, like `outputs_`
+  std::vector<int> outputs_;
   std::vector<BoundField> fields_;  // the inputs, then the test field
   std::vector<RandomInput> randoms_;
   std::vector<std::uint64_t> cell_ids_;
-  std::vector<int> slot_arrays_;
-  int array_count_ = 1;
+  std::vector<double> barycentric_;
   int contraction_packs_ = 0;
 };
 

@@ -12,8 +12,6 @@ namespace infem::cpu {
 constexpr int lanes_per_batch = 16;
 /// Scratch space is counted in vectors of the widest instruction set.
 constexpr std::size_t pack_bytes = 64;
-/// A tape runs on this many points at a time, so that its temporaries stay in the first cache.
-constexpr int tape_points = 16;
 
 /// A batch with `width` indices has consecutive entries in its lanes and lists only the first; any other lists
 /// [entry][lane], with the last cell repeated to fill the batch.
@@ -60,43 +58,70 @@ struct BilinearJob {
   const SlotMask* trial_slots;  ///< by component
   const SlotMask* test_slots;
   const Tables<Real>* products;  ///< by term, for the diagonal
+  const Term<Real>* terms_by_coefficient;
+  const int* coefficient_starts;
+  const Real* maps;     ///< null unless the terms hold physical derivatives
+  const Real* metrics;  ///< null unless `diffusion_metrics` gives them
   int coefficient_count;
   const Real* coefficients;
   const Real* x;
   Real* y;
 };
 
-struct FormField {
-  Field<double> field;
+// A form's values are arrays of vectors in the scratch space, named by their offsets.
+
+/// Some slots of a field at one set of places: the points, or fewer that tell as much.
+struct Sampling {
+  Tables<double> tables;
   const SlotMask* slots;  ///< by component
-  int first_array;        ///< its slots are consecutive arrays of the scratch space
+  int offset;             ///< all the field's slots are consecutive arrays
+};
+
+struct FormField {
+  BatchIndices indices;
+  int components;
   double* vector;
+  int sampling_count;
+  Sampling samplings[3];
 };
 
 struct RandomInput {
-  int array;
+  int offset;
   std::uint64_t key;
 };
 
+struct FormStep {
+  enum class Kind : std::uint8_t {
+    entrywise,      ///< the opcode on `count` entries of each operand
+    with_constant,  ///< the same, but `a` has one entry; only to copy, add and multiply
+    spread,         ///< from the corners of a simplex to the points
+    collect,        ///< its transpose
+  };
+  Kind kind;
+  form::Opcode opcode;
+  int count, result, a, b, c;
+};
+
 struct FormJob {
-  int points;
+  int points, corners;
   std::int32_t cell_count;
   const FormField* fields;
   int field_count;
   const FormField* test;  ///< if null, the outputs go to `stored`
   double* stored;
+  const int* outputs;
+  int output_count;
   const double* weights;
-  int weight_array;
+  int weight_offset;
+  const double* numbers;
+  int number_offset, number_count;
   const RandomInput* randoms;
   int random_count;
   const std::uint64_t* cell_ids;  ///< filled up to whole batches
-  int array_count;                ///< arrays of one vector for each point
-
-  const form::Instruction* code;
-  int instruction_count;
-  const double* numbers;
-  int first_number, first_output, first_temporary, slot_count;
-  const int* slot_arrays;  ///< for the tape's inputs and outputs
+  const double* barycentric;      ///< [point][corner]
+  const FormStep* steps;
+  int step_count;
+  int work_offset;  ///< of the nodes of one component, which the contractions' work space follows
 };
 
 template <class Real>
@@ -120,6 +145,8 @@ struct TypedKernels {
   Kernel<BilinearJob<Real>> apply, diagonal;
   /// The kernel for scalar diffusion along the axes with these sizes fixed at compile time, or null.
   Kernel<BilinearJob<Real>> (*fused)(int dimension, int line_nodes, int line_points);
+  /// The kernel for condensed gradient terms on simplices of order 2.
+  Kernel<BilinearJob<Real>> (*quadratic_simplex)(int dimension, bool has_metrics);
   Kernel<TransferJob<Real>> interpolate, transpose;
 };
 

@@ -60,14 +60,17 @@ class LaneAveragingKernel final : public AveragingKernel {
   explicit LaneAveragingKernel(AveragingPlan plan) : plan_(std::move(plan)) {}
 
   void run(Reals fine, double scale, Reals coarse) const override {
+    if (coarse.precision == Precision::float64) {
+      return run(static_cast<const double*>(fine.handle), scale, static_cast<double*>(coarse.handle));
+    }
     auto* out = static_cast<float*>(coarse.handle);
     if (fine.precision == Precision::float32) return run(static_cast<const float*>(fine.handle), scale, out);
     run(static_cast<const double*>(fine.handle), scale, out);
   }
 
  private:
-  template <class Real>
-  void run(const Real* fine, double scale, float* coarse) const {
+  template <class Real, class Result>
+  void run(const Real* fine, double scale, Result* coarse) const {
     const auto chunk = [&](std::size_t begin, std::size_t end) {
       std::vector<Real> sums(static_cast<std::size_t>(plan_.coarse_points) * batch_size);
       for (std::size_t batch = begin / batch_size; batch * batch_size < end; ++batch) {
@@ -75,9 +78,10 @@ class LaneAveragingKernel final : public AveragingKernel {
           std::ranges::fill(sums, Real{0});
           for (const AveragingPlan::Child& child : plan_.children)
             add_child(child, fine, batch, coefficient, sums.data());
-          float* out = coarse + (batch * plan_.coefficient_count + coefficient) * sums.size();
+          Result* out = coarse + (batch * plan_.coefficient_count + coefficient) * sums.size();
 #pragma omp simd
-          for (std::size_t i = 0; i < sums.size(); ++i) out[i] = static_cast<float>(static_cast<Real>(scale) * sums[i]);
+          for (std::size_t i = 0; i < sums.size(); ++i)
+            out[i] = static_cast<Result>(static_cast<Real>(scale) * sums[i]);
         }
       }
     };

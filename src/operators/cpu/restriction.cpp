@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
+#include <utility>
 
 namespace infem::cpu {
 namespace {
@@ -30,7 +32,8 @@ BatchRestriction::BatchRestriction(const Space& space, const CellSet& cells)
     : width_(static_cast<int>(space.cell_dofs[cells.cells.front()].size())),
       line_nodes_(is_tensor_product(cells.shape) ? space.order + 1 : 0),
       cell_count_(cells.size()),
-      group_size_(group_size_for(cells.batch_count())) {
+      group_size_(group_size_for(cells.batch_count())),
+      is_worth_threads_(static_cast<std::int64_t>(cell_count_) * width_ > worth_threads) {
   for (std::int32_t first = 0; first < cell_count_; first += batch_size) {
     std::array<const std::int32_t*, batch_size> dofs{};
     bool consecutive = true;
@@ -46,62 +49,68 @@ BatchRestriction::BatchRestriction(const Space& space, const CellSet& cells)
     offsets_.push_back(static_cast<std::int64_t>(indices_.size()));
   }
   indices_.shrink_to_fit();
-  colour_groups(space, cells);
+  auto [interior, at_ghosts] = colour_groups(space);
+  order_groups(space, interior);
+  order_groups(space, at_ghosts);
+  interior_ = Schedule(std::move(interior));
+  at_ghosts_ = Schedule(std::move(at_ghosts));
 }
 
-void BatchRestriction::colour_groups(const Space& space, const CellSet& cells) {
-  // Bit c says that a group of colour c holds the entry. Groups that find every colour taken run alone.
-  using Colours = std::uint32_t;
-  constexpr int colour_count = 32;
-  std::vector<Colours> taken(space.map->stored(), 0);
-  std::array<std::vector<std::vector<std::int32_t>>, 2> by_side;  // interior, then at ghosts
-  for (auto& colours : by_side) colours.resize(colour_count);
-  for (std::int32_t first = 0; first < cells.batch_count(); first += group_size_) {
-    const std::int32_t begin = first * batch_size;
-    const auto group = std::span(cells.cells).subspan(begin, std::min(group_size_ * batch_size, cell_count_ - begin));
-    Colours near = 0;
-    std::int32_t highest = 0;
-    for (const std::int32_t cell : group) {
-      for (const std::int32_t dof : space.cell_dofs[cell]) {
-        near |= taken[dof];
-        highest = std::max(highest, dof);
-      }
-    }
-    auto& colours = by_side[highest >= space.map->owned() ? 1 : 0];
-    const int colour = std::countr_one(near);
-    if (colour == colour_count) {
-      colours.push_back({first});
-      continue;
-    }
-    colours[colour].push_back(first);
-    for (const std::int32_t cell : group) {
-      for (const std::int32_t dof : space.cell_dofs[cell]) taken[dof] |= Colours{1} << colour;
+template <class Visit>
+void BatchRestriction::for_group_entries(std::int32_t first_batch, const Visit& visit) const {
+  const auto end = std::min(first_batch + group_size_, static_cast<std::int32_t>(offsets_.size()) - 1);
+  for (std::int32_t batch = first_batch; batch < end; ++batch) {
+    const int run = offsets_[batch + 1] - offsets_[batch] == width_ ? batch_size : 1;
+    for (std::int64_t i = offsets_[batch]; i < offsets_[batch + 1]; ++i) {
+      for (std::int32_t entry = indices_[i], last = entry + run; entry < last; ++entry) visit(entry);
     }
   }
-  for (auto& colours : by_side) {
-    interior_colours_ = colours_.size();
-    std::erase_if(colours, [](const auto& groups) { return groups.empty(); });
-    colours_.insert(colours_.end(), colours.begin(), colours.end());
+}
+
+std::array<std::vector<Schedule::Task>, 2> BatchRestriction::colour_groups(const Space& space) const {
+  // Bit c says that a group of colour c holds the entry. Groups that find every colour taken get one of their own.
+  using Colours = std::uint32_t;
+  constexpr int shared_colours = 32;
+  int own_colour = shared_colours;
+  std::vector<Colours> taken(space.map->stored(), 0);
+  std::array<std::vector<Schedule::Task>, 2> by_side;
+  for (std::int32_t first = 0; first + 1 < std::ssize(offsets_); first += group_size_) {
+    Colours near = 0;
+    std::int32_t highest = 0;
+    for_group_entries(first, [&](std::int32_t entry) {
+      near |= taken[entry];
+      highest = std::max(highest, entry);
+    });
+    const int colour = std::countr_one(near) < shared_colours ? std::countr_one(near) : own_colour++;
+    by_side[highest >= space.map->owned() ? 1 : 0].push_back({first, colour, {}});
+    if (colour < shared_colours)
+      for_group_entries(first, [&](std::int32_t entry) { taken[entry] |= Colours{1} << colour; });
+  }
+  return by_side;
+}
+
+void BatchRestriction::order_groups(const Space& space, std::vector<Schedule::Task>& groups) const {
+  if (groups.size() < 2) return;
+  std::vector<std::int32_t> by_colour(groups.size());
+  std::iota(by_colour.begin(), by_colour.end(), 0);
+  std::ranges::stable_sort(by_colour, {}, [&](std::int32_t group) { return groups[group].colour; });
+  std::vector<std::int32_t> last_writer(space.map->stored(), -1);
+  for (const std::int32_t group : by_colour) {
+    std::vector<std::int32_t>& after = groups[group].after;
+    for_group_entries(groups[group].id, [&](std::int32_t entry) {
+      const std::int32_t before = std::exchange(last_writer[entry], group);
+      if (before >= 0 && before != group && std::ranges::find(after, before) == after.end()) after.push_back(before);
+    });
   }
 }
 
 void BatchRestriction::run(Cells cells, std::size_t scratch_packs, const Work& work) const {
-  const std::size_t first = cells == Cells::at_ghosts ? interior_colours_ : 0;
-  const std::size_t last = cells == Cells::interior ? interior_colours_ : colours_.size();
-  if (first == last) return;
   const auto batch_count = static_cast<std::int32_t>(offsets_.size()) - 1;
-#pragma omp parallel if (static_cast<std::int64_t>(cell_count_) * width_ > worth_threads)
-  {
-    void* scratch = thread_scratch(scratch_packs);
-    for (std::size_t colour = first; colour < last; ++colour) {
-#pragma omp for schedule(static) nowait
-      for (const std::int32_t begin : colours_[colour])
-        work(begin, std::min(begin + group_size_, batch_count), scratch);
-      if (colour + 1 < last) {
-#pragma omp barrier
-      }
-    }
-  }
+  const auto run_group = [&](std::int32_t begin) {
+    work(begin, std::min(begin + group_size_, batch_count), thread_scratch(scratch_packs));
+  };
+  if (cells != Cells::at_ghosts) interior_.run(is_worth_threads_, std::cref(run_group));
+  if (cells != Cells::interior) at_ghosts_.run(is_worth_threads_, std::cref(run_group));
 }
 
 void run_independent(std::int32_t batch_count, std::size_t scratch_packs, const BatchRestriction::Work& work) {

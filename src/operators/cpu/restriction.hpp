@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <vector>
 
 #include "operators/cpu/jobs.hpp"
+#include "operators/cpu/schedule.hpp"
 #include "operators/kernels.hpp"
 
 namespace infem::cpu {
@@ -29,15 +31,20 @@ class BatchRestriction final : public Restriction {
   void run(Cells cells, std::size_t scratch_packs, const Work& work) const;
 
  private:
-  void colour_groups(const Space& space, const CellSet& cells);
+  /// Gives each group of batches a colour that none of those it shares an entry with has; interior ones, then others.
+  [[nodiscard]] std::array<std::vector<Schedule::Task>, 2> colour_groups(const Space& space) const;
+  /// Puts each group after those of lower colours that it shares an entry with.
+  void order_groups(const Space& space, std::vector<Schedule::Task>& groups) const;
+  template <class Visit>
+  void for_group_entries(std::int32_t first_batch, const Visit& visit) const;
 
   int width_, line_nodes_;
   std::int32_t cell_count_;
   std::int32_t group_size_;  // in batches
   std::vector<std::int64_t> offsets_ = {0};
   std::vector<std::int32_t> indices_;
-  std::vector<std::vector<std::int32_t>> colours_;  // each lists the first batch of groups that share no entry
-  std::size_t interior_colours_ = 0;                // these come first, and touch no ghost
+  bool is_worth_threads_;
+  Schedule interior_, at_ghosts_;  // a task is the first batch of a group
 };
 
 /// Runs `work` on all threads, for batches that write nothing in common.

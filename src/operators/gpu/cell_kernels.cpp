@@ -6,6 +6,7 @@
 #include "operators/gpu/factory.hpp"
 #include "operators/gpu/pass_source.hpp"
 #include "operators/gpu/restriction.hpp"
+#include "operators/straight_simplex.hpp"
 
 namespace infem::gpu {
 namespace {
@@ -16,7 +17,7 @@ class CellPass {
  public:
   struct Operands {
     std::span<const Reals> fields;
-    Reals coefficients{}, cell_ids{};
+    Reals coefficients{}, maps{}, cell_ids{};
     std::uint64_t key = 0;
   };
 
@@ -31,9 +32,9 @@ class CellPass {
   void launch(const BatchRange& batches, const Operands& operands, KernelArgument output) const {
     GpuDevice& device = *context_->device();
     if (kernel_.handle == nullptr) kernel_ = device.kernel(source_.text, "cell_pass");
-    std::vector<KernelArgument> arguments = {batches.first, batches.count,         batches.order,     output,
-                                             numbers_,      operands.coefficients, operands.cell_ids, operands.key,
-                                             source_.across};
+    std::vector<KernelArgument> arguments = {batches.first, batches.count,         batches.order, output,
+                                             numbers_,      operands.coefficients, operands.maps, operands.cell_ids,
+                                             operands.key,  source_.across};
     for (std::size_t i = 0; i < restrictions_.size(); ++i) {
       const auto& restriction = ChunkedRestriction::of(restrictions_[i]);
       arguments.insert(arguments.end(), {operands.fields[i], restriction.starts(), restriction.indices()});
@@ -84,9 +85,28 @@ class CompiledForm final : public FormKernel {
   Buffer cell_ids_;
 };
 
-/// See `diagonal` in kernels/item_kernels.cl.
+/// See `diagonal` and `mapped_diagonal` in kernels/item_kernels.cl.
 struct DiagonalTables {
-  DiagonalTables(const Context& context, const BilinearPlan& plan) {
+  DiagonalTables(const Context& context, const BilinearPlan& plan, bool is_mapped) {
+    is_mapped ? list_terms(context, plan) : multiply_slots(context, plan);
+  }
+
+  void list_terms(const Context& context, const BilinearPlan& plan) {
+    const int slots = plan.field.basis.dimension + 1;
+    std::vector<std::int32_t> terms;
+    std::vector<double> numbers;
+    for (const BilinearTerm& term : plan.terms) {
+      if (term.test_slot / slots != term.trial_slot / slots) continue;
+      ++term_count;
+      terms.insert(terms.end(), {term.test_slot, term.trial_slot, term.coefficient});
+      numbers.push_back(term.factor);
+    }
+    numbers.insert(numbers.end(), plan.field.basis.dense.begin(), plan.field.basis.dense.end());
+    shape = upload(context.device(), terms);
+    tables = context.upload_reals(numbers, plan.precision);
+  }
+
+  void multiply_slots(const Context& context, const BilinearPlan& plan) {
     const Basis& basis = plan.field.basis;
     const int slots = basis.dimension + 1;
     const int axes = basis.is_tensor_product() ? basis.dimension : 1;
@@ -122,32 +142,52 @@ class CompiledOperator final : public BilinearKernel {
       : context_(std::move(context)),
         plan_(std::move(plan)),
         restriction_(ChunkedRestriction::of(plan_.field.restriction)),
-        pass_(context_, point_code(plan_), {&plan_.field, 1}, &plan_.field, plan_.field.basis.points, plan_.precision) {
-  }
+        pass_(context_, point_code(plan_), {&plan_.field, 1}, &plan_.field, plan_.field.basis.points, plan_.precision),
+        metrics_(context_->upload_reals(diffusion_metrics(plan_), plan_.precision)),
+        maps_(context_->upload_reals(std::exchange(plan_.maps, {}), plan_.precision)) {}
 
   void begin_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const override {
-    pass_.integrate(restriction_, Cells::interior, {{&x, 1}, coefficients}, y, overwrite);
+    apply(Cells::interior, coefficients, x, y, overwrite);
   }
 
   void end_apply(Reals coefficients, Reals x, Reals y, bool /*overwrite*/) const override {
-    pass_.integrate(restriction_, Cells::at_ghosts, {{&x, 1}, coefficients}, y, false);
+    apply(Cells::at_ghosts, coefficients, x, y, false);
   }
 
   void add_diagonal(Reals coefficients, Reals y) const override {
-    const DiagonalTables& diagonal = diagonal_ ? *diagonal_ : diagonal_.emplace(*context_, plan_);
+    const bool is_mapped = maps_.bytes() > 0;
+    const DiagonalTables& diagonal = diagonal_ ? *diagonal_ : diagonal_.emplace(*context_, plan_, is_mapped);
     const auto work = [&](const BatchRange& batches, const Buffer& results) {
-      context_->launch_items("diagonal", plan_.precision, restriction_.entry_count(batches.count), batches.first,
-                             batches.order, restriction_.width(), diagonal.term_count, diagonal.shape, diagonal.tables,
-                             plan_.coefficient_count, coefficients, results);
+      const auto launch = [&](std::string_view name, const auto&... more) {
+        context_->launch_items(name, plan_.precision, restriction_.entry_count(batches.count), batches.first,
+                               batches.order, restriction_.width(), diagonal.term_count, diagonal.shape,
+                               diagonal.tables, plan_.coefficient_count, coefficients, results, more...);
+      };
+      const Basis& basis = plan_.field.basis;
+      is_mapped ? launch("mapped_diagonal", basis.dimension, basis.nodes, basis.points, maps_) : launch("diagonal");
     };
     restriction_.sum(Cells::all, work, y);
   }
 
  private:
+  void apply(Cells cells, Reals coefficients, Reals x, Reals y, bool overwrite) const {
+    if (metrics_.bytes() == 0) {
+      return pass_.integrate(restriction_, cells, {{&x, 1}, coefficients, {maps_.handle()}}, y, overwrite);
+    }
+    const auto work = [&](const BatchRange& batches, const Buffer& results) {
+      context_->launch_items(plan_.field.basis.dimension == 2 ? "diffuse_triangles" : "diffuse_tetrahedra",
+                             plan_.precision, static_cast<std::size_t>(batches.count) * batch_size, batches.first,
+                             batches.order, restriction_.starts(), restriction_.indices(), metrics_, coefficients, x,
+                             results);
+    };
+    restriction_.sum(cells, work, y, overwrite);
+  }
+
   std::shared_ptr<Context> context_;
   BilinearPlan plan_;
   const ChunkedRestriction& restriction_;
   CellPass pass_;
+  Buffer metrics_, maps_;
   mutable std::optional<DiagonalTables> diagonal_;
 };
 

@@ -105,10 +105,11 @@ class PointAveraging final : public AveragingKernel {
   }
 
   void run(Reals fine, double scale, Reals coarse) const override {
-    context_->launch_items("average", fine.precision, coarse.size, plan_.coefficient_count, plan_.fine_points,
-                           plan_.coarse_points, static_cast<std::int32_t>(plan_.children.size()), sources_,
-                           weights_.offsets, weights_.columns, weights_.values,
-                           KernelArgument::real(scale, fine.precision), fine, coarse);
+    const bool is_single = coarse.precision == Precision::float32;
+    context_->launch_items(
+        "average", fine.precision, coarse.size, plan_.coefficient_count, plan_.fine_points, plan_.coarse_points,
+        static_cast<std::int32_t>(plan_.children.size()), sources_, weights_.offsets, weights_.columns, weights_.values,
+        KernelArgument::real(scale, fine.precision), fine, is_single ? coarse : Reals{}, is_single ? Reals{} : coarse);
   }
 
  private:

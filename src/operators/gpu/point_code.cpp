@@ -1,8 +1,10 @@
 #include "operators/gpu/point_code.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 #include <string_view>
 
@@ -37,6 +39,52 @@ std::string_view formula(form::Opcode opcode) {
   }
   // clang-format on
   throw std::logic_error("a tape holds an unknown operation");
+}
+
+/// The terms work on physical slots, `trial<slot>` and `test<slot>`, between two products with the cell's map.
+PointCode mapped_point_code(const BilinearPlan& plan) {
+  PointCode code;
+  code.coefficient_count = plan.coefficient_count;
+  const int dimension = plan.field.basis.dimension;
+  const auto first_derivative = [&](int slot) { return slot - slot % (dimension + 1) + 1; };
+  const auto input = [&](int slot) {
+    const auto place = std::ranges::find(code.inputs, slot, &PointCode::Input::slot) - code.inputs.begin();
+    if (place == std::ssize(code.inputs)) code.inputs.push_back({0, slot});
+    return fmt::format("in[{}]", place);
+  };
+  const auto add_to_output = [&](int slot, const std::string& value) {
+    const auto place = std::ranges::find(code.test_slots, slot) - code.test_slots.begin();
+    const bool is_new = place == std::ssize(code.test_slots);
+    if (is_new) code.test_slots.push_back(slot);
+    code.statements.push_back(fmt::format("out[{}] {} {};", place, is_new ? "=" : "+=", value));
+  };
+  const auto map = [&](int axis, int slot) {
+    return fmt::format("MAP({}, {})", axis * dimension + slot - first_derivative(slot), dimension * dimension);
+  };
+  std::set<int> trial_slots;
+  std::set<int> test_slots;
+  for (const auto& [test, trial, coefficient, factor] : plan.terms) {
+    if (trial_slots.insert(trial).second) {
+      std::vector<std::string> summands;
+      if (trial < first_derivative(trial)) summands.push_back(input(trial));
+      for (int axis = 0; trial >= first_derivative(trial) && axis < dimension; ++axis) {
+        summands.push_back(map(axis, trial) + " * " + input(first_derivative(trial) + axis));
+      }
+      code.statements.push_back(fmt::format("const real trial{} = {};", trial, fmt::join(summands, " + ")));
+    }
+    if (test_slots.insert(test).second) code.statements.push_back(fmt::format("real test{} = 0;", test));
+    code.statements.push_back(fmt::format("test{} += numbers[{}] * COEFFICIENT({}) * trial{};", test,
+                                          code.numbers.size(), coefficient, trial));
+    code.numbers.push_back(factor);
+  }
+  for (const int test : test_slots) {
+    if (test < first_derivative(test)) add_to_output(test, fmt::format("test{}", test));
+    for (int axis = 0; test >= first_derivative(test) && axis < dimension; ++axis) {
+      add_to_output(first_derivative(test) + axis, fmt::format("{} * test{}", map(axis, test), test));
+    }
+  }
+  code.output_count = static_cast<int>(code.test_slots.size());
+  return code;
 }
 
 }  // namespace
@@ -76,6 +124,7 @@ PointCode point_code(const FormPlan& plan) {
 }
 
 PointCode point_code(const BilinearPlan& plan) {
+  if (!plan.maps.empty()) return mapped_point_code(plan);
   PointCode code;
   code.coefficient_count = plan.coefficient_count;
   for (const BilinearTerm& term : plan.terms) {

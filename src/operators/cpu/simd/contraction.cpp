@@ -99,9 +99,6 @@ void contract(const Real* table, int points, int nodes, bool transposed, int inn
 template <class Real>
 void sweep(const Tables<Real>& t, int slot, bool transposed, bool add, const Pack<Real>* in, Pack<Real>* out,
            Pack<Real>* work) {
-  if (t.line_nodes == 0) {
-    return contract(t.dense + slot * t.points * t.nodes, t.points, t.nodes, transposed, 1, 1, add, in, out);
-  }
   int inner = 1;
   int outer = transposed ? t.points : t.nodes;
   for (int axis = 0; axis < t.dimension; ++axis) {
@@ -125,11 +122,29 @@ void collocate(const Tables<Real>& t, int axis, bool transposed, bool add, const
 
 bool has(SlotMask mask, int slot) { return (mask >> slot & 1U) != 0; }
 
+/// Calls body(first slot, count) for each run of slots in `mask`: their dense tables and arrays follow each other.
+template <class Body>
+void for_runs(SlotMask mask, const Body& body) {
+  while (mask != 0) {
+    const int first = __builtin_ctz(mask);
+    const int count = __builtin_ctz(~(mask >> first));
+    body(first, count);
+    mask &= ~0U << (first + count);
+  }
+}
+
 }  // namespace
 
 template <class Real>
 void evaluate(const Tables<Real>& tables, SlotMask wanted, const Pack<Real>* nodes, Pack<Real>* slots,
               Pack<Real>* work) {
+  if (tables.line_nodes == 0) {
+    return for_runs(wanted, [&](int first, int count) {
+      contract(tables.dense + first * tables.points * tables.nodes, count * tables.points, tables.nodes, false, 1, 1,
+               false, nodes, slots + first * tables.points);
+    });
+  }
+  if (evaluate_by_modes(tables, wanted, nodes, slots)) return;
   const bool collocated = tables.collocation != nullptr;
   if (collocated || has(wanted, 0)) sweep(tables, 0, false, false, nodes, slots, work);
   for (int slot = 1; slot <= tables.dimension; ++slot) {
@@ -144,6 +159,13 @@ void evaluate(const Tables<Real>& tables, SlotMask wanted, const Pack<Real>* nod
 
 template <class Real>
 void integrate(const Tables<Real>& tables, SlotMask given, Pack<Real>* slots, Pack<Real>* nodes, Pack<Real>* work) {
+  if (tables.line_nodes == 0) {
+    return for_runs(given, [&](int first, int count) {
+      contract(tables.dense + first * tables.points * tables.nodes, count * tables.points, tables.nodes, true, 1, 1,
+               (given & ((1U << first) - 1)) != 0, slots + first * tables.points, nodes);
+    });
+  }
+  if (integrate_by_modes(tables, given, slots, nodes)) return;
   const bool collocated = tables.collocation != nullptr;
   bool started = collocated && has(given, 0);
   for (int slot = collocated ? 1 : 0; slot <= tables.dimension; ++slot) {

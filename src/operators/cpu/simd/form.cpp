@@ -18,97 +18,169 @@ struct Operands {
 
   template <class Function>
   [[gnu::always_inline]] void each(const Function& function) const {
-#pragma GCC unroll 4
-    for (int i = 0; i < count; ++i) result[i] = function(i);
-  }
-
-  template <class Function>
-  [[gnu::flatten]] void each_batch(const Function& function) const {
-    for (int i = 0; i < count; ++i) result[i] = function(Batch(a[i]), Batch(b[i])).data;
+    std::ptrdiff_t i = 0;
+    do {
+      result[i] = function(i);
+    } while (++i < count);
   }
 };
 
-void execute(form::Opcode opcode, const Operands operands) {
+[[gnu::noinline, gnu::cold]] Lanes exponential_of_extremes(Lanes x) { return xsimd::exp(Batch(x)).data; }
+
+/// xsimd's divides, and would take a third of most forms' time. x = k ln 2 + r, and Taylor's series gives exp(r).
+Batch exponential(Batch argument) {
+  const Lanes x = argument.data;
+  if (!xsimd::all(xsimd::abs(argument) < 700.0)) return exponential_of_extremes(x);
+  constexpr double rounder = 0x1.8p52;  // leaves the nearest whole number in the lowest bits of a sum
+  constexpr double log2_e = 0x1.71547652b82fep0, ln2_head = 0x1.62e42feep-1, ln2_tail = 0x1.a39ef35793c76p-33;
+  const Lanes rounded = x * log2_e + rounder;
+  const Lanes k = rounded - rounder;
+  const Lanes r = x - k * ln2_head - k * ln2_tail;
+  const Lanes square = r * r;
+  constexpr double factorials[] = {2, 6, 24, 120, 720, 5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+  Lanes even = broadcast(1 / factorials[10]);
+  Lanes odd = broadcast(1 / factorials[11]);
+  unrolled<5>([&](int i) {
+    even = even * square + 1 / factorials[8 - 2 * i];
+    odd = odd * square + 1 / factorials[9 - 2 * i];
+  });
+  const Lanes series = 1 + (r + square * (even + r * odd));
+  using Bits [[gnu::vector_size(vector_bytes)]] = std::uint64_t;
+  return __builtin_bit_cast(Lanes, __builtin_bit_cast(Bits, series) + (__builtin_bit_cast(Bits, rounded) << 52U));
+}
+
+template <class Function>
+[[gnu::flatten, gnu::noinline]] void each_batch(Lanes* result, const Lanes* a, const Lanes* b, int count,
+                                                Function function) {
+  for (int i = 0; i < count; ++i) result[i] = function(Batch(a[i]), Batch(b[i])).data;
+}
+
+[[gnu::always_inline]] inline void execute(form::Opcode opcode, const Operands& operands) {
   const Lanes* a = operands.a;
   const Lanes* b = operands.b;
   const Lanes* c = operands.c;
   const Lanes zero = {};
   const Lanes one = broadcast(1.0);
+  const auto call = [&](auto function) { each_batch(operands.result, a, b, operands.count, function); };
   using enum form::Opcode;
   // clang-format off
   switch (opcode) {
-    case copy: return operands.each([&](int i) { return a[i]; });
-    case add: return operands.each([&](int i) { return a[i] + b[i]; });
-    case subtract: return operands.each([&](int i) { return a[i] - b[i]; });
-    case multiply: return operands.each([&](int i) { return a[i] * b[i]; });
-    case divide: return operands.each([&](int i) { return a[i] / b[i]; });
-    case multiply_add: return operands.each([&](int i) { return a[i] * b[i] + c[i]; });
-    case negate: return operands.each([&](int i) { return -a[i]; });
-    case abs: return operands.each([&](int i) { return a[i] < zero ? -a[i] : a[i]; });
-    case min: return operands.each([&](int i) { return b[i] < a[i] ? b[i] : a[i]; });
-    case max: return operands.each([&](int i) { return a[i] < b[i] ? b[i] : a[i]; });
-    case less: return operands.each([&](int i) { return a[i] < b[i] ? one : zero; });
-    case less_equal: return operands.each([&](int i) { return a[i] <= b[i] ? one : zero; });
-    case select: return operands.each([&](int i) { return a[i] != zero ? b[i] : c[i]; });
-    case power: return operands.each_batch([](Batch x, Batch y) { return xsimd::pow(x, y); });
-    case exp: return operands.each_batch([](Batch x, Batch) { return xsimd::exp(x); });
-    case log: return operands.each_batch([](Batch x, Batch) { return xsimd::log(x); });
-    case sqrt: return operands.each_batch([](Batch x, Batch) { return xsimd::sqrt(x); });
-    case sin: return operands.each_batch([](Batch x, Batch) { return xsimd::sin(x); });
-    case cos: return operands.each_batch([](Batch x, Batch) { return xsimd::cos(x); });
-    case tanh: return operands.each_batch([](Batch x, Batch) { return xsimd::tanh(x); });
+    case copy: return operands.each([&](auto i) { return a[i]; });
+    case add: return operands.each([&](auto i) { return a[i] + b[i]; });
+    case subtract: return operands.each([&](auto i) { return a[i] - b[i]; });
+    case multiply: return operands.each([&](auto i) { return a[i] * b[i]; });
+    case divide: return operands.each([&](auto i) { return a[i] / b[i]; });
+    case multiply_add: return operands.each([&](auto i) { return a[i] * b[i] + c[i]; });
+    case negate: return operands.each([&](auto i) { return -a[i]; });
+    case abs: return operands.each([&](auto i) { return a[i] < zero ? -a[i] : a[i]; });
+    case min: return operands.each([&](auto i) { return b[i] < a[i] ? b[i] : a[i]; });
+    case max: return operands.each([&](auto i) { return a[i] < b[i] ? b[i] : a[i]; });
+    case less: return operands.each([&](auto i) { return a[i] < b[i] ? one : zero; });
+    case less_equal: return operands.each([&](auto i) { return a[i] <= b[i] ? one : zero; });
+    case select: return operands.each([&](auto i) { return a[i] != zero ? b[i] : c[i]; });
+    case power: return call([](Batch x, Batch y) { return xsimd::pow(x, y); });
+    case exp: return call([](Batch x, Batch) { return exponential(x); });
+    case log: return call([](Batch x, Batch) { return xsimd::log(x); });
+    case sqrt: return call([](Batch x, Batch) { return xsimd::sqrt(x); });
+    case sin: return call([](Batch x, Batch) { return xsimd::sin(x); });
+    case cos: return call([](Batch x, Batch) { return xsimd::cos(x); });
+    case tanh: return call([](Batch x, Batch) { return xsimd::tanh(x); });
   }
   // clang-format on
+}
+
+[[gnu::always_inline]] inline void execute_with_constant(form::Opcode opcode, const Operands& operands) {
+  const Lanes a = *operands.a;
+  const Lanes* b = operands.b;
+  const Lanes* c = operands.c;
+  using enum form::Opcode;
+  if (opcode == multiply) return operands.each([&](auto i) { return a * b[i]; });
+  if (opcode == multiply_add) return operands.each([&](auto i) { return a * b[i] + c[i]; });
+  if (opcode == add) return operands.each([&](auto i) { return a + b[i]; });
+  operands.each([&](auto) { return a; });
+}
+
+template <int Corners>
+void spread(const double* barycentric, int points, const Lanes* __restrict corners, Lanes* __restrict values) {
+  Lanes slopes[Corners];
+#pragma GCC unroll 4
+  for (int i = 0; i < Corners; ++i) slopes[i] = i == 0 ? corners[0] : corners[i] - corners[0];
+#pragma GCC unroll 2
+  for (int point = 0; point < points; ++point, barycentric += Corners) {
+    Lanes sum = slopes[0];
+#pragma GCC unroll 4
+    for (int i = 1; i < Corners; ++i) sum += barycentric[i] * slopes[i];
+    values[point] = sum;
+  }
+}
+
+template <int Corners>
+void collect(const double* barycentric, int points, const Lanes* __restrict values, Lanes* __restrict corners) {
+  Lanes even[Corners] = {};
+  Lanes odd[Corners] = {};
+  const auto add = [&](int point, Lanes* sums) {
+#pragma GCC unroll 4
+    for (int i = 0; i < Corners; ++i) sums[i] += barycentric[point * Corners + i] * values[point];
+  };
+  for (int point = 0; point + 1 < points; point += 2) {
+    add(point, even);
+    add(point + 1, odd);
+  }
+  if (points % 2 == 1) add(points - 1, even);
+#pragma GCC unroll 4
+  for (int i = 0; i < Corners; ++i) corners[i] = even[i] + odd[i];
 }
 
 class FormPass {
  public:
   FormPass(const FormJob& job, void* scratch)
-      : job_(job),
-        arrays_(static_cast<Lanes*>(scratch)),
-        registers_(arrays_ + job.array_count * job.points),
-        nodes_(registers_ + (job.slot_count - job.first_number) * tape_points) {
-    for (int point = 0; point < job.points; ++point) array(job.weight_array)[point] = broadcast(job.weights[point]);
-    for (int i = 0; i < (job.first_output - job.first_number) * tape_points; ++i) {
-      registers_[i] = broadcast(job.numbers[i / tape_points]);
-    }
+      : job_(job), arrays_(static_cast<Lanes*>(scratch)), nodes_(arrays_ + job.work_offset) {
+    for (int point = 0; point < job.points; ++point) arrays_[job.weight_offset + point] = broadcast(job.weights[point]);
+    for (int i = 0; i < job.number_count; ++i) arrays_[job.number_offset + i] = broadcast(job.numbers[i]);
   }
 
   void operator()(Cells cells) const {
     for (int i = 0; i < job_.field_count; ++i) evaluate_field(job_.fields[i], cells);
     for (int i = 0; i < job_.random_count; ++i) draw(job_.randoms[i], cells);
-    for (int first = 0; first < job_.points; first += tape_points) run_tape(first);
+    run_steps();
     if (job_.test != nullptr) return integrate_field(*job_.test, cells);
-    const int outputs = job_.first_temporary - job_.first_output;
-    for (int output = 0; output < outputs; ++output) {
-      double* to = at_points(job_.stored, cells, outputs, output, job_.points);
-      const Lanes* from = array(job_.slot_arrays[job_.first_output + output]);
+    for (int output = 0; output < job_.output_count; ++output) {
+      double* to = at_points(job_.stored, cells, job_.output_count, output, job_.points);
+      const Lanes* from = arrays_ + job_.outputs[output];
       for (int point = 0; point < job_.points; ++point) store(to + point * lanes_per_batch, from[point]);
     }
   }
 
  private:
-  [[nodiscard]] Lanes* array(int number) const { return arrays_ + number * job_.points; }
+  [[nodiscard]] Lanes* slots_of(const Sampling& sampling, int component) const {
+    return arrays_ + sampling.offset + component * (sampling.tables.dimension + 1) * sampling.tables.points;
+  }
 
   void evaluate_field(const FormField& input, Cells cells) const {
-    const Tables<double>& tables = input.field.tables;
-    const PackEntries<double> entries(input.field.indices, cells);
-    for (int component = 0; component < input.field.components; ++component) {
-      if (input.slots[component] == 0) continue;
-      entries.gather(input.vector, component * tables.nodes, tables.nodes, nodes_);
-      evaluate(tables, input.slots[component], nodes_, array(input.first_array + component * (tables.dimension + 1)),
-               nodes_ + tables.nodes);
+    const PackEntries<double> entries(input.indices, cells);
+    for (int component = 0; component < input.components; ++component) {
+      bool is_gathered = false;
+      for (int i = 0; i < input.sampling_count; ++i) {
+        const Sampling& sampling = input.samplings[i];
+        const int nodes = sampling.tables.nodes;
+        if (sampling.slots[component] == 0) continue;
+        if (!is_gathered) entries.gather(input.vector, component * nodes, nodes, nodes_);
+        is_gathered = true;
+        evaluate(sampling.tables, sampling.slots[component], nodes_, slots_of(sampling, component), nodes_ + nodes);
+      }
     }
   }
 
   void integrate_field(const FormField& test, Cells cells) const {
-    const Tables<double>& tables = test.field.tables;
-    const PackEntries<double> entries(test.field.indices, cells);
-    for (int component = 0; component < test.field.components; ++component) {
-      if (test.slots[component] == 0) continue;
-      integrate(tables, test.slots[component], array(test.first_array + component * (tables.dimension + 1)), nodes_,
-                nodes_ + tables.nodes);
-      entries.scatter(test.vector, component * tables.nodes, tables.nodes, tables.line_nodes, nodes_);
+    const PackEntries<double> entries(test.indices, cells);
+    for (int component = 0; component < test.components; ++component) {
+      for (int i = 0; i < test.sampling_count; ++i) {
+        const Sampling& sampling = test.samplings[i];
+        const int nodes = sampling.tables.nodes;
+        if (sampling.slots[component] == 0) continue;
+        integrate(sampling.tables, sampling.slots[component], slots_of(sampling, component), nodes_, nodes_ + nodes);
+        entries.scatter(test.vector, component * nodes, nodes, sampling.tables.line_nodes, nodes_);
+      }
     }
   }
 
@@ -120,26 +192,30 @@ class FormPass {
       double values[pack_lanes<double>];
 #pragma omp simd
       for (int lane = 0; lane < pack_lanes<double>; ++lane) values[lane] = random_uniform(keys[lane], point);
-      array(input.array)[point] = load(values);
+      arrays_[input.offset + point] = load(values);
     }
   }
 
-  void run_tape(int first) const {
-    const int count = job_.points - first < tape_points ? job_.points - first : tape_points;
-    const auto slot = [&](int number) {
-      const int whole = job_.slot_arrays[number];
-      return whole >= 0 ? array(whole) + first : registers_ + (number - job_.first_number) * tape_points;
-    };
-    for (int i = 0; i < job_.instruction_count; ++i) {
-      const form::Instruction& step = job_.code[i];
-      execute(step.opcode, {slot(step.result), slot(step.a), slot(step.b), slot(step.c), count});
+  [[gnu::noinline]] void run_steps() const {
+    Lanes* const arrays = arrays_;
+    const FormStep* const end = job_.steps + job_.step_count;
+    for (const FormStep* step = job_.steps; step != end; ++step) {
+      const Operands operands{arrays + step->result, arrays + step->a, arrays + step->b, arrays + step->c, step->count};
+      if (step->kind == FormStep::Kind::entrywise) {
+        execute(step->opcode, operands);
+      } else if (step->kind == FormStep::Kind::with_constant) {
+        execute_with_constant(step->opcode, operands);
+      } else if (step->kind == FormStep::Kind::spread) {
+        (job_.corners == 3 ? spread<3> : spread<4>)(job_.barycentric, operands.count, operands.a, operands.result);
+      } else {
+        (job_.corners == 3 ? collect<3> : collect<4>)(job_.barycentric, operands.count, operands.a, operands.result);
+      }
     }
   }
 
   const FormJob& job_;
   Lanes* arrays_;
-  Lanes* registers_;  // the tape's numbers and temporaries
-  Lanes* nodes_;      // followed by the work space of the contractions
+  Lanes* nodes_;  // followed by the work space of the contractions
 };
 
 }  // namespace

@@ -197,7 +197,7 @@ template <class Real, int Dimension, int Nodes, int Points>
 }
 
 /// Multigrid uses as many points as nodes; problems commonly ask for that or for one more.
-template <class Real, int Dimension, int Nodes = 2>
+template <class Real, int Dimension, int Nodes>
 Kernel<BilinearJob<Real>> find(int line_nodes, int line_points) {
   if (line_nodes == Nodes && line_points == Nodes) return run<Real, Dimension, Nodes, Nodes>;
   if constexpr (sizeof(Real) == sizeof(double)) {
@@ -211,7 +211,8 @@ Kernel<BilinearJob<Real>> find(int line_nodes, int line_points) {
 
 template <class Real>
 Kernel<BilinearJob<Real>> fused_diffusion(int dimension, int line_nodes, int line_points) {
-  return dimension == 2 ? find<Real, 2>(line_nodes, line_points) : find<Real, 3>(line_nodes, line_points);
+  if (dimension == 2) return find<Real, 2, 2>(line_nodes, line_points);
+  return line_nodes < 4 ? modal_diffusion<Real>(line_nodes, line_points) : find<Real, 3, 4>(line_nodes, line_points);
 }
 
 template Kernel<BilinearJob<float>> fused_diffusion(int, int, int);

@@ -23,8 +23,10 @@ class CellOperator {
   void multiply(Cells cells) const {
     for (int component = 0; component < job_.field.components; ++component) {
       if (job_.trial_slots[component] == 0) continue;
-      evaluate(tables_, job_.trial_slots[component], nodes_ + component * tables_.nodes,
-               trial_ + component * component_size_, work_);
+      Pack<Real>* slots = trial_ + component * component_size_;
+      const SlotMask wanted = reference_slots(job_.trial_slots[component]);
+      evaluate(tables_, wanted, nodes_ + component * tables_.nodes, slots, work_);
+      if (job_.maps != nullptr && wanted > 1) map_derivatives(cells, wanted, false, slots);
     }
     for (int i = 0; i < job_.term_count; ++i) {
       apply_term(job_.terms[i], cells, i > 0 && job_.terms[i - 1].test_slot == job_.terms[i].test_slot);
@@ -34,7 +36,10 @@ class CellOperator {
       if (job_.test_slots[component] == 0) {
         for (int node = 0; node < tables_.nodes; ++node) result[node] = Pack<Real>{};
       } else {
-        integrate(tables_, job_.test_slots[component], test_ + component * component_size_, result, work_);
+        Pack<Real>* slots = test_ + component * component_size_;
+        const SlotMask given = job_.test_slots[component];
+        if (job_.maps != nullptr && given > 1) map_derivatives(cells, given, true, slots);
+        integrate(tables_, reference_slots(given), slots, result, work_);
       }
     }
   }
@@ -48,7 +53,11 @@ class CellOperator {
       const Real* coefficient = coefficients(term, cells);
       for (int point = 0; point < tables_.points; ++point) test_[point] = load(coefficient + point * lanes_per_batch);
       Pack<Real>* integrals = work_ + 2 * tables_.work_size;
-      integrate(job_.products[i], 1, test_, integrals, work_);
+      if (job_.maps != nullptr) {
+        integrate_mapped_product(cells, term.test_slot % slots, term.trial_slot % slots, test_, integrals);
+      } else {
+        integrate(job_.products[i], 1, test_, integrals, work_);
+      }
       Pack<Real>* diagonal = nodes_ + term.test_slot / slots * tables_.nodes;
       for (int node = 0; node < tables_.nodes; ++node) diagonal[node] += term.factor * integrals[node];
     }
@@ -57,6 +66,69 @@ class CellOperator {
   }
 
  private:
+  /// One physical derivative needs all those along the reference axes.
+  [[nodiscard]] SlotMask reference_slots(SlotMask slots) const {
+    return job_.maps != nullptr && slots > 1 ? slots | ((2U << tables_.dimension) - 2) : slots;
+  }
+
+  [[nodiscard]] Pack<Real> map_entry(Cells cells, int reference, int physical) const {
+    const int dimension = tables_.dimension;
+    return load(at_points(job_.maps, cells, dimension, reference, dimension) + physical * lanes_per_batch);
+  }
+
+  /// From reference derivatives to physical ones, or the transpose. Those not `given` count as zero.
+  void map_derivatives(Cells cells, SlotMask given, bool transposed, Pack<Real>* slots) const {
+    if (tables_.dimension == 2) return map_derivatives<2>(cells, given, transposed, slots);
+    map_derivatives<3>(cells, given, transposed, slots);
+  }
+
+  template <int Dimension>
+  void map_derivatives(Cells cells, SlotMask given, bool transposed, Pack<Real>* slots) const {
+    const int points = tables_.points;
+    Pack<Real> matrix[Dimension][Dimension];
+    for (int i = 0; i < Dimension; ++i) {
+      for (int j = 0; j < Dimension; ++j) matrix[i][j] = transposed ? map_entry(cells, i, j) : map_entry(cells, j, i);
+      for (int point = 0; (given >> (1 + i) & 1U) == 0 && point < points; ++point) {
+        slots[(1 + i) * points + point] = Pack<Real>{};
+      }
+    }
+    for (Pack<Real>* at = slots + points; at != slots + 2 * points; ++at) {
+      Pack<Real> sums[Dimension] = {};
+#pragma GCC unroll 9
+      for (int k = 0; k < Dimension * Dimension; ++k) {
+        sums[k % Dimension] += matrix[k % Dimension][k / Dimension] * at[k / Dimension * points];
+      }
+#pragma GCC unroll 3
+      for (int i = 0; i < Dimension; ++i) at[i * points] = sums[i];
+    }
+  }
+
+  /// For each node, the integral of `coefficient` times two physical slots of its shape function.
+  void integrate_mapped_product(Cells cells, int first_slot, int second_slot, const Pack<Real>* coefficient,
+                                Pack<Real>* integrals) const {
+    const int dimension = tables_.dimension;
+    const int table = tables_.points * tables_.nodes;
+    const auto physical = [&](int slot) {
+      const int axis = slot > 0 ? slot - 1 : 0;
+      return [=, shapes = tables_.dense, x = map_entry(cells, 0, axis), y = map_entry(cells, 1, axis),
+              z = map_entry(cells, dimension - 1, axis)](int entry) {
+        if (slot == 0) return broadcast(shapes[entry]);
+        const Pack<Real> plane = shapes[table + entry] * x + shapes[2 * table + entry] * y;
+        return dimension == 2 ? plane : plane + shapes[3 * table + entry] * z;
+      };
+    };
+    const auto first = physical(first_slot);
+    const auto second = physical(second_slot);
+    for (int node = 0; node < tables_.nodes; ++node) {
+      Pack<Real> sum = {};
+      for (int point = 0, entry = node; point < tables_.points; ++point, entry += tables_.nodes) {
+        const Pack<Real> left = first(entry);
+        sum += coefficient[point] * left * (first_slot == second_slot ? left : second(entry));
+      }
+      integrals[node] = sum;
+    }
+  }
+
   [[nodiscard]] const Real* coefficients(const Term<Real>& term, Cells cells) const {
     return at_points(job_.coefficients, cells, job_.coefficient_count, term.coefficient, tables_.points);
   }
@@ -158,8 +230,8 @@ void transpose(const TransferJob<Real>& job, std::int32_t begin, std::int32_t en
 }
 
 template <class Real>
-constexpr TypedKernels<Real> typed_kernels = {apply<Real>, diagonal<Real>, fused_diffusion<Real>, interpolate<Real>,
-                                              transpose<Real>};
+constexpr TypedKernels<Real> typed_kernels = {
+    apply<Real>, diagonal<Real>, fused_diffusion<Real>, quadratic_simplex<Real>, interpolate<Real>, transpose<Real>};
 
 }  // namespace
 

@@ -45,6 +45,13 @@ template <class Real>
   return value - Pack<Real>{};
 }
 
+/// Calls body(0) to body(Count - 1), with no loop left.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unrolled(const Body& body) {
+#pragma GCC unroll 32
+  for (int i = 0; i < Count; ++i) body(i);
+}
+
 /// The cells of one pack: lanes [lane, lane + count) of a batch.
 struct Cells {
   std::int32_t batch;
@@ -106,6 +113,50 @@ class PackEntries {
     for (int node = 0; node < count; node += line_nodes) self.add_line(y, first + node, line_nodes, nodes + node);
   }
 
+  template <int Count>
+  [[gnu::always_inline]] void gather_fixed(const Real* x, int first, Pack<Real>* nodes) const {
+#pragma GCC unroll 10
+    for (int node = 0; node < Count; ++node) nodes[node] = read(x, first + node);
+  }
+
+  /// Cell by cell, since its entries differ, while neighbouring lanes often share one and would wait for each other.
+  template <int Count>
+  [[gnu::always_inline]] void scatter_fixed(Real* y, int first, const Pack<Real>* nodes) const {
+    Real values[Count][pack_lanes<Real>];
+#pragma GCC unroll 10
+    for (int node = 0; node < Count; ++node) store(values[node], nodes[node]);
+    if (consecutive_) {
+      for (int node = 0; node < Count; ++node) add(y, first + node, load(values[node]));
+      return;
+    }
+    const std::int32_t* at = indices_ + first * lanes_per_batch + cells_.lane;
+    for (int lane = 0; lane < cells_.count; ++lane) {
+#pragma GCC unroll 10
+      for (int node = 0; node < Count; ++node) y[at[node * lanes_per_batch + lane]] += values[node][lane];
+    }
+  }
+
+  // For tensor-product cells. Scattered entries go through a copy, since an array whose address is passed on cannot
+  // live in registers.
+  template <int Count>
+  [[gnu::always_inline]] void gather_cube(const Real* x, Pack<Real>* nodes) const {
+    if (consecutive_) return unrolled<Count>([&](int node) { nodes[node] = read(x, node); });
+    Pack<Real> copy[Count];
+    PackEntries(*this).gather(x, 0, Count, copy);
+    unrolled<Count>([&](int node) { nodes[node] = copy[node]; });
+  }
+
+  template <int Count, int LineNodes>
+  [[gnu::always_inline]] void scatter_cube(Real* y, const Pack<Real>* nodes) const {
+    if (consecutive_) {
+      return unrolled<Count / LineNodes>(
+          [&](int line) { add_line(y, line * LineNodes, LineNodes, nodes + line * LineNodes); });
+    }
+    Pack<Real> copy[Count];
+    unrolled<Count>([&](int node) { copy[node] = nodes[node]; });
+    PackEntries(*this).scatter(y, 0, Count, LineNodes, copy);
+  }
+
   [[nodiscard]] bool are_consecutive() const { return consecutive_; }
 
   /// For consecutive entries. A line ends where that of the next cell starts, and a load has to wait for a store that
@@ -138,6 +189,16 @@ template <class Real>
 Real* at_points(Real* values, Cells cells, int coefficient_count, int coefficient, int points) {
   const auto array = static_cast<std::int64_t>(cells.batch) * coefficient_count + coefficient;
   return values + array * points * lanes_per_batch + cells.lane;
+}
+
+/// Asks for one of `Parts` parts of this pack's share of a later batch of such an array, which has `rows` values for
+/// each cell. A pack reads them in strides, which the processor's own prefetching follows poorly.
+template <int Parts, class Real>
+[[gnu::always_inline]] inline void prefetch_share(const Real* values, Cells cells, int rows, int part) {
+  constexpr int line = 64 / sizeof(Real);
+  const int length = (rows * pack_lanes<Real> + Parts - 1) / Parts;
+  const Real* first = values + ((cells.batch + std::int64_t{2}) * lanes_per_batch + cells.lane) * rows + part * length;
+  for (int i = 0; i < length; i += line) __builtin_prefetch(first + i, 0, 2);
 }
 
 }  // namespace infem::cpu::INFEM_SIMD

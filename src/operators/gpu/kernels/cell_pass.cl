@@ -5,7 +5,7 @@
 // The host defines the sizes, and the statements that call the functions of each field's basis.
 INFEM_KERNEL(ROOMY(LANES * SECTIONS))
 void cell_pass(int first, int count, IN(int) order, OUT(real) output, IN(real) numbers, IN(real) coefficients,
-               IN(uint64) cell_ids, uint64 key, int across FIELD_PARAMETERS) {
+               IN(real) maps, IN(uint64) cell_ids, uint64 key, int across FIELD_PARAMETERS) {
   INFEM_SHARED real tiles[TILE_SIZE * LANES];
   const Thread thread = {tiles + INFEM_THREAD_X % LANES, numbers, INFEM_THREAD_X / LANES, across};
   const int cell = INFEM_BLOCK_X * LANES + INFEM_THREAD_X % LANES;
@@ -21,6 +21,7 @@ void cell_pass(int first, int count, IN(int) order, OUT(real) output, IN(real) n
     const bool is_point = POINTS % SECTIONS == 0 || step * SECTIONS + thread.section < POINTS;
     const int point = is_point ? step * SECTIONS + thread.section : POINTS - 1;
 #define COEFFICIENT(i) coefficients[((int64)batch * (COEFFICIENTS * POINTS) + (i) * POINTS + point) * BATCH + lane]
+#define MAP(i, count) maps[((int64)batch * (count) + (i)) * BATCH + lane]
 #define RANDOM(i) random_uniform(random_key(random_key(key, i), cell_ids[batch * BATCH + lane]), point)
 #define STORE(i) \
   if (writes && is_point) results[((i) * POINTS + point) * BATCH] = out[i]

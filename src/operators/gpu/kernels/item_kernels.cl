@@ -58,6 +58,96 @@ void diagonal(int64 size, int first, IN(int) order, int width, int term_count, I
   cells[ITEM] = sum;
 }
 
+// A slot of a shape function, with derivatives along the physical axes. `shapes` is [slot][`table` entries].
+INFEM_FUNCTION real physical_slot(int slot, int dimension, IN(real) map, IN(real) shapes, int table) {
+  if (slot == 0) return shapes[0];
+  real sum = 0;
+  for (int axis = 0; axis < dimension; ++axis) {
+    sum += map[(axis * dimension + slot - 1) * BATCH] * shapes[(1 + axis) * table];
+  }
+  return sum;
+}
+
+// For a dense basis and terms that hold physical derivatives. `terms` has each one's test slot, trial slot and
+// coefficient; `numbers` has their factors and then the basis, [slot][point][node].
+INFEM_KERNEL(ROOMY(THREADS))
+void mapped_diagonal(int64 size, int first, IN(int) order, int width, int term_count, IN(int) terms, IN(real) numbers,
+                     int coefficient_count, IN(real) coefficients, OUT(real) cells, int dimension, int nodes,
+                     int points, IN(real) maps) {
+  if (ITEM >= size) return;
+  const Item item = split(ITEM, width);
+  const int64 batch = batch_at(order, first + item.group);
+  const INFEM_GLOBAL real* map = maps + batch * (dimension * dimension * BATCH) + item.lane;
+  const int first_slot = item.index / nodes * (dimension + 1);
+  real sum = 0;
+  for (int term = 0; term < term_count; ++term) {
+    const int test = terms[3 * term] - first_slot, trial = terms[3 * term + 1] - first_slot;
+    if (test < 0 || test > dimension) continue;
+    const int64 array = batch * coefficient_count + terms[3 * term + 2];
+    for (int point = 0; point < points; ++point) {
+      const INFEM_GLOBAL real* shapes = numbers + term_count + point * nodes + item.index % nodes;
+      sum += numbers[term] * coefficients[(array * points + point) * BATCH + item.lane] *
+             physical_slot(test, dimension, map, shapes, points * nodes) *
+             physical_slot(trial, dimension, map, shapes, points * nodes);
+    }
+  }
+  cells[ITEM] = sum;
+}
+
+// Scalar diffusion on a straight simplex of order 2, all in one thread's registers: the gradient at the corners, times
+// the matrix of the condensed coefficients and the cell's metric, and back. `corners` is a literal.
+#define CORNERS(i) INFEM_UNROLL for (int i = 0; i < corners; ++i)
+#define AXES(i) INFEM_UNROLL for (int i = 0; i < corners - 1; ++i)
+#define MIDDLE(a, b) (corners == 3 ? ((a) + (b) == 1 ? 3 : 7 - (a) - (b)) : 3 + (a) + (b) + ((a) * (b) != 0))
+INFEM_FUNCTION void diffuse_simplex(int corners, int first, IN(int) order, IN(unsigned) starts, IN(int) indices,
+                                    IN(real) metrics, IN(real) coefficients, IN(real) x, OUT(real) cells) {
+  const int nodes = corners * (corners + 1) / 2, place = (int)(ITEM / BATCH), lane = (int)(ITEM % BATCH);
+  const int batch = batch_at(order, first + place);
+  const Entries entries = entries_of(starts, indices, nodes, batch, lane);
+  const INFEM_GLOBAL real* metric = metrics + (int64)batch * ((nodes - corners) * BATCH) + lane;
+  real u[10], weights[10], gradient[4][3];
+  INFEM_UNROLL for (int node = 0; node < nodes; ++node) {
+    u[node] = x[index_of(entries, node)];
+    weights[node] = coefficients[((int64)batch * nodes + node) * BATCH + lane];
+  }
+  CORNERS(at) {
+    real barycentric[4];
+    CORNERS(i) barycentric[i] = i == at ? 3 * u[i] : 4 * u[MIDDLE(i, at)] - u[i];
+    AXES(axis) gradient[at][axis] = barycentric[axis + 1] - barycentric[0];
+  }
+  INFEM_UNROLL for (int node = 0; node < nodes; ++node) u[node] = 0;
+  CORNERS(at) {
+    real weighted[3], flux[4] = {0, 0, 0, 0};
+    AXES(axis) {
+      weighted[axis] = weights[at] * gradient[at][axis];
+      CORNERS(i) {
+        if (i != at) weighted[axis] += (real)0.25 * weights[MIDDLE(i, at)] * (gradient[at][axis] + gradient[i][axis]);
+      }
+    }
+    AXES(i) {
+      AXES(j) flux[i + 1] += metric[(i + j + (i * j != 0) * (corners - 3)) * BATCH] * weighted[j];
+      flux[0] -= flux[i + 1];
+    }
+    CORNERS(i) {
+      u[i] += i == at ? 3 * flux[i] : -flux[i];
+      if (i != at) u[MIDDLE(i, at)] += 4 * flux[i];
+    }
+  }
+  INFEM_UNROLL for (int node = 0; node < nodes; ++node) cells[((int64)place * nodes + node) * BATCH + lane] = u[node];
+}
+
+INFEM_KERNEL(ROOMY(THREADS))
+void diffuse_triangles(int64 size, int first, IN(int) order, IN(unsigned) starts, IN(int) indices, IN(real) metrics,
+                       IN(real) coefficients, IN(real) x, OUT(real) cells) {
+  if (ITEM < size) diffuse_simplex(3, first, order, starts, indices, metrics, coefficients, x, cells);
+}
+
+INFEM_KERNEL(ROOMY(THREADS))
+void diffuse_tetrahedra(int64 size, int first, IN(int) order, IN(unsigned) starts, IN(int) indices, IN(real) metrics,
+                        IN(real) coefficients, IN(real) x, OUT(real) cells) {
+  if (ITEM < size) diffuse_simplex(4, first, order, starts, indices, metrics, coefficients, x, cells);
+}
+
 // One cell serves each fine entry, so no two threads add to the same.
 INFEM_KERNEL(THREADS)
 void interpolate(int64 size, int fine_width, IN(unsigned) fine_starts, IN(int) fine_indices, int coarse_width,
@@ -91,10 +181,11 @@ void interpolate_transposed(int64 size, int first, IN(int) order, int fine_width
 }
 
 // The matrix has a row for each child and coarse point. `sources` is [coarse batch][child][lane]; without it, each cell
-// is its own child.
+// is its own child. One of the two results is null.
 INFEM_KERNEL(THREADS)
 void average(int64 size, int coefficient_count, int fine_points, int coarse_points, int child_count, IN(int) sources,
-             IN(int) offsets, IN(int) columns, IN(double) values, real scale, IN(real) fine, OUT(float) coarse) {
+             IN(int) offsets, IN(int) columns, IN(double) values, real scale, IN(real) fine, OUT(float) rounded,
+             OUT(real) unrounded) {
   if (ITEM >= size) return;
   const Item item = split(ITEM, coarse_points);
   const int batch = item.group / coefficient_count, coefficient = item.group % coefficient_count;
@@ -107,5 +198,9 @@ void average(int64 size, int coefficient_count, int fine_points, int coarse_poin
     const int row = child * coarse_points + item.index;
     for (int k = offsets[row]; k < offsets[row + 1]; ++k) sum += (real)values[k] * from[columns[k] * BATCH];
   }
-  coarse[ITEM] = (float)(scale * sum);
+  if (rounded) {
+    rounded[ITEM] = (float)(scale * sum);
+  } else {
+    unrounded[ITEM] = scale * sum;
+  }
 }

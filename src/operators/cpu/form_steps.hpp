@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "operators/cpu/jobs.hpp"
+
+namespace infem::cpu {
+
+/// How a value varies over a cell, and so where it is computed: once, at the corners of a simplex, or at the points.
+enum class Variation : std::uint8_t { constant, linear, any };
+
+/// Turns a tape into steps on arrays in the scratch space, in which each value is computed at as few places as its
+/// variation needs. On a straight simplex that takes all the geometry out of the loop over the points.
+class FormSteps {
+ public:
+  struct Array {
+    int offset;
+    Variation variation;
+  };
+
+  FormSteps(int points, int corners) : points_(points), corners_(corners) {}
+
+  [[nodiscard]] int length(Variation variation) const;
+  /// The first of `count` consecutive new arrays.
+  int allocate(Variation variation, int count = 1);
+  /// The outputs are arrays at the points. The tape's numbers are expected from `numbers` on.
+  void add_tape(const form::Tape& tape, const std::vector<Array>& inputs, int numbers, const std::vector<int>& outputs);
+  /// Gives the corners the sums of `from` at the points, times their barycentric coordinates.
+  void add_collection(int from, int to);
+
+  [[nodiscard]] const std::vector<FormStep>& steps() const { return steps_; }
+  /// Of the scratch space.
+  [[nodiscard]] int size() const { return size_; }
+
+ private:
+  struct Value {
+    Array array;
+    bool is_passing = false;  // it holds only the points that the tape is at
+  };
+  struct PointStep {
+    FormStep step;
+    Value result, a, b, c;
+  };
+
+  Value widened(const Value& value, Variation variation);
+  void add_point_steps(const std::vector<PointStep>& steps);
+
+  int points_, corners_;
+  int size_ = 0;
+  std::vector<FormStep> steps_;
+  std::map<std::pair<int, Variation>, Value> widened_;
+};
+
+}  // namespace infem::cpu
