@@ -27,18 +27,23 @@ using HypreAmg = std::unique_ptr<hypre_Solver_struct, DestroyAmg>;
 
 /// Consumes `matrix`, since at high order two copies of it are the peak of the memory.
 HypreMatrix to_hypre(HostMatrix matrix) {  // NOLINT(performance-unnecessary-value-param)
+  if (HYPRE_Initialized() == 0) HYPRE_Initialize();
   const IndexMap& map = *matrix.column_map;
   if (map.global_size() > std::numeric_limits<HYPRE_BigInt>::max()) {
     throw ResourceError("AMG has more unknowns than this hypre's 32-bit indices hold; use even cell counts");
   }
-  std::array<HYPRE_BigInt, 2> range = {static_cast<HYPRE_BigInt>(map.first()),
-                                       static_cast<HYPRE_BigInt>(map.first() + map.owned())};
-  const auto size = static_cast<HYPRE_BigInt>(map.global_size());
+  const IndexMap row_map(map.communicator(), matrix.row_count());
+  const auto range_of = [](const IndexMap& entries) {
+    return std::array{static_cast<HYPRE_BigInt>(entries.first()),
+                      static_cast<HYPRE_BigInt>(entries.first() + entries.owned())};
+  };
   const auto owned_count =
       static_cast<HYPRE_Int>(std::ranges::count_if(matrix.columns, [&](auto column) { return column < map.owned(); }));
-  HypreMatrix result(hypre_ParCSRMatrixCreate(map.communicator().handle(), size, size, range.data(), range.data(),
-                                              static_cast<HYPRE_Int>(map.ghosts().size()), owned_count,
-                                              static_cast<HYPRE_Int>(matrix.columns.size()) - owned_count));
+  HypreMatrix result(
+      hypre_ParCSRMatrixCreate(map.communicator().handle(), static_cast<HYPRE_BigInt>(row_map.global_size()),
+                               static_cast<HYPRE_BigInt>(map.global_size()), range_of(row_map).data(),
+                               range_of(map).data(), static_cast<HYPRE_Int>(map.ghosts().size()), owned_count,
+                               static_cast<HYPRE_Int>(matrix.columns.size()) - owned_count));
   hypre_ParCSRMatrixInitialize_v2(result.get(), HYPRE_MEMORY_HOST);
   std::ranges::copy(map.ghosts(), result->col_map_offd);
   for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
@@ -52,7 +57,8 @@ HypreMatrix to_hypre(HostMatrix matrix) {  // NOLINT(performance-unnecessary-val
       block.data[place] = matrix.values[k];
     }
   }
-  hypre_CSRMatrixReorder(result->diag);  // hypre wants the diagonal first in each row
+  // hypre wants the diagonal first in each row.
+  if (row_map.global_size() == map.global_size()) hypre_CSRMatrixReorder(result->diag);
   hypre_ParCSRMatrixSetNumNonzeros(result.get());
   hypre_MatvecCommPkgCreate(result.get());
   return result;
@@ -76,6 +82,15 @@ HostMatrix from_hypre(const hypre_ParCSRMatrix& source, const Communicator& comm
     matrix.end_row();
   }
   return matrix;
+}
+
+AlgebraicLevel level_from_hypre(hypre_ParCSRMatrix& interpolation, const hypre_ParCSRMatrix& matrix,
+                                const Communicator& communicator) {
+  hypre_ParCSRMatrix* transpose = nullptr;
+  hypre_ParCSRMatrixTranspose(&interpolation, &transpose, 1);
+  const HypreMatrix restriction(transpose);
+  return {from_hypre(interpolation, communicator), from_hypre(*restriction, communicator),
+          from_hypre(matrix, communicator)};
 }
 
 HypreAmg coarsen(hypre_ParCSRMatrix& matrix, const AlgebraicOptions& options) {
@@ -108,7 +123,6 @@ HypreAmg coarsen(hypre_ParCSRMatrix& matrix, const AlgebraicOptions& options) {
 
 std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
                                              const AlgebraicOptions& options) {
-  if (HYPRE_Initialized() == 0) HYPRE_Initialize();
   const Communicator communicator = matrix.column_map->communicator();
   HypreMatrix product = to_hypre(std::move(matrix));
   const HypreMatrix guiding = guide ? to_hypre(std::move(*guide)) : nullptr;
@@ -117,16 +131,30 @@ std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<Ho
   std::vector<AlgebraicLevel> levels;
   for (int level = 0; level + 1 < data.num_levels; ++level) {
     hypre_ParCSRMatrix* interpolation = data.P_array[level];
-    hypre_ParCSRMatrix* transpose = nullptr;
-    hypre_ParCSRMatrixTranspose(interpolation, &transpose, 1);
-    const HypreMatrix restriction(transpose);
     if (guiding) {
       hypre_ParCSRMatrix* coarse = nullptr;
       hypre_BoomerAMGBuildCoarseOperator(interpolation, product.get(), interpolation, &coarse);
       product.reset(coarse);
     }
-    levels.push_back({from_hypre(*interpolation, communicator), from_hypre(*restriction, communicator),
-                      from_hypre(guiding ? *product : *data.A_array[level + 1], communicator)});
+    levels.push_back(level_from_hypre(*interpolation, guiding ? *product : *data.A_array[level + 1], communicator));
+  }
+  return levels;
+}
+
+std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNullSpace vectors,
+                                              std::int64_t coarsest_size) {
+  const Communicator communicator = matrix.column_map->communicator();
+  std::vector<AlgebraicLevel> levels;
+  for (const HostMatrix* fine = &matrix; fine->column_map->global_size() > coarsest_size;
+       fine = &levels.back().matrix) {
+    HostMatrix tentative = tentative_interpolation(*fine, vectors);
+    const std::int64_t size = tentative.column_map->global_size();
+    if (size == 0 || 5 * size > 4 * fine->column_map->global_size()) break;
+    const HypreMatrix unsmoothed = to_hypre(std::move(tentative));
+    const HypreMatrix interpolation(hypre_ParCSRMatMat(to_hypre(jacobi_step(*fine)).get(), unsmoothed.get()));
+    hypre_MatvecCommPkgCreate(interpolation.get());
+    const HypreMatrix coarse(hypre_ParCSRMatrixRAP(interpolation.get(), to_hypre(*fine).get(), interpolation.get()));
+    levels.push_back(level_from_hypre(*interpolation, *coarse, communicator));
   }
   return levels;
 }

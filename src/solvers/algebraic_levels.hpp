@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "operators/sparse_matrix.hpp"
+#include "solvers/aggregation.hpp"
 
 namespace infem {
 
@@ -21,5 +22,9 @@ struct AlgebraicOptions {
 /// hypre chooses the interpolation, on the host, from `guide` if there is one and else from `matrix`. Collective.
 std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
                                              const AlgebraicOptions& options);
+
+/// By smoothed aggregation, with `vectors` in the range of every level. Collective.
+std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNullSpace vectors,
+                                              std::int64_t coarsest_size);
 
 }  // namespace infem

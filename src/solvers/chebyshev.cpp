@@ -60,16 +60,17 @@ Chebyshev::Chebyshev(std::shared_ptr<const Operator> matrix, Vector diagonal, co
     : matrix_(std::move(matrix)), inverse_diagonal_(diagonal), options_(options) {
   Device& device = diagonal.device();
   device.invert_entries(inverse_diagonal_.owned());
+  if (options_.largest > 0) return;
   // Scaled so, the start weighs all regions alike however much the coefficient varies.
   device.square_root_entries(diagonal.owned());
   diagonal.multiply_entries(1, diagonal, noise, 0);
   constexpr double safety = 1.1;
-  largest_ = safety * estimate_largest_eigenvalue(*matrix_, inverse_diagonal_, std::move(diagonal));
+  options_.largest = safety * estimate_largest_eigenvalue(*matrix_, inverse_diagonal_, std::move(diagonal));
 }
 
 void Chebyshev::smooth(const Vector& b, Vector& x, bool from_zero) const {
-  const double centre = largest_ * (1 + 1 / options_.range) / 2;
-  const double radius = largest_ * (1 - 1 / options_.range) / 2;
+  const double centre = options_.largest * (1 + 1 / options_.range) / 2;
+  const double radius = options_.largest * (1 - 1 / options_.range) / 2;
   Vector previous = make_vector();
   Vector product = make_vector();
   const auto relax = [&](bool previous_is_zero, double momentum, double step) {

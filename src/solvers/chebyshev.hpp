@@ -12,13 +12,15 @@ class Chebyshev {
  public:
   struct Options {
     int degree;
-    double range;  ///< the largest over the smallest eigenvalue that it damps
+    double range;        ///< the largest over the smallest eigenvalue that it damps
+    double largest = 0;  ///< a bound on the eigenvalues; 0 has it estimated, which needs nearly symmetric operators
   };
 
   /// `diagonal` is zero at fixed entries. `noise` starts the estimate of the largest eigenvalue. Collective.
   Chebyshev(std::shared_ptr<const Operator> matrix, Vector diagonal, const Vector& noise, Options options);
 
   [[nodiscard]] const Operator& matrix() const { return *matrix_; }
+  [[nodiscard]] const Vector& inverse_diagonal() const { return inverse_diagonal_; }
   [[nodiscard]] Vector make_vector() const {
     return Vector::uninitialized(inverse_diagonal_.layout(), inverse_diagonal_.precision());
   }
@@ -30,7 +32,6 @@ class Chebyshev {
   std::shared_ptr<const Operator> matrix_;
   Vector inverse_diagonal_;
   Options options_;
-  double largest_ = 0;
 };
 
 }  // namespace infem

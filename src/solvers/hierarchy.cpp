@@ -11,6 +11,7 @@
 #include "operators/transfer.hpp"
 #include "solvers/algebraic_levels.hpp"
 #include "solvers/direct.hpp"
+#include "solvers/upwinding.hpp"
 
 namespace infem {
 namespace {
@@ -78,9 +79,10 @@ double largest_factor(const OperatorPattern& pattern) {
 }
 
 /// The space of the level after `fine`, or null.
-std::shared_ptr<const Space> coarser_space(const Space& fine) {
+std::shared_ptr<const Space> coarser_space(const Space& fine, Hierarchy::AmgBelow amg) {
   if (fine.map->global_size() <= dense_size) return nullptr;
   if (fine.order > 1) return make_space(fine.mesh, (fine.order + 1) / 2, fine.components);
+  if (amg == Hierarchy::AmgBelow::order_one) return nullptr;
   if (fine.mesh->coarser && fine.mesh->is_tensor_product()) return make_space(fine.mesh->coarser, 1, fine.components);
   return nullptr;
 }
@@ -91,20 +93,28 @@ Vector single_precision(const std::shared_ptr<const Layout>& layout, const std::
   return single;
 }
 
-Chebyshev algebraic_smoother(const HostMatrix& matrix, const std::shared_ptr<Device>& device,
+Chebyshev algebraic_smoother(const HostMatrix& matrix, const std::shared_ptr<const Layout>& layout,
                              Chebyshev::Options options) {
   const IndexMap& map = *matrix.column_map;
-  const auto layout = std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()));
-  std::vector<double> diagonal(map.owned(), 0.0);
   std::vector<double> noise(map.owned());
-  for (std::int32_t row = 0; row < map.owned(); ++row) {
-    noise[row] = random_uniform(0, map.global_number(row)) - 0.5;
-    for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-      if (matrix.columns[k] == row) diagonal[row] = matrix.values[k];
-    }
-  }
-  return {std::make_shared<SparseMatrix>(matrix, device), Vector::from_host(layout, diagonal),
+  for (std::int32_t row = 0; row < map.owned(); ++row) noise[row] = random_uniform(0, map.global_number(row)) - 0.5;
+  return {std::make_shared<SparseMatrix>(matrix, layout->device()), Vector::from_host(layout, matrix.diagonal()),
           Vector::from_host(layout, noise), options};
+}
+
+/// Scaled by their sums, the rows of an upwinded matrix have all eigenvalues in the unit disc. These lie far from the
+/// real axis, where only a polynomial with its roots close together stays small.
+Chebyshev upwind_smoother(const HostMatrix& matrix, const std::shared_ptr<const Layout>& layout, Precision precision,
+                          const std::vector<std::uint8_t>& fixed) {
+  std::vector<double> sums = matrix.diagonal();
+  for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
+    double sum = 0;
+    for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) sum += std::abs(matrix.values[k]);
+    sums[row] = !fixed.empty() && fixed[row] != 0 ? 0 : std::copysign(sum, sums[row]);
+  }
+  Vector scales = Vector::uninitialized(layout, precision);
+  scales.assign(1, Vector::from_host(layout, sums));
+  return {std::make_shared<SparseMatrix>(matrix, layout->device()), std::move(scales), {}, {3, 4, 1}};
 }
 
 /// The smoother leaves alone an entry whose diagonal is zero, so the solve would seem to converge without it.
@@ -118,11 +128,13 @@ void require_regular_diagonal(const Vector& diagonal, double free_count) {
 
 }  // namespace
 
+bool multiplies_assembled(const Space& space) { return space.order == 1 && !space.mesh->is_tensor_product(); }
+
 bool is_too_stretched_to_smooth(const StoredOperator& sample) {
   return measure_stretch(sample) > largest_smoothed_stretch;
 }
 
-Hierarchy::Hierarchy(const StoredOperator& sample, bool algebraic) {
+Hierarchy::Hierarchy(const StoredOperator& sample, AmgBelow amg) {
   const OperatorPattern& pattern = *sample.pattern();
   const IndexMap& map = pattern.space()->layout()->map();
   const auto& fixed = pattern.constraints()->is_fixed();
@@ -130,17 +142,26 @@ Hierarchy::Hierarchy(const StoredOperator& sample, bool algebraic) {
   factor_ = 1 / largest_factor(pattern);
   stretch_ = measure_stretch(sample);
   add_level(pattern, pattern.space(), factor_);
-  if (algebraic || stretch_ > largest_smoothed_stretch) {
+  if (amg == AmgBelow::first_level || stretch_ > largest_smoothed_stretch) {
     smoothing_ = {3, 16};
   } else {
     // Stretching by s pushes the modes that the coarser level cannot hold down to 1 / s² of the spectrum.
     smoothing_ = {static_cast<int>(std::lround(2 * stretch_)), 4 * stretch_ * stretch_};
-    while (auto space = coarser_space(levels_.back().space()->space())) {
+    // The eigenvalues of simplices spread further.
+    if (!pattern.space()->mesh().is_tensor_product()) smoothing_.range = 7;
+    while (auto space = coarser_space(levels_.back().space()->space(), amg)) {
       add_level(*levels_.back().coarsening.pattern(), std::make_shared<FieldSpace>(space, pattern.space()->device()),
                 1);
     }
   }
-  assembler_.emplace(*levels_.back().coarsening.pattern());
+  const OperatorPattern& last = *levels_.back().coarsening.pattern();
+  assembler_.emplace(last);
+  const Space& space = last.space()->space();
+  // Elasticity on cubes counts as stretched: 2:1 at a Poisson's ratio of 1/3, and 4:1 at 0.47.
+  const bool is_compact = !space.mesh->is_tensor_product() || (space.order == 1 && stretch_ <= 4);
+  if (space.components == space.mesh->dimension && is_compact && ends_in_amg()) {
+    rigid_motions_ = rigid_motions(space, last.constraints()->is_fixed());
+  }
 }
 
 void Hierarchy::add_level(const OperatorPattern& finer, const std::shared_ptr<const FieldSpace>& space, double factor) {
@@ -150,51 +171,84 @@ void Hierarchy::add_level(const OperatorPattern& finer, const std::shared_ptr<co
 
 bool Hierarchy::ends_in_amg() const { return levels_.back().noise.global_size() > dense_size; }
 
+bool Hierarchy::has_coarser_meshes() const {
+  return &levels_.back().space()->mesh() != &levels_.front().space()->mesh();
+}
+
+bool Hierarchy::upwinds() const {
+  const Space& space = levels_.back().space()->space();
+  return !levels_.back().coarsening.pattern()->is_symmetric() && space.components == 1 && space.order == 1;
+}
+
+bool Hierarchy::needs_guide() const {
+  const Space& space = levels_.back().space()->space();
+  return space.mesh->is_tensor_product() && (stretch_ > 1.5 || space.order > 1);
+}
+
 std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& stored) const {
   const double scale = 1 / stored.largest_coefficient();
   if (!std::isnormal(scale)) throw SolveError("the operator's coefficients overflowed, or are all zero");
   std::vector<Multigrid::Level> levels;
   std::shared_ptr<const StoredOperator> current;
+  HostMatrix last_matrix;
   for (const Level& level : levels_) {
     const bool first = !current;
     current = std::make_shared<StoredOperator>(level.coarsening.apply(first ? stored : *current, first ? scale : 1));
-    if (&level == &levels_.back() && !ends_in_amg()) break;
+    const bool is_last = &level == &levels_.back();
+    if (is_last) last_matrix = assembler_->assemble(*current);
+    if (is_last && !ends_in_amg()) break;
+    if (is_last && upwinds()) {
+      last_matrix = upwinded(std::move(last_matrix));
+      levels.push_back({upwind_smoother(last_matrix, current->layout(), Precision::float32,
+                                        current->pattern()->constraints()->is_fixed()),
+                        nullptr});
+      if (first) require_regular_diagonal(levels.back().smoother.inverse_diagonal(), free_count_);
+      break;
+    }
     Vector diagonal = current->diagonal();
     if (first) require_regular_diagonal(diagonal, free_count_);
-    levels.push_back({Chebyshev(current, std::move(diagonal), level.noise, smoothing_), level.from_coarser});
+    std::shared_ptr<const Operator> matrix = current;
+    if (multiplies_assembled(level.space()->space()))
+      matrix = std::make_shared<SparseMatrix>(last_matrix, level.space()->device());
+    levels.push_back({Chebyshev(matrix, std::move(diagonal), level.noise, smoothing_), level.from_coarser});
   }
   Multigrid::Bottom bottom;
   if (ends_in_amg()) {
-    bottom = add_algebraic_levels(*current, levels);
+    bottom = add_algebraic_levels(*current, std::move(last_matrix), levels);
   } else {
-    const HostMatrix inverse =
-        dense_inverse(assembler_->assemble(*current), current->pattern()->constraints()->is_fixed());
+    const HostMatrix inverse = dense_inverse(last_matrix, current->pattern()->constraints()->is_fixed());
     bottom = {std::make_shared<SparseMatrix>(inverse, current->layout()->device()), current->layout()};
   }
   return std::make_shared<Multigrid>(std::move(levels), std::move(bottom), factor_ * scale);
 }
 
-Multigrid::Bottom Hierarchy::add_algebraic_levels(const StoredOperator& last,
+Multigrid::Bottom Hierarchy::add_algebraic_levels(const StoredOperator& last, HostMatrix matrix,
                                                   std::vector<Multigrid::Level>& levels) const {
   const Space& space = last.pattern()->space()->space();
   const std::shared_ptr<Device>& device = last.layout()->device();
-  std::optional<HostMatrix> guide;
-  if (space.mesh->is_tensor_product() && (stretch_ > 1.5 || space.order > 1)) {
-    guide = assembler_->assemble_edge_laplacian(last);
+  // Aggregates end at the ranks' borders, so each rank may keep two of them, with six unknowns each.
+  const std::int64_t coarsest_size = std::max<std::int64_t>(dense_size, 12 * space.mesh->communicator.size());
+  std::vector<AlgebraicLevel> below;
+  if (rigid_motions_.count > 0) {
+    below = aggregated_levels(std::exchange(matrix, {}), rigid_motions_, coarsest_size);
+  } else {
+    auto guide = needs_guide() ? std::optional(assembler_->assemble_edge_laplacian(last)) : std::nullopt;
+    below =
+        algebraic_levels(std::move(matrix), std::move(guide), {space.mesh->dimension, space.components, dense_size});
   }
-  const Chebyshev::Options smoothing = {2, 5};
-  for (AlgebraicLevel& level : algebraic_levels(assembler_->assemble(last), std::move(guide),
-                                                {space.mesh->dimension, space.components, dense_size})) {
+  for (AlgebraicLevel& level : below) {
     levels.back().from_coarser = std::make_shared<SparseTransfer>(level, device);
     const IndexMap& map = *level.matrix.column_map;
-    if (map.global_size() <= dense_size) {
-      return {std::make_shared<SparseMatrix>(dense_inverse(level.matrix, {}), device),
-              std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()))};
+    const auto layout = std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()));
+    if (map.global_size() <= coarsest_size) {
+      return {std::make_shared<SparseMatrix>(dense_inverse(level.matrix, {}), device), layout};
     }
-    levels.push_back({algebraic_smoother(level.matrix, device, smoothing), nullptr});
+    levels.push_back({upwinds() ? upwind_smoother(upwinded(std::move(level.matrix)), layout, Precision::float64, {})
+                                : algebraic_smoother(level.matrix, layout, {2, 5}),
+                      nullptr});
     level = {};
   }
-  return {};  // hypre found nothing worth coarsening: the last level is diagonally dominant
+  return {};  // nothing was worth coarsening: the last level is diagonally dominant
 }
 
 std::string Hierarchy::description() const {

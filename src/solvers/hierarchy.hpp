@@ -7,6 +7,7 @@
 
 #include "operators/assembler.hpp"
 #include "operators/coarsening.hpp"
+#include "solvers/aggregation.hpp"
 #include "solvers/multigrid.hpp"
 
 namespace infem {
@@ -15,13 +16,17 @@ namespace infem {
 /// where nothing is left to halve. It holds all that does not change with the coefficients.
 class Hierarchy {
  public:
-  /// `sample` shows how anisotropic the operator is. With `algebraic`, or on strongly stretched cells, AMG takes over
-  /// right below the first level, since only it can coarsen along the strong axes alone. Collective.
-  Hierarchy(const StoredOperator& sample, bool algebraic);
+  /// Below what AMG takes over.
+  enum class AmgBelow : std::uint8_t { first_level, order_one, coarsest_mesh };
+
+  /// `sample` shows how anisotropic the operator is. On strongly stretched cells AMG takes over right below the first
+  /// level, since only it can coarsen along the strong axes alone. Collective.
+  Hierarchy(const StoredOperator& sample, AmgBelow amg);
 
   /// Throws SolveError if the coefficients span more than single precision holds. Collective.
   [[nodiscard]] std::shared_ptr<const Multigrid> make_cycle(const StoredOperator& stored) const;
   [[nodiscard]] std::string description() const;
+  [[nodiscard]] bool has_coarser_meshes() const;
 
  private:
   struct Level {
@@ -34,16 +39,22 @@ class Hierarchy {
 
   void add_level(const OperatorPattern& finer, const std::shared_ptr<const FieldSpace>& space, double factor);
   [[nodiscard]] bool ends_in_amg() const;
-  [[nodiscard]] Multigrid::Bottom add_algebraic_levels(const StoredOperator& last,
+  [[nodiscard]] bool upwinds() const;
+  [[nodiscard]] bool needs_guide() const;
+  [[nodiscard]] Multigrid::Bottom add_algebraic_levels(const StoredOperator& last, HostMatrix matrix,
                                                        std::vector<Multigrid::Level>& levels) const;
 
   std::vector<Level> levels_;
   std::optional<Assembler> assembler_;  // of the last level
+  NearNullSpace rigid_motions_;         // of the last level, if it may be a displacement
   double factor_ = 1;                   // brings the terms to order 1
   double free_count_ = 0;
   double stretch_ = 1;
   Chebyshev::Options smoothing_ = {};
 };
+
+/// Whether products are faster with the assembled matrix: at order 1 on simplices it has fewer entries than the cells.
+bool multiplies_assembled(const Space& space);
 
 /// Whether a hierarchy for `sample` goes to AMG right below its first level. Collective.
 bool is_too_stretched_to_smooth(const StoredOperator& sample);

@@ -1,6 +1,8 @@
 #include "solvers/krylov.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -63,6 +65,31 @@ class Iteration {
   int count = 0;
 };
 
+/// Tells when a step of CG has met the tolerance without the preconditioner's cycle that would measure it, which is a
+/// large share of a short solve. The error must fall fast and steadily, and the residual's own norm must bear that out.
+class Forecast {
+ public:
+  explicit Forecast(double tolerance) : tolerance_(tolerance) {}
+
+  /// Before each step, with the measured error.
+  void observe(double error, const Vector& residual) {
+    const double rate = error / std::exchange(error_, error);
+    rate_ = std::max(rate, std::exchange(last_rate_, rate));
+    residual_norm_ = rate_ < 0.5 && margin * rate_ * error_ <= tolerance_ ? norm(residual) : 0;
+  }
+
+  /// After the step: a bound on the error, which is 1 if there is none.
+  [[nodiscard]] double error(const Vector& residual) const {
+    return residual_norm_ > 0 ? margin * error_ * std::max(rate_, norm(residual) / residual_norm_) : 1;
+  }
+
+ private:
+  static constexpr double margin = 1.5;
+
+  double tolerance_;
+  double error_ = std::numeric_limits<double>::min(), last_rate_ = 1, rate_ = 1, residual_norm_ = 0;
+};
+
 /// The least-squares problem of GMRES, kept triangular by Givens rotations.
 class Hessenberg {
  public:
@@ -122,12 +149,13 @@ KrylovResult conjugate_gradient(const Operator& matrix, const Operator& precondi
   double energy = std::abs(state.start_from_guess(matrix, true));  // of x, which grows to the solution's
   Vector direction = Vector::uninitialized(b.layout());
   Vector work = Vector::uninitialized(b.layout());
-  for (double previous = 0;; ++state.count) {
+  Forecast forecast(options.tolerance);
+  for (double previous = 0;;) {
     preconditioner.apply(state.residual, work);
     const double product = dot(state.residual, work);
-    if (const auto stop = state.check(std::sqrt(std::abs(product) / (energy + std::abs(product))))) {
-      return state.finish(*stop);
-    }
+    const double error = std::sqrt(std::abs(product) / (energy + std::abs(product)));
+    if (const auto stop = state.check(error)) return state.finish(*stop);
+    forecast.observe(error, state.residual);
     if (state.count == 0) {
       std::swap(direction, work);
     } else {
@@ -141,6 +169,10 @@ KrylovResult conjugate_gradient(const Operator& matrix, const Operator& precondi
     state.residual.add(-step, work);
     energy += step * std::abs(product);
     previous = product;
+    ++state.count;
+    if (const double bound = forecast.error(state.residual); bound <= options.tolerance) {
+      return state.finish(*state.check(bound));
+    }
   }
 }
 

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "base/errors.hpp"
-#include "solvers/krylov.hpp"
+#include "base/host_limits.hpp"
 
 namespace infem {
 namespace {
@@ -28,6 +29,16 @@ double unknowns(const OperatorPattern& pattern) {
 
 bool fits_direct(const OperatorPattern& pattern) {
   return unknowns(pattern) <= direct_limit(pattern.space()->mesh().dimension);
+}
+
+/// For quadrilaterals or hexahedra. The plan of the run's memory has not counted it. Collective.
+bool has_room_for_amg(const Space& space) {
+  constexpr double bytes_an_entry = 120;  // of the matrix at order 1, with the coarse levels of two operators
+  const Mesh& mesh = *space.mesh;
+  const double entries = mesh.cell_count() * std::pow(3, mesh.dimension) * space.components * space.components;
+  const double needed = mesh.communicator.node().sum(bytes_an_entry * entries);
+  const auto limit = shared_memory_limit();
+  return !mesh.communicator.any(limit && needed > limit->bytes);
 }
 
 std::string failure(const KrylovResult& result) {
@@ -59,7 +70,10 @@ bool starts_direct(const SolverPlan::Options& options, double unknowns, int dime
 double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 70'000; }
 
 SolverPlan::SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter)
-    : pattern_(std::move(pattern)), options_(std::move(options)), reporter_(reporter) {
+    : pattern_(std::move(pattern)),
+      options_(std::move(options)),
+      reporter_(reporter),
+      amg_(options_.kind == SolverKind::amg ? Hierarchy::AmgBelow::first_level : Hierarchy::AmgBelow::coarsest_mesh) {
   const int dimension = pattern_->space()->mesh().dimension;
   direct_ = starts_direct(options_, unknowns(*pattern_), dimension, pattern_->is_symmetric(),
                           pattern_->space()->mesh().spacing.has_value());
@@ -81,6 +95,8 @@ std::string SolverPlan::description() const {
   if (hierarchy) return fmt::format("{} with multigrid ({})", method, hierarchy->description());
   return method + (options_.kind == SolverKind::amg ? " with AMG" : " with multigrid");
 }
+
+const Assembler& SolverPlan::assembler() { return assembler_ ? *assembler_ : assembler_.emplace(*pattern_); }
 
 LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored)
     : plan_(std::move(plan)), stored_(std::move(stored)) {}
@@ -113,34 +129,73 @@ Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
 
 LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
   std::optional<Iterative>& prepared = iterative_[transposed ? 1 : 0];
-  if (prepared) return *prepared;
+  const bool is_outdated = prepared && prepared->has_coarser_meshes && plan_->amg_ == Hierarchy::AmgBelow::order_one;
+  if (prepared && !(is_outdated && stored_)) return *prepared;
   auto& pattern = plan_->solved_patterns_[transposed ? 1 : 0];
   if (!pattern) {
     pattern = plan_->pattern_;
     if (pattern->space()->device() != plan_->options_.device) pattern = pattern->on(plan_->options_.device);
     if (transposed) pattern = pattern->transposed();
   }
-  const auto matrix = std::make_shared<StoredOperator>(stored_.value().with_pattern(pattern));
+  const auto stored = std::make_shared<StoredOperator>(stored_.value().with_pattern(pattern));
+  std::shared_ptr<const Operator> preconditioner;
+  bool has_coarser_meshes = false;
   if (plan_->options_.is_mass_matrix) {
-    return prepared.emplace(matrix->layout(), matrix, std::make_shared<Jacobi>(matrix->diagonal()));
+    preconditioner = std::make_shared<Jacobi>(stored->diagonal());
+  } else {
+    auto& hierarchy = plan_->hierarchies_[transposed ? 1 : 0];
+    if (!hierarchy) hierarchy.emplace(*stored, plan_->amg_);
+    preconditioner = hierarchy->make_cycle(*stored);
+    has_coarser_meshes = hierarchy->has_coarser_meshes();
   }
-  auto& hierarchy = plan_->hierarchies_[transposed ? 1 : 0];
-  if (!hierarchy) hierarchy.emplace(*matrix, plan_->options_.kind == SolverKind::amg);
-  return prepared.emplace(matrix->layout(), matrix, hierarchy->make_cycle(*matrix));
+  if (!multiplies_assembled(pattern->space()->space()))
+    return prepared.emplace(stored->layout(), stored, preconditioner, has_coarser_meshes);
+  const auto matrix = std::make_shared<SparseMatrix>(plan_->assembler().assemble(*stored), plan_->options_.device);
+  return prepared.emplace(stored->layout(), matrix, preconditioner);
+}
+
+void LinearSolver::try_amg(bool transposed, const Vector& b, const KrylovOptions& options, KrylovResult& result) const {
+  using Stop = KrylovResult::Stop;
+  const double pace = result.iterations / std::max(-std::log10(result.reduction), 0.01);
+  const bool is_slow = result.stop == Stop::stalled || (result.stop == Stop::converged && result.iterations >= 20);
+  if (!is_slow || !(pace > plan_->slow_pace_)) return;
+  plan_->slow_pace_ = 2 * pace;
+  Iterative& prepared = iterative(transposed);
+  const auto& stored = dynamic_cast<const StoredOperator&>(*prepared.matrix);
+  if (!has_room_for_amg(stored.pattern()->space()->space())) return;
+  Hierarchy hierarchy(stored, Hierarchy::AmgBelow::order_one);
+  const auto cycle = hierarchy.make_cycle(stored);
+  KrylovResult other = (stored.pattern()->is_symmetric() ? conjugate_gradient : gmres)(stored, *cycle, b, options);
+  plan_->counters_.iterations += other.iterations;
+  // Its cycles cost more, and so does each new operator.
+  if (other.stop != Stop::converged || (result.stop == Stop::converged && other.iterations > 0.6 * result.iterations))
+    return;
+  plan_->reporter_.note(fmt::format(
+      "{}: coarser meshes do not resolve the coefficients or the advection; moving to AMG below order 1, which took {} "
+      "iterations against {}{}",
+      plan_->options_.name, other.iterations, result.stop == Stop::stalled ? "a stall after " : "", result.iterations));
+  plan_->amg_ = Hierarchy::AmgBelow::order_one;
+  plan_->hierarchies_ = {};
+  plan_->hierarchies_[transposed ? 1 : 0].emplace(std::move(hierarchy));
+  prepared.preconditioner = cycle;
+  prepared.has_coarser_meshes = false;
+  result = std::move(other);
 }
 
 Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& options) const {
   const bool symmetric = plan_->pattern_->is_symmetric();
-  const auto& [layout, matrix, preconditioner] = iterative(options.transposed && !symmetric);
+  const bool transposed = options.transposed && !symmetric;
+  const auto& [layout, matrix, preconditioner, has_coarser_meshes] = iterative(transposed);
   Vector moved_b;
   Vector moved_guess;
   KrylovOptions krylov;
   krylov.tolerance = options.tolerance;
   if (options.give_up_early) krylov.max_iterations = 160;
   krylov.guess = on_device(options.guess, layout, moved_guess);
-  KrylovResult result =
-      (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, *on_device(&b, layout, moved_b), krylov);
+  const Vector& load = *on_device(&b, layout, moved_b);
+  KrylovResult result = (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, load, krylov);
   plan_->counters_.iterations += result.iterations;
+  if (has_coarser_meshes && stored_ && !options.give_up_early) try_amg(transposed, load, krylov, result);
   if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
   if (&result.solution.device() == &b.device()) return std::move(result.solution);
   return Vector::from_host(b.layout(), result.solution.to_host());
@@ -148,9 +203,8 @@ Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& opti
 
 Vector LinearSolver::solve_directly(const Vector& b, bool transposed) const {
   if (!factorization_) {
-    Assembler& assembler = plan_->assembler_ ? *plan_->assembler_ : plan_->assembler_.emplace(*plan_->pattern_);
     factorization_ =
-        std::make_unique<Factorization>(assembler.assemble(stored_.value()), plan_->pattern_->is_symmetric());
+        std::make_unique<Factorization>(plan_->assembler().assemble(stored_.value()), plan_->pattern_->is_symmetric());
   }
   Vector x = factorization_->solve(b, transposed);
   if (!std::isfinite(largest_magnitude(x))) throw SolveError("the solve overflowed");

@@ -8,6 +8,7 @@
 #include "base/reporter.hpp"
 #include "solvers/direct.hpp"
 #include "solvers/hierarchy.hpp"
+#include "solvers/krylov.hpp"
 #include "solvers/solver_kind.hpp"
 
 namespace infem {
@@ -45,6 +46,8 @@ class SolverPlan {
  private:
   friend class LinearSolver;
 
+  [[nodiscard]] const Assembler& assembler();
+
   std::shared_ptr<const OperatorPattern> pattern_;
   Options options_;
   Reporter& reporter_;
@@ -54,6 +57,8 @@ class SolverPlan {
   std::optional<Assembler> assembler_;
   std::array<std::shared_ptr<const OperatorPattern>, 2> solved_patterns_;
   std::array<std::optional<Hierarchy>, 2> hierarchies_;
+  Hierarchy::AmgBelow amg_;
+  double slow_pace_ = 3;  // in iterations a digit; beyond it, AMG is tried in place of the coarser meshes
 };
 
 /// Solves with one operator or its transpose. The factorisation or preconditioner is made at the first solve.
@@ -75,8 +80,11 @@ class LinearSolver {
   struct Iterative {
     std::shared_ptr<const Layout> layout;
     std::shared_ptr<const Operator> matrix, preconditioner;
+    bool has_coarser_meshes = false;
   };
   [[nodiscard]] Iterative& iterative(bool transposed) const;
+  /// Solves again with AMG in place of the coarser meshes, and keeps both result and method if they are much better.
+  void try_amg(bool transposed, const Vector& b, const KrylovOptions& options, KrylovResult& result) const;
   [[nodiscard]] Vector solve_iteratively(const Vector& b, const SolveOptions& options) const;
   [[nodiscard]] Vector solve_directly(const Vector& b, bool transposed) const;
 

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "base/errors.hpp"
+#include "mesh/files/read_mesh.hpp"
 #include "solvers/linear_solver.hpp"
 #include "support/forms.hpp"
 #include "support/meshes.hpp"
@@ -14,15 +15,18 @@ constexpr const char* diffusion = "exp(2*sin(4*x)*cos(3*y)) * inner(grad(u), gra
 
 struct Warnings final : Reporter {
   void warning(std::string_view message) override { text += message; }
-  std::string text;
+  void note(std::string_view message) override { notes += message; }
+  std::string text, notes;
 };
 
-/// A system with a known rough solution, fixed on the first two sides of the mesh.
+/// A system with a known rough solution, by default fixed on the first two sides of the mesh.
 struct System {
+  using Faces = std::vector<BoundaryFace> (*)(const Mesh&);
+
   System(const std::shared_ptr<const Mesh>& mesh, int order, const std::string& density, SolverKind kind,
-         int components = 1)
+         int components = 1, Faces fixed = first_sides)
       : field(mesh, order, components),
-        stored(field.bilinear(density, "0", 2 * order + 2, first_sides(*mesh)).at({})),
+        stored(field.bilinear(density, "0", 2 * order + 2, fixed(*mesh)).at({})),
         plan(std::make_shared<SolverPlan>(stored.pattern(), SolverPlan::Options{kind, cpu_device(), "A"}, warnings)),
         solver(plan, stored),
         solution(field.noise()) {
@@ -61,6 +65,41 @@ std::int64_t iterations(const std::shared_ptr<const Mesh>& mesh, int order, cons
   return System(mesh, order, density, SolverKind::multigrid).solve();
 }
 
+std::vector<BoundaryFace> left_end(const Mesh& mesh) {
+  std::vector<BoundaryFace> faces = mesh.boundary;
+  std::erase_if(faces, [&](const BoundaryFace& face) {
+    const Shape shape = mesh.shape(face.cell);
+    const Point centre = reference_faces(shape)[face.face].centre();
+    return mesh.point(face.cell, Element::of(shape, 1).values(centre))[0] > mesh.lower[0] + 1e-9;
+  });
+  return faces;
+}
+
+std::shared_ptr<const Mesh> unstructured(int dimension, int refinements) {
+  const std::string file = dimension == 2 ? GMSH_MESHES "/plate_v41.msh" : GMSH_MESHES "/block_tet_v41.msh";
+  return make_mesh(to_root_mesh(mesh_files::read_mesh(file)), refinements, Communicator::world());
+}
+
+std::shared_ptr<const Mesh> simplices(const Box& box) { return make_mesh(simplex_box(box), 0, Communicator::world()); }
+
+/// Held at the left end.
+System held(const std::shared_ptr<const Mesh>& mesh, int order, const std::string& density, int components = 1) {
+  return {mesh, order, density, SolverKind::multigrid, components, left_end};
+}
+
+TEST_CASE("CG meets its tolerance on the true error, also where it stops on a forecast") {
+  for (const auto& mesh : {box(2, 32), box(3, 8), unstructured(2, 1), unstructured(3, 0)}) {
+    System system = held(mesh, 2, diffusion);
+    const auto energy = [&](const Vector& x) { return dot(x, testing::product(system.stored, x)); };
+    for (double tolerance = 1e-2; tolerance > 1e-12; tolerance /= 3) {
+      Vector error = system.solver.solve(testing::product(system.stored, system.solution), {.tolerance = tolerance});
+      error.add(-1, system.solution);
+      // The preconditioned residual measures the error only as well as the cycle inverts the operator.
+      CHECK(std::sqrt(energy(error) / energy(system.solution)) < 1.5 * tolerance);
+    }
+  }
+}
+
 TEST_CASE("multigrid holds its iterations as the mesh is refined, for odd counts and distorted cells too") {
   for (const int dimension : {2, 3}) {
     for (int order = 1; order <= 4; ++order) {
@@ -75,6 +114,20 @@ TEST_CASE("multigrid holds its iterations as the mesh is refined, for odd counts
     const RootMesh root = testing::distorted_mesh(dimension, 3);
     const std::int64_t coarse = iterations(make_mesh(root, 4 - dimension, Communicator::world()), 2);
     CHECK(iterations(make_mesh(root, 5 - dimension, Communicator::world()), 2) <= coarse + 2);
+  }
+}
+
+TEST_CASE("on Gmsh's triangles and tetrahedra the iterations hold as the mesh is refined") {
+  for (const int dimension : {2, 3}) {
+    for (int order = 1; order <= 3; ++order) {
+      CAPTURE(dimension);
+      CAPTURE(order);
+      const int first = dimension == 2 ? 1 : 0;
+      const std::int64_t coarse = held(unstructured(dimension, first), order, diffusion).solve();
+      const std::int64_t fine = held(unstructured(dimension, 2 * first + 1), order, diffusion).solve();
+      CHECK(coarse <= 25);
+      CHECK(fine <= coarse + 8);
+    }
   }
 }
 
@@ -104,6 +157,58 @@ TEST_SUITE("parallel") {
       System unsymmetric(box(2, 16), 2, transport, kind);
       unsymmetric.solve();
       unsymmetric.solve({.transposed = true});
+    }
+  }
+
+  TEST_CASE(
+      "elasticity holds its iterations as the mesh is refined, also for slender beams, which bend at almost no cost") {
+    const std::string elasticity = "exp(x/8) * (2*inner(sym(grad(u)), sym(grad(test(u)))) + 1.5*div(u)*div(test(u)))";
+    const auto check = [&](int order, const std::shared_ptr<const Mesh>& coarse,
+                           const std::shared_ptr<const Mesh>& fine) {
+      const std::int64_t first = held(coarse, order, elasticity, coarse->dimension).solve();
+      const std::int64_t second = held(fine, order, elasticity, fine->dimension).solve();
+      CHECK(first <= 32);
+      CHECK(second <= first + 8);
+    };
+    check(2, unstructured(2, 1), unstructured(2, 3));
+    check(1, unstructured(3, 0), unstructured(3, 1));
+    check(2, unstructured(3, 0), unstructured(3, 1));
+    check(2, simplices({2, {64, 4, 1}, {}, {16, 1, 1}}), simplices({2, {256, 16, 1}, {}, {16, 1, 1}}));
+    check(1, make_mesh(Box{3, {49, 3, 3}, {}, {16, 1, 1}}, Communicator::world()),
+          make_mesh(Box{3, {97, 6, 6}, {}, {16, 1, 1}}, Communicator::world()));
+    check(2, box(3, 5), box(3, 10));
+  }
+
+  TEST_CASE("inclusions 10,000 times as conductive cost few iterations, with AMG where coarser meshes miss them") {
+    const std::string inclusions = "where(max(sin(16*pi*x), sin(16*pi*y)) < 0, 1e4, 1) * inner(grad(u), grad(test(u)))";
+    for (const int cells : {32, 96}) {
+      for (const auto& mesh : {box(2, cells), simplices({2, {cells, cells, 1}})}) {
+        System system = held(mesh, 2, inclusions);
+        system.solve();
+        const std::int64_t again = system.solve();
+        CHECK(again <= 20);
+        CHECK((system.warnings.notes.find("AMG") != std::string::npos) == mesh->is_tensor_product());
+      }
+    }
+    System smooth = held(box(2, 32), 2, diffusion);
+    smooth.solve();
+    CHECK(smooth.warnings.notes.empty());
+  }
+
+  TEST_CASE("GMRES solves advection and its transpose with streamline diffusion, at Péclet numbers of 100 and 1000") {
+    for (const std::string diffusivity : {"1e-2", "1e-3"}) {
+      const std::string transport = diffusivity + " * inner(grad(u), grad(test(u))) + (grad(u)[0] + y*grad(u)[1]) * " +
+                                    "(test(u) + (grad(test(u))[0] + y*grad(test(u))[1]) / 128)";
+      for (const auto& mesh : {box(2, 64), simplices({2, {64, 64, 1}})}) {
+        for (const int order : {1, 2}) {
+          System system = held(mesh, order, transport);
+          system.solve();
+          const std::int64_t forward = system.solve();
+          const std::int64_t backward = system.solve({.transposed = true});
+          // The second case has layers that the cells do not resolve.
+          CHECK(std::max(forward, backward) <= (diffusivity == "1e-2" ? 30 : 75 * order));
+        }
+      }
     }
   }
 
