@@ -27,8 +27,10 @@ struct Level {
 
 Level distribute(mfem::Mesh& whole, const std::vector<Point>& centres, const Communicator& communicator) {
   if (whole.GetNE() < communicator.size()) {
-    throw InputError(fmt::format("the mesh has {} cell{}, too few for {} ranks; use fewer ranks or a finer mesh",
-                                 whole.GetNE(), whole.GetNE() == 1 ? "" : "s", communicator.size()));
+    throw InputError(
+        fmt::format("the mesh has {} cell{}, too few for {} ranks; use fewer ranks or a finer mesh. What counts is its "
+                    "coarsest level, before mesh.refine and after any coarsen",
+                    whole.GetNE(), whole.GetNE() == 1 ? "" : "s", communicator.size()));
   }
   const std::vector<int> parts = bisect(centres, communicator.size());
   Level root;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 
+#include <utility>
 #include "mesh/files/point_algebra.hpp"
 
 namespace infem {
@@ -66,10 +67,19 @@ class FlatFace {
   [[nodiscard]] Landing landing(const Point& target) const {
     Landing best;
     for (std::size_t last = 2; last < corners_.size(); ++last) {
-      const Weights weights = nearest_in_triangle({corners_[0], corners_[last - 1], corners_[last]}, target);
-      const std::array triangle = {reference_[0], reference_[last - 1], reference_[last]};
-      const Point point = position(mesh_files::position_at(weights, triangle));
-      best = std::min(best, Landing{distance(point, target), point});
+      const std::array flat = {corners_[0], corners_[last - 1], corners_[last]};
+      const std::array reference = {reference_[0], reference_[last - 1], reference_[last]};
+      // The face's map departs from the triangle's, unless it is affine. The aim is moved to make up for that.
+      Point aim = target;
+      for (int round = 0; round < 60; ++round) {
+        const Weights weights = nearest_in_triangle(flat, aim);
+        const Point point = position(mesh_files::position_at(weights, reference));
+        const Point departure = mesh_files::difference(point, mesh_files::position_at(weights, flat));
+        const Point previous = std::exchange(aim, mesh_files::difference(target, departure));
+        if (round < 59 && distance(aim, previous) > 1e-13 * distance(flat[0], flat[1])) continue;
+        best = std::min(best, Landing{distance(point, target), point});
+        break;
+      }
     }
     return best;
   }

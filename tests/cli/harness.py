@@ -52,11 +52,11 @@ def parse_json(text):
 
 
 class Run:
-    """`infem run` and its results."""
+    """`infem run` or `infem forward`, and its results."""
 
-    def __init__(self, problem, out, *settings, options=(), **how):
+    def __init__(self, problem, out, *settings, options=(), command="run", **how):
         self.out = out
-        done = infem("run", problem, "--out", out, *overrides(settings), *options, **how)
+        done = infem(command, problem, "--out", out, *overrides(settings), *options, **how)
         assert done.stdout == ""
         self.status, self.messages = done.returncode, done.stderr
 
@@ -81,10 +81,22 @@ class Run:
             assert {array.get("Name") for array in index.iter("PDataArray")} <= pieces[-1].keys()
         return pieces
 
+    def field_names(self, section):
+        return {array.get("Name") for array in ElementTree.parse(self.out / "fields.pvtu").find(f".//{section}")}
+
+    def cell_fields(self):
+        """The centres of the plotted cells and the fields on them."""
+        pieces = self.pieces()
+        for piece in pieces:
+            corners = np.split(piece["connectivity"], piece["offsets"][:-1])
+            piece["centres"] = np.array([piece["points"][cell].mean(axis=0) for cell in corners])
+        names = {"centres"} | self.field_names("PCellData")
+        return {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
+
     def fields(self):
         """The points and the fields on them, in an order that does not depend on the ranks."""
         pieces = self.pieces()
-        names = pieces[0].keys() - {"connectivity", "offsets", "types"}
+        names = {"points"} | self.field_names("PPointData")
         joined = {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
         shifted = joined["points"] - joined["points"].min(axis=0)
         _, first = np.unique(np.round(shifted / shifted.max(), 7), axis=0, return_index=True)
@@ -94,7 +106,27 @@ class Run:
 def read_table(path):
     with open(path, newline="") as file:
         header, *rows = csv.reader(file)
-    return dict(zip(header, np.array(rows, dtype=float).T))
+    return {
+        title: list(cells) if title == "name" else np.array([cell or "nan" for cell in cells], dtype=float)
+        for title, cells in zip(header, zip(*rows))
+    }
+
+
+def write_problem(folder, text, **files):
+    """Each further file is named like its argument, with a point for the last underscore."""
+    for name, content in files.items():
+        (folder / ".".join(name.rsplit("_", 1))).write_text(content)
+    (folder / "problem.toml").write_text(text)
+    return folder / "problem.toml"
+
+
+def forward(problem, *settings, at=(), **how):
+    options = [word for value in at for word in ("--at", value)]
+    return Run(problem, problem.parent / "out", *settings, options=options, command="forward", **how)
+
+
+def verify(problem, *settings, options=(), **how):
+    return parse_json(infem("verify", problem, "--json", *overrides(settings), *options, **how).stdout)
 
 
 def decode(array):

@@ -9,7 +9,7 @@ from reference import assert_matches, expectations
 CASES = [(f"examples/{name}", ranks) for name in ("source-2d", "darcy-3d") for ranks in (1, 2, 3)] + [
     (f"tests/cases/{name}", ranks)
     for name in ("nonlinear-robin", "elasticity-2d", "advection-source", "subsurface-triangles")
-    for ranks in (1, 2)
+    for ranks in (1, 3)
 ]
 
 
@@ -28,6 +28,20 @@ def test_map_point_and_posterior(case, ranks, tmp_path):
     found = Run(ROOT / case / "problem.toml", tmp_path, ranks=ranks).summary
     assert (found["format"], found["status"], found["device"]["ranks"]) == (1, "done", ranks)
     assert_matches(case, found)
+
+
+@pytest.mark.parametrize("example", ["aquifer", "geothermal", "elasticity"])
+def test_examples_fit_their_data_and_cover_their_truth(example, tmp_path):
+    summary = Run(ROOT / "examples" / example / "problem.toml", tmp_path, "laplace.variance_samples=8").summary
+    assert summary["warnings"] == []
+    assert 0.4 < summary["data"]["rms_standardized_residual"] < 1.3
+    values = summary["probes"] + [
+        value for field in summary["parameters"].values() for value in field.get("values", [])
+    ]
+    assert values
+    for value in values:
+        assert value["posterior_variance"] < value["prior_variance"]
+        assert abs(value["map"] - value.get("truth", value["map"])) < 3.5 * value["posterior_variance"] ** 0.5
 
 
 def test_synthetic_example_recovers_its_truth(tmp_path):

@@ -35,6 +35,17 @@ def test_reference_cases(case, ranks, tmp_path):
     assert_matches(case, found)
 
 
+@pytest.mark.parametrize(
+    ("case", "ranks"),
+    [("subsurface-triangles", 1), ("nonlinear-robin", 1), ("elasticity-2d", 1), ("advection-source", 1)],
+)
+def test_cases_with_other_cells_and_physics(case, ranks, tmp_path):
+    case = f"tests/cases/{case}"
+    found = Run(ROOT / case / "problem.toml", tmp_path, "laplace.variance_samples=8", ranks=ranks, env=LONG_RUN).summary
+    assert placement(found) == ("opencl", "opencl")
+    assert_matches(case, found)
+
+
 def test_multigrid_takes_the_same_steps_as_on_the_cpu(tmp_path):
     problem = map_stage_of("examples/source-2d", tmp_path)
     cpu = Run(problem, tmp_path / "cpu", MULTIGRID).summary["map"]

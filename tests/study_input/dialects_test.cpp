@@ -101,7 +101,8 @@ Sample random_sample(RandomChoices& random) {
     if (is_missing) cells.back() = random.pick({"", "NA", "nan", "-"});
     cells.push_back(random.pick({"", "ok", "17", "a, b; c | d", "5\" pipe", "two\nlines"}));
     const std::size_t line = writer.add_row(shuffled(cells));
-    if (is_missing) continue;
+    if (is_missing && sample.components == 1) continue;
+    if (is_missing) numbers.back() = NAN;
     sample.expected.sensors.points.push_back({numbers[0], numbers[1], sample.dimension == 3 ? numbers[2] : 0});
     sample.expected.sensors.origins.push_back(fmt::format("data.csv:{}", line));
     sample.expected.values.insert(sample.expected.values.end(), numbers.begin() + sample.dimension, numbers.end());
@@ -120,7 +121,8 @@ TEST_CASE_FIXTURE(ScratchFolder, "a table written in a random dialect reads back
     REQUIRE_NOTHROW(found = read_observations("data.csv", sample.dimension, sample.components));
     REQUIRE(found.sensors.points == sample.expected.sensors.points);
     REQUIRE(found.sensors.origins == sample.expected.sensors.origins);
-    REQUIRE(found.values == sample.expected.values);
+    const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+    REQUIRE(std::ranges::equal(found.values, sample.expected.values, same));
   }
 }
 
@@ -133,7 +135,8 @@ TEST_CASE_FIXTURE(ScratchFolder, "a damaged table gives finite readings or an er
     try {
       const Observations found = read_observations("data.csv", sample.dimension, sample.components);
       REQUIRE(found.values.size() == found.sensors.points.size() * sample.components);
-      REQUIRE(std::ranges::all_of(found.values, [](double value) { return std::isfinite(value); }));
+      REQUIRE(std::ranges::none_of(found.values, [](double value) { return std::isinf(value); }));
+      REQUIRE(std::ranges::count_if(found.values, [](double value) { return std::isnan(value); }) <= found.skipped);
     } catch (const InputError& error) {
       REQUIRE(std::string_view(error.what()).starts_with("data.csv:"));
     }

@@ -1,5 +1,6 @@
 #include "study/input/observations.hpp"
 
+#include <cmath>
 #include "scratch_folder.hpp"
 #include "study/input/text_file.hpp"
 
@@ -76,19 +77,21 @@ TEST_CASE("a mark before three digits is settled by the other numbers") {
 
 TEST_CASE("what is skipped or assumed is noted") {
   const Observations found =
-      read("Wells\nvalue (m),x,y,name\n1,1,1,a\n,2,2,b\nNA,3,3,c\n#N/A,4,4,d\nNaN,,,e\n# 5,5,5,f\n-9999,6,6,g\nEnd\n");
+      read("Wells\nvalue (m),x,y,note\n1,1,1,a\n,2,2,b\nNA,3,3,c\n#N/A,4,4,d\nNaN,,,e\n# 5,5,5,f\n-9999,6,6,g\nEnd\n");
   CHECK(found.values == std::vector<double>{1, -9999});
   CHECK(found.sensors.origins == Strings{"data.csv:3", "data.csv:9"});
   CHECK(found.notes ==
         Strings{"data.csv:1: skipped a row above the header", "data.csv:10: skipped a row of text or totals",
                 "data.csv:8: skipped a row of data behind a comment mark",
                 "data.csv:4: skipped 4 of 6 rows, starting with this one, for a missing reading",
-                "data.csv:2: columns that are not used: \"name\"", "data.csv:2: units are not converted: \"value (m)\"",
+                "data.csv:2: columns that are not used: \"note\"", "data.csv:2: units are not converted: \"value (m)\"",
                 "data.csv:9: -9999 is taken as a reading; if it stands for a missing one, leave such cells empty"});
 
   const Observations vectors = read("x,y,Value 1,VALUE0\n1,1,2,\n2,2,4,3\n", 2, 2);
-  CHECK(vectors.values == std::vector<double>{3, 4});
-  CHECK(vectors.notes == Strings{"data.csv:2: skipped 1 of 2 rows, starting with this one, for a missing component"});
+  REQUIRE(vectors.values.size() == 4);
+  CHECK(std::isnan(vectors.values[0]));
+  CHECK(std::vector(vectors.values.begin() + 1, vectors.values.end()) == std::vector<double>{2, 3, 4});
+  CHECK(vectors.notes == Strings{"data.csv:2: skipped 1 of 4 readings, starting with this row, which are missing"});
 }
 
 TEST_CASE("a file that cannot be read for sure is refused, with the line and the cause") {

@@ -94,17 +94,41 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
       {"pde.define.u=1", "has this name already"},
       {"pde.define.sin=1", "pde.define.sin"},
       {"pde.define.unused=1+", "pde.define.unused"},
-      {"pde.dirichlet[0].value=2*m", "holds the field m"},
+      {"pde.dirichlet[0].value=2*u", "holds the field u"},
       {"pde.dirichlet[0].value=[1,2]", "expected a scalar, but found a vector of 2"},
       {"pde.dirichlet[0].field=m", "the state's name"},
       {"pde.dirichlet[0].on=[]", "at least one"},
-      {"pde.dirichlet[0].on=true", "name or number"},
+      {"pde.dirichlet[0].on=true", "a name or a number"},
       {"pde.dirichlet[0].where=u>0", "holds the field u"},
       {"prior.mean=grad(u)[0]", "holds the field u"},
       {"prior.mean=nan", "finite"},
       {"prior.gamma=inf", "finite"},
       {"prior.gamma=0", "positive"},
-      {"prior.gamma='1'", "without quotes"},
+      {"prior.gamma='1 - 2'", "positive"},
+      {"data.noise_std='1'", "without quotes"},
+      {"parameter.m.coarsen=2", "the 6 cells along y cannot be halved 2 times"},
+      {"parameter.m.on=shore", "no boundary \"shore\""},
+      {"parameter.m.regions=[clay]", "no region \"clay\"; it has \"all\". [mesh.regions] can name"},
+      {"parameter.m={space='regions'}", "expected some regions"},
+      {"parameter.m={space='L2',on='top'}", "only an H1 field"},
+      {"parameter.m={space='constant',coarsen=1}", "only a field"},
+      {"parameter.m={space='L2',order=1}", "only H1 has an order"},
+      {"mesh.boundaries.left='x<0'", "has a meaning on the mesh already"},
+      {"mesh.regions.clay='m<0'", "holds the field m"},
+      {"known.k.array=porosity", "a box has no arrays"},
+      {"known.k=1", "as in [known.porosity]"},
+      {"known.cell_size.grid='data.csv'", "has this name already"},
+      {"pde.define.k={default=1,all=[1,2]}", "the first region has a vector of 2"},
+      {"pde.continuation={constant='k',from=0}", "a plain number in pde.define"},
+      {"pde.region[0]={on='all',residual='u'}", "linear in test(u)"},
+      {"pde.point[0]={residual='test(u)'}", "pde.point[0].at is missing"},
+      {"pde.dirichlet[0].component=1", "from 0 to 0"},
+      {"pde.dirichlet[0].at=[0,0]", "either them or a point"},
+      {"data.columns.X=Easting", "the nearest known key is data.columns.x"},
+      {"data.on=top", "this goes with average"},
+      {"data.wells={noise_std=1}", "give each a name"},
+      {"output.fields.u='2*u'", "has this name already"},
+      {"output.grid.points=[3000,3000]", "more than the limit"},
       {"prior.robin=yes", "true or false"},
       {"prior.std=1", "prior.gamma is given too"},
       {"prior.anisotropy=[[1,0,0],[0,1,0],[0,0,1]]", "a list of 2 rows"},
@@ -131,10 +155,8 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "what this version cannot do is refused as that") {
-  for (const std::string setting :
-       {"state.u.space=Hdiv", "state.p.order=1", "parameter.k.order=1", "parameter.m.space=L2",
-        "parameter.m.components=2", "parameter.m.coarsen=1", "pde.facet[0].residual=0", "prior.kind=independent",
-        "data.observe=grad(u)", "time.end=1", "mcmc.samples=10"}) {
+  for (const std::string setting : {"state.u.space=Hdiv", "state.p.order=1", "parameter.m.space=Hcurl",
+                                    "pde.facet[0].residual=jump(u)", "time.end=1", "mcmc.samples=10"}) {
     Refusal{setting, "--set " + setting + ": ", "not supported"}.check(input_error([&] { read({setting}); }));
   }
 }
