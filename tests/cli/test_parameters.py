@@ -238,7 +238,8 @@ def test_the_prior_and_its_samples_have_the_deviation_asked_for(cells, parameter
 
 @pytest.mark.parametrize("mesh", ["triangles", "curved", "tetrahedra"])
 def test_a_coarse_field_reaches_the_fine_mesh_unchanged(mesh, tmp_path):
-    text = f'[mesh]\n{MESHES[mesh]}\n[state.u]\norder = 2\n[parameter.m]\norder = 2\ncoarsen = 1\n[pde]\nresidual = "(u - m)*test(u)"'
+    text = f"[mesh]\n{MESHES[mesh]}\n[state.u]\norder = 2\n[parameter.m]\norder = 2\ncoarsen = 1\n"
+    text += '[pde]\nresidual = "(u - m)*test(u)"'
     fields = forward(write_problem(tmp_path, text), at=["x - 2*y"], ranks=2).fields()
     assert fields["u"] == pytest.approx(fields["points"][:, 0] - 2 * fields["points"][:, 1], abs=1e-9)
 

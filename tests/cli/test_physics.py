@@ -229,7 +229,8 @@ def test_continuation_moves_dirichlet_values_too(tmp_path):
 
 
 def test_continuation_stops_at_a_turning_point(tmp_path):
-    pde = f'define.load = 5\ncontinuation = {{ constant = "load", from = 0 }}\nresidual = "{DIFFUSION} - load*exp(u)*test(u)"\n'
+    pde = 'define.load = 5\ncontinuation = { constant = "load", from = 0 }\n'
+    pde += f'residual = "{DIFFUSION} - load*exp(u)*test(u)"\n'
     path = problem(tmp_path, pde + ENDS.replace('"x"', "0"), "box = { cells = [16, 1] }")
     assert "no further than load = 3.51" in forward(path, status=3).messages  # Bratu's limit is 3.5138
 

@@ -11,7 +11,7 @@
 
 namespace infem::csv {
 
-/// The rows of data in a CSV file as people and programs save it: see docs/problem-file.md.
+/// The rows of data in a CSV file as people and programs save it: see docs/data.md.
 class Table {
  public:
   static constexpr std::size_t max_mebibytes = 256;
