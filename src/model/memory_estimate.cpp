@@ -116,7 +116,13 @@ class MemoryModel::Tally {
     return double_bytes * entries(finest_level(traits));
   }
   [[nodiscard]] double coefficient_bytes(const OperatorTraits& traits) const {
-    return double_bytes * cells(finest_level(traits)) * traits.points * traits.coefficients;
+    return double_bytes * cells(finest_level(traits)) * traits.values;
+  }
+  [[nodiscard]] double map_bytes(const OperatorTraits& traits) const {
+    return double_bytes * cells(finest_level(traits)) * traits.map_values;
+  }
+  [[nodiscard]] bool multiplies_assembled(const Level& level) const {
+    return level.order == 1 && !model_.meshes_.front().is_tensor_product;
   }
 
   void add(const char* name, const Device& device, double bytes) {
@@ -160,6 +166,7 @@ class MemoryModel::Tally {
     const bool recomputes = workload_.recomputes && model_.can_recompute();
     add(item::state, kernels_, (1 + 2 * copies + 2) * vector);
     if (!recomputes) add(item::coefficients, kernels_, copies * coefficient_bytes(jacobian));
+    add(item::coefficients, kernels_, map_bytes(jacobian) + double_bytes * cells({}) * jacobian.uncondensed_values);
     if (model_.is_direct()) return add_factors(item::solver, jacobian, copies);
 
     add_multigrid(item::solver, jacobian, model_.solver_, copies);
@@ -197,7 +204,8 @@ class MemoryModel::Tally {
     const SolverKind kind = model_.solver_ == SolverKind::direct ? SolverKind::automatic : model_.solver_;
     if (mass.mesh > 0) add_space(finest_level(mass), kernels_);
     add(item::prior, kernels_,
-        (elliptic ? coefficient_bytes(*elliptic) : 0) + coefficient_bytes(mass) + vector_bytes(mass));
+        (elliptic ? coefficient_bytes(*elliptic) + map_bytes(*elliptic) : 0) + coefficient_bytes(mass) +
+            vector_bytes(mass));
     if (model_.is_direct(mass, kind)) {
       if (elliptic) add_factors(item::prior, *elliptic, 1);
       return add_factors(item::prior, mass, 1);
@@ -207,6 +215,7 @@ class MemoryModel::Tally {
       add_copy_for_solves(item::prior, *elliptic, 1);
     }
     add_copy_for_solves(item::prior, mass, 1);
+    if (multiplies_assembled(finest_level(mass))) add_matrix(item::prior, finest_level(mass), 1);
     // Vectors of one size take turns in the same blocks.
     const bool shares_blocks = finest_level(model_.traits_.jacobian) == finest_level(mass) && !model_.is_direct();
     add(item::prior, solves_, (shares_blocks ? 1 : 7) * vector_bytes(mass));
@@ -215,42 +224,58 @@ class MemoryModel::Tally {
   void add_copy_for_solves(const char* name, const OperatorTraits& traits, double copies) {
     if (&solves_ == &kernels_) return;
     add_space(finest_level(traits), solves_);
-    add(name, solves_, copies * coefficient_bytes(traits));
+    add(name, solves_, copies * coefficient_bytes(traits) + map_bytes(traits));
     add_passing(2 * vector_bytes(traits));
   }
 
   void add_multigrid(const char* name, const OperatorTraits& traits, SolverKind kind, double cycles) {
     const std::vector<Level> levels = multigrid_levels(traits, kind, model_.meshes_);
-    const double rule_factor = model_.meshes_.front().is_tensor_product ? 1 : 0.5;  // points for each node
+    const bool is_tensor_product = model_.meshes_.front().is_tensor_product;
     for (std::size_t i = 0; i < levels.size(); ++i) {
       const Level& level = levels[i];
+      const double rule_factor = is_tensor_product || level.order == 2 ? 1 : 0.5;  // points for each node
       const double coefficients = traits.coefficients * cell_entries(level) / level.components * rule_factor;
-      add(name, solves_, single_bytes * (entries(level) + cycles * (coefficients + entries(level))));
+      add(name, solves_,
+          single_bytes * (entries(level) + cycles * (coefficients + entries(level))) + map_bytes(traits) / 2);
       if (i == 0) continue;
       add_space(level, solves_);
       const Level& finer = levels[i - 1];
       const double between_meshes = entries(finer) * (2 * power(1.5) * matrix_entry_bytes + index_bytes);
-      add(name, solves_, level.mesh == finer.mesh ? 2 * cell_entries(finer) / batch_size : between_meshes);
+      const bool is_matrix_free = level.mesh == finer.mesh && is_tensor_product;
+      add(name, solves_, is_matrix_free ? 2 * cell_entries(finer) / batch_size : between_meshes);
     }
+    if (multiplies_assembled(levels.front())) add_matrix(name, levels.front(), cycles);
     const double last = unknowns_of(levels.back(), model_.meshes_);
-    if (last > coarsest_unknowns) add_amg(name, levels.back(), cycles);
+    if (last > coarsest_unknowns) add_amg(name, levels.back(), cycles, traits.symmetric);
     const double inverted = last > coarsest_unknowns ? coarsest_unknowns / 2 : last;
     add(name, solves_, cycles * matrix_entry_bytes * inverted * inverted / model_.ranks_);
   }
 
-  void add_amg(const char* name, const Level& level, double cycles) {
+  /// Of the assembler: the pattern, and for small cells the place of each entry in it.
+  void add_sparsity(const char* name, const Level& level) {
+    const double width = cell_entries(level) / cells(level);
+    add(name, host_, index_bytes * (matrix_entries(level) + (width <= 4 ? width * cell_entries(level) : 0)));
+  }
+
+  void add_matrix(const char* name, const Level& level, double copies) {
+    add_sparsity(name, level);
+    add(name, solves_, copies * matrix_entry_bytes * matrix_entries(level));
+  }
+
+  void add_amg(const char* name, const Level& level, double cycles, bool symmetric) {
     const double matrix = matrix_entries(level);
     // The coarse matrices and transfers grow more slowly than the stencil, since interpolation is truncated.
     const double scalar_rows = entries(level) * level.components;
     const double levels = matrix_entry_bytes * scalar_rows * 3.7 * std::pow(matrix / scalar_rows, 0.68);
-    add(name, host_, index_bytes * matrix);
+    const bool is_upwinded = !symmetric && level.order == 1 && level.components == 1;
+    add_matrix(name, level, is_upwinded || multiplies_assembled(level) ? cycles : 0);
     add(name, solves_, cycles * levels);
     add_passing(22 * matrix + 150 * entries(level));  // the matrix on its way to hypre, and hypre's work
   }
 
   void add_factors(const char* name, const OperatorTraits& traits, double copies) {
     const double own = matrix_entries(finest_level(traits));
-    add(name, host_, index_bytes * own);
+    add_sparsity(name, finest_level(traits));
     if (!model_.is_first_rank_) return add_passing((2 * matrix_entry_bytes + double_bytes) * own);
     const double matrix = own * model_.ranks_;
     // The fill of a minimum-degree order grows with the nodes that it takes to cut the mesh in two.

@@ -44,8 +44,16 @@ class Sample {
                           .symmetric = form.pattern()->is_symmetric(),
                           .stretched = is_too_stretched_to_smooth(form.at(values_))};
     for (const auto& part : form.pattern()->parts()) {
-      traits.coefficients = part.coefficient_count;
-      traits.points = static_cast<int>(part.rule.points.size());
+      if (part.cells != form.pattern()->parts().back().cells) continue;
+      const auto points = static_cast<int>(part.rule.points.size());
+      const auto given = static_cast<int>(make_quadrature(part.cells->shape, degree).points.size());
+      traits.coefficients += part.coefficient_count;
+      traits.values += part.coefficient_count * points;
+      if (given != points) traits.uncondensed_values += part.coefficient_count * given;
+      // A scalar field has a symmetric metric too.
+      const int dimension = mesh().dimension;
+      if (part.is_mapped)
+        traits.map_values += dimension * dimension + (field.components == 1 ? 3 * (dimension - 1) : 0);
     }
     return traits;
   }

@@ -7,8 +7,10 @@ namespace infem {
 /// What decides the memory of an operator and of its solver, besides the mesh.
 struct OperatorTraits {
   int order = 1, components = 1;
-  int coefficients = 0;  ///< stored at each point
-  int points = 0;        ///< of a cell
+  int coefficients = 0;        ///< stored at each point
+  int values = 0;              ///< stored for each cell
+  int uncondensed_values = 0;  ///< computed for each cell on the way to those
+  int map_values = 0;          ///< of each cell's geometry, which all linearizations share
   bool symmetric = true;
   bool stretched = false;  ///< so much that multigrid assembles the finest level
   std::size_t mesh = 0;    ///< how many levels below the finest mesh it is
