@@ -27,6 +27,7 @@ class Hierarchy {
   [[nodiscard]] std::shared_ptr<const Multigrid> make_cycle(const StoredOperator& stored) const;
   [[nodiscard]] std::string description() const;
   [[nodiscard]] bool has_coarser_meshes() const;
+  [[nodiscard]] bool ends_in_amg() const;
 
  private:
   struct Level {
@@ -38,7 +39,6 @@ class Hierarchy {
   };
 
   void add_level(const OperatorPattern& finer, const std::shared_ptr<const FieldSpace>& space, double factor);
-  [[nodiscard]] bool ends_in_amg() const;
   [[nodiscard]] bool upwinds() const;
   [[nodiscard]] bool needs_guide() const;
   [[nodiscard]] Multigrid::Bottom add_algebraic_levels(const StoredOperator& last, HostMatrix matrix,

@@ -32,13 +32,15 @@ bool fits_direct(const OperatorPattern& pattern) {
 }
 
 /// For quadrilaterals or hexahedra. The plan of the run's memory has not counted it. Collective.
-bool has_room_for_amg(const Space& space) {
+bool has_room_for_amg(const FieldSpace& field) {
   constexpr double bytes_an_entry = 120;  // of the matrix at order 1, with the coarse levels of two operators
+  const Space& space = field.space();
   const Mesh& mesh = *space.mesh;
   const double entries = mesh.cell_count() * std::pow(3, mesh.dimension) * space.components * space.components;
   const double needed = mesh.communicator.node().sum(bytes_an_entry * entries);
   const auto limit = shared_memory_limit();
-  return !mesh.communicator.any(limit && needed > limit->bytes);
+  return !mesh.communicator.any((limit && needed > limit->bytes) ||
+                                bytes_an_entry / 2 * entries > static_cast<double>(field.device()->available_bytes()));
 }
 
 std::string failure(const KrylovResult& result) {
@@ -144,7 +146,13 @@ LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
     preconditioner = std::make_shared<Jacobi>(stored->diagonal());
   } else {
     auto& hierarchy = plan_->hierarchies_[transposed ? 1 : 0];
-    if (!hierarchy) hierarchy.emplace(*stored, plan_->amg_);
+    if (!hierarchy) {
+      hierarchy.emplace(*stored, plan_->amg_);
+      if (!transposed && hierarchy->ends_in_amg() && plan_->options_.device != cpu_device()) {
+        plan_->reporter_.note(fmt::format("AMG's levels for {} are set up on the host; its cycles run through {}",
+                                          plan_->options_.name, plan_->options_.device->backend()));
+      }
+    }
     preconditioner = hierarchy->make_cycle(*stored);
     has_coarser_meshes = hierarchy->has_coarser_meshes();
   }
@@ -162,7 +170,7 @@ void LinearSolver::try_amg(bool transposed, const Vector& b, const KrylovOptions
   plan_->slow_pace_ = 2 * pace;
   Iterative& prepared = iterative(transposed);
   const auto& stored = dynamic_cast<const StoredOperator&>(*prepared.matrix);
-  if (!has_room_for_amg(stored.pattern()->space()->space())) return;
+  if (!has_room_for_amg(*stored.pattern()->space())) return;
   Hierarchy hierarchy(stored, Hierarchy::AmgBelow::order_one);
   const auto cycle = hierarchy.make_cycle(stored);
   KrylovResult other = (stored.pattern()->is_symmetric() ? conjugate_gradient : gmres)(stored, *cycle, b, options);
