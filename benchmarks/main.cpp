@@ -1,4 +1,5 @@
 // Times one product and one solve, in infem or in MFEM, and prints a JSON object. compare.py makes a table of these.
+// `roofline` sets the kernels against the processor's limits instead.
 #include <fmt/format.h>
 
 #include <charconv>
@@ -16,7 +17,8 @@
 namespace infem::benchmark {
 namespace {
 
-constexpr const char* usage = "usage: infem-benchmark infem|mfem CELLS THREADS; INFEM_DEVICE picks infem's device";
+constexpr const char* usage =
+    "usage: infem-benchmark infem|mfem|roofline CELLS THREADS; INFEM_DEVICE picks infem's device";
 
 int parse_count(std::string_view text) {
   int count = 0;
@@ -26,10 +28,15 @@ int parse_count(std::string_view text) {
 }
 
 void run(const std::vector<std::string_view>& arguments) {
-  if (arguments.size() != 3 || (arguments[0] != "infem" && arguments[0] != "mfem")) throw InputError(usage);
+  if (arguments.size() != 3 || (arguments[0] != "infem" && arguments[0] != "mfem" && arguments[0] != "roofline"))
+    throw InputError(usage);
   const int cells = parse_count(arguments[1]);
   const Communicator world = Communicator::world();
   use_threads(world, parse_count(arguments[2]));
+  if (arguments[0] == "roofline") {
+    if (world.size() > 1) throw InputError("the roofline is that of one rank; start it without mpirun");
+    return print_roofline(cells);
+  }
   const Timings timings = arguments[0] == "mfem"
                               ? time_mfem(cells, world)
                               : time_infem(cells, world, open_placement({}, world, Reporter::silent()));
