@@ -71,14 +71,21 @@ def solver_rows(cells: int) -> Iterator[Row]:
     yield Row(f"solve again, {cells}³, 2 threads", "infem on one core", two["again_seconds"], one["again_seconds"])
 
 
-def find_map_point(cells: int, threads: int, launcher: Sequence[str] = ()) -> dict[str, Any]:
-    """The `map` entry of the summary, with the whole process's wall time and the stage's peak memory."""
+def find_map_point(mesh: int | Path, threads: int, launcher: Sequence[str] = ()) -> dict[str, Any]:
+    """The `map` entry of the summary, with the whole process's wall time and the stage's peak memory.
+
+    `mesh` is the cells along a side, or a file.
+    """
+    if isinstance(mesh, int):
+        setting = f"mesh.box.cells={[mesh] * 3}"
+    else:
+        setting = f"mesh={{file={json.dumps(str(mesh.resolve()))}}}"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         problem = folder / "problem.toml"
         problem.write_text((CUBE / "problem.toml").read_text().split("[laplace]")[0])
         (folder / "observations.csv").write_bytes((CUBE / "observations.csv").read_bytes())
-        options = ["--out", str(folder / "out"), "--threads", str(threads), "--set", f"mesh.box.cells={[cells] * 3}"]
+        options = ["--out", str(folder / "out"), "--threads", str(threads), "--set", setting]
         start = time.perf_counter()
         run([*launcher, "infem", "run", str(problem), *options])
         seconds = time.perf_counter() - start
@@ -88,8 +95,8 @@ def find_map_point(cells: int, threads: int, launcher: Sequence[str] = ()) -> di
     result["peak_memory_bytes"] = max(stage["peak_memory_bytes"] for stage in summary["stages"])
     print(json.dumps(result), file=sys.stderr, flush=True)
     expected = json.loads((CUBE / "expected.json").read_text())
-    if str(cells) in expected:
-        require_same("the cost", result["cost"], expected[str(cells)]["cost"], expected["rtol"]["cost"])
+    if str(mesh) in expected:
+        require_same("the cost", result["cost"], expected[str(mesh)]["cost"], expected["rtol"]["cost"])
     return result
 
 
@@ -104,11 +111,24 @@ def map_rows(cells: int, peer: str | None) -> Iterator[Row]:
         yield Row(f"{work}, 2 threads", "hIPPYlibx", two["wall_seconds"], theirs["map_seconds"])
 
 
+def tetrahedra_row(mesh: Path, peer: str) -> Row:
+    ours = find_map_point(mesh, 2)
+    theirs = last_json([*shlex.split(peer), "--mesh", str(mesh)])
+    require_same("the cost", ours["cost"], theirs["cost"], 1e-6)
+    return Row("MAP point, P2 tetrahedra, 2 threads", "hIPPYlibx", ours["wall_seconds"], theirs["map_seconds"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cells", type=int, nargs="+", default=[32, 64], help="sizes, as cells along a side")
     parser.add_argument("--peer", metavar="COMMAND", help="runs cube/peer_hippylibx.py on two ranks; --cells is added")
+    parser.add_argument("--tetrahedra", type=Path, metavar="FILE", help="only this mesh of cube/make_tetrahedra.py")
     arguments = parser.parse_args()
+    if arguments.tetrahedra:
+        if not arguments.peer:
+            parser.error("--tetrahedra needs --peer")
+        print(tetrahedra_row(arguments.tetrahedra, arguments.peer))
+        return
     first, *larger = arguments.cells
     rows = [row for cells in arguments.cells for row in solver_rows(cells)]
     rows += map_rows(first, arguments.peer)

@@ -121,7 +121,7 @@ def test_derivatives_are_right_and_do_not_depend_on_the_ranks(mesh, tmp_path):
     assert derivatives(together) == pytest.approx(derivatives(alone), rel=1e-8)
 
 
-@pytest.mark.parametrize(("mesh", "ranks"), [("quadrilaterals", 2), ("tetrahedra", 1)])
+@pytest.mark.parametrize(("mesh", "ranks"), [("quadrilaterals", 2), ("hexahedra", 1)])
 def test_derivatives_do_not_depend_on_the_device(mesh, ranks, tmp_path):
     path = everything(tmp_path, mesh)
     assert derivatives(verify(path, ranks=ranks, env=OPENCL)) == pytest.approx(derivatives(verify(path)), rel=1e-8)

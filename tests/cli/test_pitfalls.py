@@ -74,9 +74,9 @@ def test_a_saddle_point_has_no_laplace_posterior(tmp_path):
     assert probe["posterior_variance"] == pytest.approx(probe["prior_variance"])
 
 
-def test_a_dirichlet_value_with_the_parameter_is_refused(tmp_path):
+def test_a_dirichlet_value_with_the_parameter_is_differentiated(tmp_path):
     problem = small_problem(tmp_path, conditions=DIRICHLET.replace('"x"', '"m"'))
-    assert re.search(r"problem\.toml:\d+", Run(problem, tmp_path / "out", status=2).messages)
+    assert parse_json(infem("verify", problem, "--json").stdout)["passed"]
 
 
 @pytest.mark.parametrize("solver", ["direct", "multigrid", "amg"])

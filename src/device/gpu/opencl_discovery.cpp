@@ -76,6 +76,8 @@ void set_driver_defaults() {
   const std::string threads = std::to_string(omp_get_max_threads());  // PoCL would take every core in every rank
   setenv("POCL_CPU_MAX_CU_COUNT", threads.c_str(), 0);
   setenv("POCL_MAX_PTHREAD_COUNT", threads.c_str(), 0);
+  // PoCL 7.1 gives wrong values where it recomputes them after a barrier, in kernels that reuse their shared memory.
+  setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
   // Drivers apply the visible-devices variables themselves, but AMD's reads this one under HIP only.
   if (const char* visible = std::getenv("HIP_VISIBLE_DEVICES")) setenv("GPU_DEVICE_ORDINAL", visible, 0);
 }

@@ -100,7 +100,7 @@ INFEM_FUNCTION void NAMED(accumulate)(Thread thread, int given, int z, const rea
 
 // The transpose of `load_column`. In 3D the columns meet in shared memory, behind the lines.
 INFEM_FUNCTION void NAMED(unload_column)(Thread thread, int offset, int given, const real* column) {
-#if NODES_Y == 1
+#if NODES_Y == 1 && POINTS_Y == 1
   FOR(kind, 2) FOR(k, NODES_X) LINE(kind, thread.section, k) = column[kind * NODES_X + k];
 #else
 #define COLUMN(kind, k, section) \
