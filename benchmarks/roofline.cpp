@@ -17,10 +17,11 @@ namespace {
 
 double seconds_of(const std::function<void()>& work) { return best_seconds(10, Communicator::self(), work); }
 
-double read_bandwidth() {
+double memory_bandwidth() {
   constexpr std::int32_t size = 1 << 25;  // 256 MiB, beyond the caches
   const Vector x(std::make_shared<Layout>(cpu_device(), std::make_shared<IndexMap>(Communicator::self(), size)));
-  return size * sizeof(double) / seconds_of([&] { dot(x, x); });
+  Vector y = x;
+  return 3.0 * size * sizeof(double) / seconds_of([&] { y.add(0.5, x); });
 }
 
 /// In double, from twelve independent chains of multiply-adds on vectors of this size.
@@ -54,7 +55,7 @@ class Table {
     if (instruction_set() == InstructionSet::avx512) peak_ = peak_rate<64>();
     if (instruction_set() == InstructionSet::avx2) peak_ = peak_rate<32>();
     if (instruction_set() == InstructionSet::portable) peak_ = peak_rate<16>();
-    fmt::println("{}: reads {:.1f} GB/s, and does {:.0f} GFLOP/s in double\n", cpu_device()->description(),
+    fmt::println("{}: {:.1f} GB/s from memory, and {:.0f} GFLOP/s in double\n", cpu_device()->description(),
                  bandwidth_ / 1e9, peak_ / 1e9);
     fmt::println("| kernel | unknowns | ms | GB/s | GFLOP/s | bound | share of it |");
     fmt::println("| --- | --- | --- | --- | --- | --- | --- |");
@@ -84,7 +85,7 @@ class Table {
   }
 
  private:
-  double bandwidth_ = read_bandwidth();
+  double bandwidth_ = memory_bandwidth();
   double peak_ = 0;
 };
 

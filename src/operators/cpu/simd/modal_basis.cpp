@@ -104,7 +104,8 @@ bool with_modal_basis(const Tables<Real>& tables, const Body& body) {
 template <class Real>
 bool evaluate_by_modes(const Tables<Real>& tables, SlotMask wanted, const Pack<Real>* nodes, Pack<Real>* slots) {
   return with_modal_basis(tables, [&]<class Basis>(Basis) {
-    (wanted == value_slot ? Basis::template evaluate<false> : Basis::template evaluate<true>)(tables, nodes, slots);
+    if (wanted == value_slot) return Basis::template evaluate<false>(tables, nodes, slots);
+    Basis::template evaluate<true>(tables, nodes, slots);
   });
 }
 
@@ -112,8 +113,8 @@ template <class Real>
 bool integrate_by_modes(const Tables<Real>& tables, SlotMask given, const Pack<Real>* slots, Pack<Real>* nodes) {
   if (given != value_slot && (given & gradient_slots) != gradient_slots) return false;
   return with_modal_basis(tables, [&]<class Basis>(Basis) {
-    (given == value_slot ? Basis::template integrate<false>
-                         : Basis::template integrate<true>)(tables, (given & value_slot) != 0, slots, nodes);
+    if (given == value_slot) return Basis::template integrate<false>(tables, true, slots, nodes);
+    Basis::template integrate<true>(tables, (given & value_slot) != 0, slots, nodes);
   });
 }
 
