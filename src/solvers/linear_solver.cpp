@@ -66,7 +66,7 @@ bool starts_direct(const SolverPlan::Options& options, double unknowns, int dime
   // Multigrid's smoother is not made for strong advection, so without symmetry the safe choice holds for longer.
   if (!symmetric) return unknowns <= (dimension == 2 ? 100'000 : 10'000);
   if (in_box) return unknowns <= (dimension == 2 ? 10'000 : 1'000);
-  return unknowns <= (dimension == 2 ? 100'000 : 5'000);
+  return unknowns <= (dimension == 2 ? 100'000 : 2'500);
 }
 
 double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 70'000; }
