@@ -89,8 +89,10 @@ std::string fit_report(const ProblemSummary& problem) {
 }
 
 std::string map_report(const MapSummary& map) {
+  std::string steps = count_of(map.newton_iterations, "Newton step");
+  if (!map.coarse_runs.empty()) steps += " from " + count_of(std::ssize(map.coarse_runs), "coarse level");
   return row("MAP point", fmt::format("cost {:.8g} (misfit {:.6g}, regularization {:.6g}) after {}", map.cost,
-                                      map.misfit, map.regularization, count_of(map.newton_iterations, "Newton step")));
+                                      map.misfit, map.regularization, steps));
 }
 
 std::string laplace_report(const LaplaceSummary& laplace) {

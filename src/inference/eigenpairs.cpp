@@ -19,6 +19,7 @@ constexpr std::uint64_t start_stream = 0x4c616e63;
 // Two is the smallest block that can tell whether an eigenvalue is repeated.
 constexpr int first_block = 2, widest_block = 8;
 constexpr int threshold_allotment = 100;
+constexpr double first_action_tolerance = 1e-10;
 
 /// Eigenvalues that fall like a PDE's converge in under twice their number of steps, and then nothing restarts.
 double basis_capacity(double pairs, int oversampling) { return 2 * pairs + std::clamp(oversampling, 40, 200); }
@@ -45,7 +46,11 @@ class Eigensolver {
         basis_(prior_),
         dofs_(point.parameter().global_size()),
         rank_(static_cast<int>(std::min<std::int64_t>(options.rank.value_or(EigenOptions::max_threshold_rank), dofs_))),
-        threshold_(options.rank ? 0 : options.threshold) {}
+        threshold_(options.rank ? 0 : options.threshold) {
+    if (uses_sensitivities(options, static_cast<double>(problem.data_count()), static_cast<double>(dofs_))) {
+      sensitivities_ = point.sensitivities(first_action_tolerance);
+    }
+  }
 
   // s random starts reveal at most s copies of an eigenvalue. So while one shows that many, the converged pairs are
   // locked and a new block searches what is orthogonal to them.
@@ -84,7 +89,10 @@ class Eigensolver {
     const int missing = std::max(options_.rank ? rank_ - converged_ : 0, unconverged_);
     reporter_.progress(task, actions_, actions_ + std::max(1 + missing, 16 + missing * 3 / 2 - actions_));
     ++actions_;
-    return point_.apply_misfit_hessian(direction, options_.hessian, action_tolerance_);
+    if (sensitivities_.empty()) return point_.apply_misfit_hessian(direction, options_.hessian, action_tolerance_);
+    Vector product(direction.layout());
+    add_combinations({&product, 1}, sensitivities_, inner_products(sensitivities_, {&direction, 1}));
+    return product;
   }
 
   Assessment assess(int locked) {
@@ -116,10 +124,10 @@ class Eigensolver {
     return state;
   }
 
-  /// An eigenvalue's relative error is about the tolerance times sqrt(largest / its own). Until all are found, the
-  /// next one may be as small as any that matters.
+  /// An eigenvalue's relative error is at most about the tolerance times sqrt(largest / its own). Until all are found,
+  /// the next one may be as small as any that matters.
   void fit_action_tolerance(double smallest_wanted) {
-    action_tolerance_ = std::clamp(1e-5 * std::sqrt(std::min(smallest_wanted, 1.0) / magnitude_), 1e-12, 1e-7);
+    action_tolerance_ = std::clamp(1e-4 * std::sqrt(std::min(smallest_wanted, 1.0) / magnitude_), 1e-12, 1e-6);
   }
 
   /// Values and residuals below this cannot be told from zero, or are nothing beside the prior's eigenvalue of 1.
@@ -225,11 +233,12 @@ class Eigensolver {
   const EigenOptions& options_;
   Reporter& reporter_;
   LanczosBasis basis_;
+  std::vector<Vector> sensitivities_;
   std::int64_t dofs_;
   int rank_;          // the most pairs to return
   double threshold_;  // 0 when they are asked for by rank
   double smallest_ = std::numeric_limits<double>::infinity(), magnitude_ = 0;
-  double action_tolerance_ = 1e-10;
+  double action_tolerance_ = first_action_tolerance;
   int starts_ = 0, actions_ = 0, converged_ = 0, unconverged_ = 0;
 };
 
@@ -241,6 +250,13 @@ Eigenpairs find_eigenpairs(const InverseProblem& problem, const Linearization& p
     throw InputError("laplace.rank must not be negative, and laplace.threshold must be positive");
   }
   return Eigensolver(problem, point, options, reporter).run();
+}
+
+// Lanczos takes at least two actions for each pair, or one for each datum or unknown if that is fewer, and an action is
+// two solves. A threshold is taken to leave at least ten pairs.
+bool uses_sensitivities(const EigenOptions& options, double data_count, double parameter_dofs) {
+  return options.hessian == HessianKind::gauss_newton && data_count > 0 &&
+         data_count <= std::min(3.0 * options.rank.value_or(10), parameter_dofs);
 }
 
 double eigen_vector_count(const EigenOptions& options, double parameter_dofs) {

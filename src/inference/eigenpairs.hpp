@@ -34,8 +34,12 @@ struct Eigenpairs {
 [[nodiscard]] Eigenpairs find_eigenpairs(const InverseProblem& problem, const Linearization& point,
                                          const EigenOptions& options, Reporter& reporter = Reporter::silent());
 
-/// The most parameter-sized vectors that `find_eigenpairs` holds; the posterior built from its result holds fewer.
-/// By threshold the basis grows with what is found, and this counts its first allotment.
+/// Whether `find_eigenpairs` takes the Gauss-Newton Hessian from one adjoint solve, and one more vector, for each
+/// datum.
+[[nodiscard]] bool uses_sensitivities(const EigenOptions& options, double data_count, double parameter_dofs);
+
+/// The most other parameter-sized vectors that `find_eigenpairs` holds; the posterior built from its result holds
+/// fewer. By threshold the basis grows with what is found, and this counts its first allotment.
 [[nodiscard]] double eigen_vector_count(const EigenOptions& options, double parameter_dofs);
 
 }  // namespace infem

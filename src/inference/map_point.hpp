@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/inverse_problem.hpp"
 
@@ -20,13 +21,25 @@ struct NewtonStep {
   HessianKind hessian = HessianKind::gauss_newton;
 };
 
+/// The work on one coarse level.
+struct CoarseRun {
+  std::int64_t state_dofs = 0;
+  double cost = 0;
+  int newton_iterations = 0, cg_iterations = 0;
+  int preconditioner_actions = 0;  ///< Hessian actions for the finer levels' preconditioner, if it was made here
+  double seconds = 0;              ///< without the coarser levels
+};
+
 struct MapOptions {
   double rel_tolerance = 1e-9;  ///< Stop once sqrt(gᵀ M⁻¹ g) is this fraction of the reference.
   int max_iterations = 25;
   int gauss_newton_iterations = 5;  ///< At least this many, and more wherever the full Hessian proves indefinite.
+  bool multilevel = true;           ///< False for plain Newton-CG.
   std::optional<Vector> start;      ///< By default the prior mean.
   std::optional<double> reference_gradient_norm;   ///< By default that at the prior mean, wherever the start is.
-  std::function<void(const NewtonStep&)> on_step;  ///< Called on every rank.
+  std::function<void(const NewtonStep&)> on_step;  ///< Called on every rank, for the problem itself.
+
+  [[nodiscard]] bool uses_coarse_levels() const { return multilevel && max_iterations > 0 && !start; }
 };
 
 struct MapResult {
@@ -39,13 +52,16 @@ struct MapResult {
   int newton_iterations = 0, cg_iterations = 0;
   /// sqrt(gᵀ R⁻¹ g): no more posterior standard deviations lie between the point and the minimum of a convex model.
   double distance_bound = 0;
+  std::vector<CoarseRun> coarse_runs;  ///< Coarsest first. All else is of the problem itself.
 
   [[nodiscard]] bool converged() const { return stop == Stop::converged; }
 };
 
 /// Minimises misfit + ½ (m - mean)ᵀ R (m - mean) by inexact Newton-CG, with at most two linearizations alive.
+/// Where `options` allow, those of the `levels` that can be solved give it a start and a preconditioner.
 /// Throws SolveError only if the solves at the start or the prior's fail. Collective.
-[[nodiscard]] MapResult find_map_point(const InverseProblem& problem, const MapOptions& options = {});
+[[nodiscard]] MapResult find_map_point(const InverseProblem& problem, const MapOptions& options = {},
+                                       const std::vector<CoarseLevel>& levels = {});
 
 /// The most parameter-sized vectors that `find_map_point` holds, besides those inside its linearizations.
 [[nodiscard]] double map_vector_count(double parameter_dofs);

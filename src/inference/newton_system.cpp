@@ -34,7 +34,7 @@ class ResidualHistory {
   std::vector<Vector> residuals_, preconditioned_;
 };
 
-/// The residual at which CG stops, in the norm of R⁻¹, which CG knows for free.
+/// The residual at which CG stops, in the norm of the preconditioner, which CG knows for free.
 class StoppingTest {
  public:
   StoppingTest(const InverseProblem& problem, const Forcing& forcing, const Vector& residual, double norm)
@@ -70,28 +70,46 @@ class StoppingTest {
 
 }  // namespace
 
-double NewtonSystem::vector_count(double parameter_dofs) { return 2 * kept_residuals(parameter_dofs) + 8; }
+double NewtonSystem::vector_count(double parameter_dofs) { return 2 * kept_residuals(parameter_dofs) + 9; }
 
 // An action's error is its tolerance times the geometric mean of the largest curvature and the direction's own. It
 // enters the true residual in proportion to the current one, so later actions may be looser.
 double NewtonSystem::action_tolerance(double reduction_left) const {
   constexpr double unknown_curvature = 1e6;
-  const double amplification = std::sqrt(largest_curvature_.value_or(unknown_curvature));
-  return std::max(1e-12, 0.1 * std::min(reduction_left, 0.1) / amplification);
+  // The coarse Hessian's norm discounts errors along the largest eigenvectors, so a middling curvature takes their
+  // place.
+  const double curvature =
+      has_coarse() ? std::sqrt(1 + (*coarse_)->largest_eigenvalue()) : largest_curvature_.value_or(unknown_curvature);
+  return std::max(1e-12, 0.1 * std::min(reduction_left, 0.1) / std::sqrt(curvature));
+}
+
+Preconditioned NewtonSystem::precondition(const Vector& residual) const {
+  if (has_coarse()) return (*coarse_)->solve(residual);
+  return {problem_->prior().apply_covariance(residual), residual};
+}
+
+double NewtonSystem::residual_norm(const Vector& residual) const {
+  return std::sqrt(has_coarse() ? std::abs(dot(residual, precondition(residual).primal))
+                                : problem_->prior().variance(residual));
 }
 
 NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind, const Vector& gradient,
                                     const Forcing& forcing) {
-  const Prior& prior = problem_->prior();
   NewtonDirection result{.step = Vector(point.parameter().layout()), .model_gradient = gradient};
   Vector& residual = result.model_gradient;
-  Vector preconditioned = prior.apply_covariance(residual);
-  double residual_norm = std::sqrt(dot(residual, preconditioned));
+  Preconditioned preconditioned = precondition(residual);
+  if (has_coarse() && !(dot(residual, preconditioned.primal) > 0)) {
+    coarse_->reset();
+    preconditioned = precondition(residual);
+  }
+  double residual_norm = std::sqrt(dot(residual, preconditioned.primal));
+  result.first_norm = residual_norm;
   StoppingTest stopping(*problem_, forcing, residual, residual_norm);
   ResidualHistory history(gradient.global_size());
 
   // The search direction, which points uphill, and R times it.
-  Vector search = preconditioned, precision_search = residual;
+  Vector search = preconditioned.primal, precision_search = preconditioned.precision_product;
+  bool coarse_failed = false;
   double largest_curvature = 1, gain = 0;
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
     ++hessian_actions_;
@@ -111,22 +129,25 @@ NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind
     largest_curvature = std::max(largest_curvature, curvature / prior_curvature);
     largest_curvature_ = std::max(largest_curvature, largest_curvature_.value_or(1));
 
-    history.keep(residual, preconditioned, residual_norm);
+    history.keep(residual, preconditioned.primal, residual_norm);
     const double length = residual_norm * residual_norm / curvature;
     result.step.add(-length, search);
     residual.add(-length, product);
     history.orthogonalize(residual);
-    preconditioned = prior.apply_covariance(residual);
-    const double next_norm = std::sqrt(std::max(0.0, dot(residual, preconditioned)));
+    preconditioned = precondition(residual);
+    const double squared_norm = dot(residual, preconditioned.primal),
+                 next_norm = std::sqrt(std::max(0.0, squared_norm));
+    coarse_failed = has_coarse() && (squared_norm < 0 || iteration >= (*coarse_)->plain_iterations());
     gain += length * residual_norm * residual_norm / 2;
     if (stopping.is_met(residual, next_norm, gain)) break;
 
     const double momentum = std::pow(next_norm / residual_norm, 2);
-    search.combine(1, preconditioned, momentum);
-    precision_search.combine(1, residual, momentum);
+    search.combine(1, preconditioned.primal, momentum);
+    precision_search.combine(1, preconditioned.precision_product, momentum);
     residual_norm = next_norm;
   }
-  largest_curvature_ = largest_curvature;
+  largest_curvature_ = has_coarse() ? 1 + (*coarse_)->largest_eigenvalue() : largest_curvature;
+  if (coarse_failed) coarse_->reset();
   return result;
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <vector>
 
 #include "device/vector.hpp"
 
@@ -37,6 +40,9 @@ class Linearization {
   /// Costs two incremental solves, each to the relative `tolerance` (1e-12 is as exact as it gets). Throws SolveError.
   [[nodiscard]] virtual Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
                                                     double tolerance) const = 0;
+  /// The gradient of each predicted reading over its noise: the Gauss-Newton Hessian is the sum of their outer
+  /// products. Each costs one adjoint solve. Throws SolveError.
+  [[nodiscard]] virtual std::vector<Vector> sensitivities(double tolerance) const = 0;
 };
 
 class InverseProblem {
@@ -52,8 +58,19 @@ class InverseProblem {
   [[nodiscard]] virtual std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
                                                                        bool trial) const = 0;
 
-  /// sqrt(gᵀ M⁻¹ g)
-  [[nodiscard]] virtual double gradient_norm(const Vector& g) const = 0;
+  /// M v and M⁻¹ g, where M is the parameters' mass matrix.
+  [[nodiscard]] virtual Vector apply_mass(const Vector& v) const = 0;
+  [[nodiscard]] virtual Vector solve_mass(const Vector& g) const = 0;
+  [[nodiscard]] double gradient_norm(const Vector& g) const { return std::sqrt(dot(g, solve_mass(g))); }
+};
+
+/// A cheaper approximation of a problem, in a list that runs from the finest of them to the coarsest.
+struct CoarseLevel {
+  std::shared_ptr<const InverseProblem> problem;
+  /// Interpolation of parameters to the next finer level, and its transpose.
+  std::function<Vector(const Vector&)> prolong, prolong_transpose;
+  std::int64_t state_dofs = 0;
+  double relative_cost = 0;  ///< of a Hessian action, roughly, where that of the problem itself is 1
 };
 
 }  // namespace infem

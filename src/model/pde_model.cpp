@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/coarse_levels.hpp"
 #include "model/reduced_problem.hpp"
 
 namespace infem {
 
 PdeModel::PdeModel(const ModelDescription& description, const Communicator& communicator, const Placement& placement,
                    Reporter& reporter)
-    : parts_(std::make_shared<Discretization>(
+    : description_(std::make_shared<ModelDescription>(description)),
+      solves_(placement.solves),
+      parts_(std::make_shared<Discretization>(
           description,
           std::make_shared<ModelMesh>(description.mesh.make(communicator), placement.kernels, description.mesh,
                                       description.known),
@@ -70,6 +73,10 @@ std::vector<double> PdeModel::observe(const Vector& state, const Vector& paramet
 
 std::shared_ptr<const InverseProblem> PdeModel::inverse_problem(const Readings& readings) const {
   return make_reduced_problem(parts_, readings);
+}
+
+std::vector<CoarseLevel> PdeModel::coarse_levels(const Readings& readings) const {
+  return make_coarse_levels(*description_, parts_, solves_, readings);
 }
 
 const Vector& PdeModel::state_at(const Linearization& linearization) { return state_of(linearization); }

@@ -55,6 +55,8 @@ class PdeModel {
   [[nodiscard]] std::vector<double> observe(const Vector& state, const Vector& parameter) const;
 
   [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
+  /// Builds the cheaper versions of that problem that are worth having and can be built.
+  [[nodiscard]] std::vector<CoarseLevel> coarse_levels(const Readings& readings) const;
   /// The state held by a linearization of an `inverse_problem`.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
 
@@ -65,6 +67,8 @@ class PdeModel {
   [[nodiscard]] HostFields to_host(const Vector& parameter, const Vector* state) const;
 
  private:
+  std::shared_ptr<const ModelDescription> description_;
+  std::shared_ptr<Device> solves_;
   std::shared_ptr<const Discretization> parts_;
 };
 

@@ -81,6 +81,21 @@ class PdeLinearization final : public Linearization {
     return model().parameters.take(loads);
   }
 
+  [[nodiscard]] std::vector<Vector> sensitivities(double tolerance) const override {
+    const auto& [values, noise_std] = data_->readings;
+    std::vector<Vector> gradients;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::isnan(values[i])) continue;
+      std::vector<double> weights(values.size(), 0.0);
+      weights[i] = 1 / noise_std[i];
+      Loads loads;
+      model().sensors.add_transpose(loads, at_, weights);
+      pde().add_gradient(loads, at_, solve_adjoint(loads, {.tolerance = tolerance}));
+      gradients.push_back(model().parameters.take(loads));
+    }
+    return gradients;
+  }
+
  private:
   [[nodiscard]] const Discretization& model() const { return *data_->discretization; }
   [[nodiscard]] const Pde& pde() const { return model().pde; }
@@ -117,8 +132,12 @@ class ReducedProblem final : public InverseProblem {
                                               dynamic_cast<const PdeLinearization*>(nearby), trial);
   }
 
-  [[nodiscard]] double gradient_norm(const Vector& g) const override {
-    return std::sqrt(dot(g, data_->discretization->parameters.solve_mass(g)));
+  [[nodiscard]] Vector apply_mass(const Vector& v) const override {
+    const ParameterSpace& space = data_->discretization->parameters;
+    return space.transform(v, [&](std::size_t i, const Vector& part) { return space[i].mass().multiply(part); });
+  }
+  [[nodiscard]] Vector solve_mass(const Vector& g) const override {
+    return data_->discretization->parameters.solve_mass(g);
   }
 
  private:

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/errors.hpp"
 #include "base/host_limits.hpp"
+#include "inference/coarse_hessian.hpp"
+#include "model/coarse_description.hpp"
 #include "solvers/linear_solver.hpp"
 #include "study/format_bytes.hpp"
 #include "study/output/result_files.hpp"
@@ -17,20 +20,54 @@ namespace {
 /// Beyond this part of the budget, the estimate's own error could decide whether a stage fits.
 constexpr double safe_fraction = 0.9;
 
+double reading_count(const ProblemFile& file) {
+  double count = 0;
+  for (const SensorSet& set : file.model.sensors) count += static_cast<double>(set.reading_count());
+  return count;
+}
+
+/// Those that the MAP stage will try first, finest first. The ranks only limit levels that are too small to count.
+std::vector<ModelDescription> planned_levels(const ProblemFile& file) {
+  std::vector<ModelDescription> levels;
+  while (file.map->uses_coarse_levels()) {
+    std::vector<ModelDescription> next = coarser_descriptions(levels.empty() ? file.model : levels.back(), 1);
+    if (next.empty()) break;
+    levels.push_back(std::move(next.front()));
+  }
+  return levels;
+}
+
+/// In proportion to the unknowns of the parameters.
+double parameter_cells(const ModelDescription& model) {
+  double cells = 1;
+  for (const ParameterDescription& parameter : model.parameters) {
+    if (parameter.regions || parameter.faces) continue;
+    cells += parameter.components * std::ldexp(model.mesh.cell_count(), -model.mesh.dimension * parameter.coarsen);
+  }
+  return cells;
+}
+
 /// CG keeps two vectors for each iteration. How many it takes depends on how much the data say, which only solving
-/// shows: it grows from step to step, up to about a fifth of the number of data.
-double newton_vectors(const ProblemFile& file, double parameter_dofs) {
-  constexpr double usual_iterations = 50, growth_per_step = 4, others = 16;
-  double data = 0;
-  for (const SensorSet& set : file.model.sensors) data += static_cast<double>(set.reading_count());
+/// shows: it grows from step to step, up to about a fifth of the number of data, unless a coarse level preconditions
+/// it.
+double newton_vectors(const ProblemFile& file, const std::vector<ModelDescription>& levels, double parameter_dofs) {
+  constexpr double growth_per_step = 4, others = 18;
+  const double usual_iterations = levels.empty() ? 50 : 20, data = reading_count(file);
   const double iterations = std::min({usual_iterations, growth_per_step * file.map->max_iterations, 5 + data / 5});
-  return std::min(2 * iterations + others, map_vector_count(parameter_dofs));
+  const double fine = std::min(2 * iterations + others, map_vector_count(parameter_dofs));
+  if (levels.empty()) return fine;
+  // The preconditioner is mostly made on the second level, if there is one, from a basis of three times its size.
+  const double share =
+      parameter_cells(levels[std::min<std::size_t>(1, levels.size() - 1)]) / parameter_cells(file.model);
+  const double kept = share * std::min<double>(data, CoarseHessian::max_actions);
+  return std::max(fine + kept, others + 3 * kept);
 }
 
 /// Lanczos mostly converges before its basis is full, in a little over two steps for each pair.
-double lanczos_vectors(const EigenOptions& options, double parameter_dofs) {
+double lanczos_vectors(const EigenOptions& options, double data, double parameter_dofs) {
   const double most = eigen_vector_count(options, parameter_dofs);
-  return options.rank ? std::min(most, 5.5 * *options.rank + 30) : most;
+  const double sensitivities = uses_sensitivities(options, data, parameter_dofs) ? data : 0;
+  return sensitivities + (options.rank ? std::min(most, 5.5 * *options.rank + 30) : most);
 }
 
 /// How many scalar fields a value of the parameters has in the files, and a solution with its derived fields.
@@ -76,9 +113,13 @@ std::vector<StageRequest> stages_of_run(const ProblemFile& file, double paramete
   };
   const int both_fields = solution_fields(file);
   if (synthetic) add(stage::synthetic_data, 1, 1, both_fields);
-  if (file.map) add(stage::map, 2, newton_vectors(file, parameter_dofs), both_fields);
+  if (file.map) {
+    const std::vector<ModelDescription> levels = planned_levels(file);
+    add(stage::map, 2, newton_vectors(file, levels, parameter_dofs), both_fields);
+    for (const ModelDescription& level : levels) stages.back().coarse_share += relative_cost(level, file.model);
+  }
   if (const auto& laplace = file.laplace) {
-    const double basis = lanczos_vectors(laplace->eigen, parameter_dofs);
+    const double basis = lanczos_vectors(laplace->eigen, reading_count(file), parameter_dofs);
     add(stage::eigenpairs, 1, basis, 0);
     add(stage::posterior, 0, basis + laplace->samples, (2 + laplace->samples) * parameter_fields(file));
   }
@@ -107,11 +148,20 @@ Planner::Planner(const ModelDescription& description, const Placement& placement
 }
 
 StagePlan Planner::plan(const StageRequest& stage) const {
-  StagePlan plan{.name = stage.name, .memory = model_.estimate(stage.workload)};
+  const auto estimate = [&](const Workload& workload) {
+    MemoryEstimate memory = model_.estimate(workload);
+    if (stage.coarse_share == 0) return memory;
+    // Their linearizations take the room of the second fine one, which does not yet exist.
+    const MemoryEstimate bare = model_.estimate({.linearizations = 0});
+    memory.items.push_back(
+        {"coarse levels", stage.coarse_share * bare.host_bytes(), stage.coarse_share * bare.device_bytes()});
+    return memory;
+  };
+  StagePlan plan{.name = stage.name, .memory = estimate(stage.workload)};
   if (budget_ && plan.memory.device_bytes() > safe_fraction * *budget_) {
     Workload leaner = stage.workload;
     leaner.recomputes = true;
-    if (MemoryEstimate memory = model_.estimate(leaner); memory.device_bytes() < plan.memory.device_bytes()) {
+    if (MemoryEstimate memory = estimate(leaner); memory.device_bytes() < plan.memory.device_bytes()) {
       plan.recomputes = true;
       plan.memory = std::move(memory);
     }

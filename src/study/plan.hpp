@@ -15,6 +15,7 @@ namespace infem {
 struct StageRequest {
   std::string name;
   Workload workload;
+  double coarse_share = 0;  ///< what its coarse levels take, as a part of the model itself
 };
 
 /// The stages that `run` has for this file.

@@ -213,7 +213,9 @@ class Run {
       setup_.log().share_warnings(communicator_);
     };
     problem_ = model().inverse_problem(readings_);
-    const MapResult result = find_map_point(*problem_, options);
+    const MapResult result =
+        find_map_point(*problem_, options,
+                       options.uses_coarse_levels() ? model().coarse_levels(readings_) : std::vector<CoarseLevel>());
     point_ = result.point;
     point_recomputes_ = setup_.recomputes();
     map_ = point_->parameter();
@@ -225,6 +227,7 @@ class Run {
     map.reference_gradient_norm = result.reference_gradient_norm;
     map.newton_iterations = result.newton_iterations;
     map.cg_iterations = result.cg_iterations;
+    map.coarse_runs = result.coarse_runs;
     map.rms_standardized_residual = std::sqrt(2 * result.misfit / static_cast<double>(problem_->data_count()));
     predicted_ = model().observe(PdeModel::state_at(*point_), point_->parameter());
     summary_.problem.data = summarise_data(file_, readings_, predicted_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,8 +13,7 @@
 #include "model/memory_estimate.hpp"
 #include "study/input/prior_scales.hpp"
 
-// What a run has found so far, as plain values with the names of summary.json.#include <cmath>
-
+// What a run has found so far, as plain values with the names of summary.json.
 namespace infem {
 
 struct HardwareSummary {
@@ -95,6 +95,7 @@ struct MapSummary {
   double cost = 0, misfit = 0, regularization = 0;
   double gradient_norm = 0, reference_gradient_norm = 0;
   int newton_iterations = 0, cg_iterations = 0;
+  std::vector<CoarseRun> coarse_runs;
   std::vector<NewtonStep> history;
   std::vector<DeviceCounters> step_counters;  ///< for each row of the history, if a device did the work
   double rms_standardized_residual = 0;

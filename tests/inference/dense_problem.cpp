@@ -94,6 +94,14 @@ class DenseProblem::Point : public Linearization {
     if (hessian.size() == 0) hessian = problem_.misfit_hessian(m_, kind);
     return problem_.prior_.spread(perturbed(hessian * dense(direction), problem_.faults.action_error * tolerance));
   }
+  [[nodiscard]] std::vector<Vector> sensitivities(double /*tolerance*/) const override {
+    fail_in(problem_.faults.hessian_fails);
+    const MatrixXd jacobian = problem_.jacobian(m_);
+    std::vector<Vector> rows;
+    for (const auto& row : jacobian.rowwise()) rows.push_back(problem_.prior_.spread(row.transpose()));
+    problem_.usage.sensitivities += static_cast<int>(rows.size());
+    return rows;
+  }
 
  private:
   void fail_in(const Faults::Region& region) const {
@@ -167,9 +175,9 @@ std::shared_ptr<const Linearization> DenseProblem::linearize(Vector parameter, c
   return std::make_shared<Point>(*this, std::move(parameter));
 }
 
-double DenseProblem::gradient_norm(const Vector& g) const {
-  return dense(g).cwiseQuotient(prior_.mass.cwiseSqrt()).norm();
-}
+Vector DenseProblem::apply_mass(const Vector& v) const { return prior_.spread(dense(v).cwiseProduct(prior_.mass)); }
+
+Vector DenseProblem::solve_mass(const Vector& g) const { return prior_.spread(dense(g).cwiseQuotient(prior_.mass)); }
 
 bool RecordingReporter::progress_is_orderly() const {
   for (std::size_t i = 0; i + 1 < steps.size(); ++i) {

@@ -57,7 +57,7 @@ struct Faults {
 
 struct Usage {
   int alive = 0, most_alive = 0, linearizations = 0, failed_solves = 0;
-  int actions = 0, full_actions = 0;
+  int actions = 0, full_actions = 0, sensitivities = 0;
 };
 
 /// misfit = |sensors f(m) - data|² / 2, where f is the identity or exp, entry by entry.
@@ -80,7 +80,8 @@ class DenseProblem : public InverseProblem {
   [[nodiscard]] std::int64_t data_count() const override { return data.size(); }
   [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
                                                                bool trial) const override;
-  [[nodiscard]] double gradient_norm(const Vector& g) const override;
+  [[nodiscard]] Vector apply_mass(const Vector& v) const override;
+  [[nodiscard]] Vector solve_mass(const Vector& g) const override;
 
   MatrixXd sensors;
   MatrixXd extra_hessian;  ///< added to both Hessians, and to nothing else

@@ -127,6 +127,17 @@ TEST_CASE("a Hessian of low rank gives its own pairs and says so") {
   }
 }
 
+TEST_CASE("with few readings the Gauss-Newton pairs come from their sensitivities alone") {
+  const DenseProblem problem(DenseProblem::Response::exponential, 60, 12, 0.01, 4);
+  const MatrixXd hessian = problem.misfit_hessian(dense(problem.prior().mean()), HessianKind::gauss_newton);
+  const VectorXd exact = problem.prior().eigenpairs(hessian).first;
+  const Eigenpairs pairs = solve(problem, {.rank = 6, .hessian = HessianKind::gauss_newton});
+  REQUIRE(pairs.values.size() == 6);
+  for (int i = 0; i < 6; ++i) CHECK(pairs.values[i] == doctest::Approx(exact[i]).epsilon(1e-7));
+  CHECK(problem.usage.sensitivities == 12);
+  CHECK(problem.usage.actions == 0);
+}
+
 TEST_CASE("zeros come before negative eigenvalues") {
   const Values spectrum{50, 2, -0.1, -0.9};
   const DenseProblem problem(30, spectrum);

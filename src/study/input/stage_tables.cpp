@@ -17,7 +17,8 @@ std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream) {
 }
 
 void read_map_table(const Setting& map, ProblemFile& problem) {
-  const SettingsTable table = map.table({"method", "rel_tolerance", "max_iterations", "gauss_newton_iterations"});
+  const SettingsTable table =
+      map.table({"method", "rel_tolerance", "max_iterations", "gauss_newton_iterations", "multilevel"});
   MapOptions& options = problem.map.emplace();
   if (const auto method = table.find("method")) method->require_word("newton-cg");
   if (const auto tolerance = table.find("rel_tolerance")) {
@@ -28,6 +29,7 @@ void read_map_table(const Setting& map, ProblemFile& problem) {
   if (const auto count = table.find("gauss_newton_iterations")) {
     options.gauss_newton_iterations = count->integer(0, max_count);
   }
+  if (const auto multilevel = table.find("multilevel")) options.multilevel = multilevel->boolean();
 }
 
 void read_laplace_table(const Setting& laplace, ProblemFile& problem) {

@@ -186,6 +186,15 @@ Json step_json(const NewtonStep& step) {
   return json;
 }
 
+Json coarse_run_json(const CoarseRun& run) {
+  return {{"state_dofs", run.state_dofs},
+          {"cost", run.cost},
+          {"newton_iterations", run.newton_iterations},
+          {"cg_iterations", run.cg_iterations},
+          {"preconditioner_actions", run.preconditioner_actions},
+          {"seconds", run.seconds}};
+}
+
 Json map_json(const MapSummary& map, const Summary& summary) {
   Json json = {{"converged", map.converged},
                {"cost", map.cost},
@@ -198,6 +207,7 @@ Json map_json(const MapSummary& map, const Summary& summary) {
                {"cg_iterations", map.cg_iterations}};
   // The set-up builds the mesh levels and preconditioners that the optimiser uses, so it is this stage's work too.
   add_work(json, total_of(summary, {stage::setup, stage::map}));
+  json["coarse_levels"] = list_of(map.coarse_runs, coarse_run_json);
   json["history"] = list_of(map.history, step_json);
   for (std::size_t i = 0; i < map.step_counters.size(); ++i)
     json["history"][i].update(traffic_json(map.step_counters[i]));

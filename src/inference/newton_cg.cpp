@@ -1,0 +1,244 @@
+#include "inference/newton_cg.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "inference/iterate.hpp"
+#include "inference/line_search.hpp"
+#include "inference/newton_system.hpp"
+
+namespace infem {
+namespace {
+
+using Stop = MapResult::Stop;
+
+// Every CG solve starts by finding the large eigenvalues again, so a few good steps cost less than many loose ones.
+constexpr double loosest_reduction = 0.1, tightest_reduction = 1e-6;
+// Near a coarse level's minimum the quadratic model is good, and its Hessian makes digits cheap.
+constexpr double first_coarse_reduction = 0.01;
+
+/// Decides which Hessian each step tries first.
+class HessianChoice {
+ public:
+  explicit HessianChoice(int gauss_newton_iterations) : required_(gauss_newton_iterations) {}
+
+  [[nodiscard]] HessianKind next(int steps_done, double gradient_norm) const {
+    const bool waiting = steps_done < retry_step_ && gradient_norm > retry_gradient_norm_;
+    return steps_done < required_ || waiting || falling_fast_ ? HessianKind::gauss_newton : HessianKind::full;
+  }
+
+  /// While the cost falls fast the data are not yet fitted, and the terms that Gauss-Newton leaves out mislead more
+  /// than they help (Fletcher and Xu's test).
+  void record_step(double cost_before, double cost_after) { falling_fast_ = cost_after < 0.8 * cost_before; }
+
+  /// Finding that out costs Hessian actions, so each time the next attempt waits twice as long, or for a digit.
+  void record_indefinite(int steps_done, double gradient_norm) {
+    wait_ *= 2;
+    retry_step_ = steps_done + wait_;
+    retry_gradient_norm_ = gradient_norm / 10;
+  }
+
+ private:
+  std::int64_t required_, wait_ = 1, retry_step_ = 0;
+  double retry_gradient_norm_ = 0;
+  bool falling_fast_ = false;
+};
+
+class NewtonCg {
+ public:
+  NewtonCg(const InverseProblem& problem, const MapOptions& options, LevelLink& link)
+      : problem_(problem),
+        options_(options),
+        link_(link),
+        system_(problem, link.hessian),
+        choice_(options.gauss_newton_iterations) {}
+
+  MapResult run() {
+    is_close_enough_ = start();
+    report({});
+    while (!has_converged()) {
+      if (steps_ >= options_.max_iterations) {
+        return result(Stop::iteration_limit, "the limit on iterations was reached; raise map.max_iterations");
+      }
+      if (idle_steps_ >= max_idle_steps) {
+        return result(Stop::line_search_failed,
+                      "what is left of the gradient is rounding error of the solves; raise map.rel_tolerance");
+      }
+      try {
+        if (!step()) return result(Stop::line_search_failed, line_search_failure());
+      } catch (const SolveError& error) {
+        return result(Stop::hessian_solve_failed, fmt::format("a solve for the Newton step failed: {}", error.what()));
+      }
+    }
+    return result(Stop::converged, "");
+  }
+
+ private:
+  static constexpr int max_idle_steps = 3;
+
+  /// Returns whether the prior mean is the answer.
+  bool start() {
+    if (!options_.start || !options_.reference_gradient_norm) {
+      move_to(Iterate(problem_, problem_.prior().mean(), nullptr, false));
+      reference_norm_ = options_.reference_gradient_norm.value_or(gradient_norm_);
+      if (gradient_is_noise()) return true;
+      first_cost_ = current_->cost();
+    } else {
+      reference_norm_ = *options_.reference_gradient_norm;
+    }
+    if (options_.start) {
+      move_to(Iterate(problem_, *options_.start, nullptr, false));
+    } else if (link_.find_start && !take_coarse_start()) {
+      link_.hessian.reset();
+    }
+    lowest_norm_ = gradient_norm_;
+    first_cost_ = std::max(first_cost_, current_->cost());
+    return false;
+  }
+
+  /// From the prior mean, if that lowers the cost.
+  bool take_coarse_start() {
+    try {
+      std::optional<Vector> parameter = link_.find_start();
+      if (!parameter) return false;
+      Iterate trial(problem_, std::move(*parameter), current_->point().get(), true);
+      if (trial.cost() >= current_->cost()) return false;
+      move_to(std::move(trial));
+    } catch (const SolveError&) {
+      return false;
+    }
+    choice_ = HessianChoice(0);  // the coarsest level has taken the Gauss-Newton steps
+    reduction_ = first_coarse_reduction;
+    return true;
+  }
+
+  /// At the prior mean. Either the data are fitted to 1e-7 of their noise, or the most that a step could gain,
+  /// gᵀR⁻¹g / 2, is below the last digit of the cost.
+  [[nodiscard]] bool gradient_is_noise() const {
+    const double squared_residual = 2 * current_->misfit();
+    return squared_residual <= 1e-14 * static_cast<double>(problem_.data_count()) ||
+           problem_.prior().variance(gradient_) <= 1e-16 * squared_residual;
+  }
+
+  void move_to(Iterate iterate) {
+    Vector gradient = iterate.gradient();
+    gradient_norm_ = problem_.gradient_norm(gradient);
+    gradient_ = std::move(gradient);
+    current_ = std::move(iterate);
+  }
+
+  bool step() {
+    if (choice_.next(steps_, gradient_norm_) == HessianKind::full) {
+      if (try_step(HessianKind::full)) return true;
+      choice_.record_indefinite(steps_, gradient_norm_);
+    }
+    return try_step(HessianKind::gauss_newton);
+  }
+
+  bool try_step(HessianKind kind) {
+    const Forcing forcing{.reduction = reduction_, .final_norm = target_norm() / 2};
+    NewtonDirection direction = system_.solve(*current_->point(), kind, gradient_, forcing);
+    if (direction.indefinite && kind == HessianKind::full) return false;
+    const double slope = dot(gradient_, direction.step);
+    solve_failure_.clear();
+    if (!(slope < 0)) return false;
+    LineSearchResult search = search_line(problem_, *current_, direction.step, slope,
+                                          [&](const Iterate& trial) { return correction(trial); });
+    solve_failure_ = search.solve_failure;
+    if (!search.accepted) return false;
+
+    const double cost_before = current_->cost();
+    const Vector gradient_before = gradient_;
+    move_to(std::move(*search.accepted));
+    direction.model_gradient.combine(1 - search.step_length, gradient_before, search.step_length);
+    is_close_enough_ = search.step_length == 1 && -slope < 2 * link_.enough_gain * cost_before;
+    if (!has_converged()) reduction_ = next_reduction(direction.first_norm, std::move(direction.model_gradient));
+    choice_.record_step(cost_before, current_->cost());
+    record_progress(-slope / cost_before);
+    ++steps_;
+    report({.step_length = search.step_length, .hessian = kind});
+    return true;
+  }
+
+  /// A loose solve moves along the well-informed directions alone, which lead back into the valley.
+  [[nodiscard]] std::optional<Vector> correction(const Iterate& trial) {
+    if (trial.cost() > first_cost_) return std::nullopt;  // it overshot, and is near no valley
+    return system_.solve(*trial.point(), HessianKind::gauss_newton, trial.gradient(), {.reduction = loosest_reduction})
+        .step;
+  }
+
+  /// Eisenstat and Walker's first choice: solve as accurately as the last quadratic model predicted the gradient.
+  [[nodiscard]] double next_reduction(double norm_before, Vector predicted) const {
+    predicted.add(-1, gradient_);
+    const double model_error = system_.residual_norm(predicted) / norm_before;
+    return std::clamp(model_error, tightest_reduction, loosest_reduction);
+  }
+
+  /// Steps that can show in neither the cost nor the gradient are chasing noise.
+  void record_progress(double relative_gain) {
+    idle_steps_ = relative_gain < 1e-12 && gradient_norm_ >= lowest_norm_ ? idle_steps_ + 1 : 0;
+    lowest_norm_ = std::min(lowest_norm_, gradient_norm_);
+  }
+
+  void report(NewtonStep row) {
+    row.iteration = steps_;
+    row.cost = current_->cost();
+    row.misfit = current_->misfit();
+    row.regularization = current_->regularization();
+    row.gradient_norm = gradient_norm_;
+    row.cg_iterations = system_.hessian_actions() - std::exchange(reported_actions_, system_.hessian_actions());
+    if (options_.on_step) options_.on_step(row);
+  }
+
+  [[nodiscard]] bool has_converged() const { return is_close_enough_ || gradient_norm_ <= target_norm(); }
+  [[nodiscard]] double target_norm() const { return options_.rel_tolerance * reference_norm_; }
+
+  [[nodiscard]] std::string line_search_failure() const {
+    if (!solve_failure_.empty()) return fmt::format("even the shortest step could not be solved: {}", solve_failure_);
+    return "no step lowers the cost; check with `infem verify` that the problem is smooth here";
+  }
+
+  [[nodiscard]] MapResult result(Stop stop, std::string cause) const {
+    if (stop != Stop::converged) {
+      cause = fmt::format("the gradient fell to {:.2g} of its reference in {} Newton steps, not to {:.2g}: {}",
+                          gradient_norm_ / reference_norm_, steps_, options_.rel_tolerance, cause);
+    }
+    return {.stop = stop,
+            .failure = std::move(cause),
+            .point = current_->point(),
+            .cost = current_->cost(),
+            .misfit = current_->misfit(),
+            .regularization = current_->regularization(),
+            .gradient_norm = gradient_norm_,
+            .reference_gradient_norm = reference_norm_,
+            .newton_iterations = steps_,
+            .cg_iterations = system_.hessian_actions(),
+            .distance_bound = std::sqrt(problem_.prior().variance(gradient_)),
+            .coarse_runs = {}};
+  }
+
+  const InverseProblem& problem_;
+  const MapOptions& options_;
+  LevelLink& link_;
+  NewtonSystem system_;
+  HessianChoice choice_;
+  std::optional<Iterate> current_;
+  Vector gradient_;
+  double gradient_norm_ = 0, reference_norm_ = 0, lowest_norm_ = 0, first_cost_ = 0;
+  double reduction_ = loosest_reduction;
+  int steps_ = 0, idle_steps_ = 0, reported_actions_ = 0;
+  bool is_close_enough_ = false;
+  std::string solve_failure_;
+};
+
+}  // namespace
+
+MapResult run_newton_cg(const InverseProblem& problem, const MapOptions& options, LevelLink& link) {
+  return NewtonCg(problem, options, link).run();
+}
+
+}  // namespace infem

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "model/description.hpp"
+
+namespace infem {
+
+/// The same problem on the next coarser mesh, and with a state of lower order: those of the two that exist and are
+/// large enough to be worth solving, the better first. The first may prove impossible to build.
+std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks);
+
+/// What a Hessian action costs on `coarse`, roughly, as a part of one on `fine`.
+double relative_cost(const ModelDescription& coarse, const ModelDescription& fine);
+
+}  // namespace infem

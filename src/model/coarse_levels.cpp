@@ -1,0 +1,90 @@
+#include "model/coarse_levels.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "model/coarse_description.hpp"
+
+namespace infem {
+namespace {
+
+/// Interpolates the parameters of one level to those of the next finer.
+class ParameterTransfer {
+ public:
+  ParameterTransfer(std::shared_ptr<const Discretization> coarse, std::shared_ptr<const Discretization> fine)
+      : coarse_(std::move(coarse)), fine_(std::move(fine)), prolongations_(fine_->parameters.size()) {
+    for (std::size_t i = 0; i < prolongations_.size(); ++i) {
+      const ParameterBlock &from = coarse_->parameters[i], &to = fine_->parameters[i];
+      if (to.description().regions || &from.mesh() == &to.mesh()) continue;
+      prolongations_[i].emplace(prolongation(*from.carrier(), *to.carrier()));
+    }
+  }
+
+  [[nodiscard]] Vector apply(const Vector& coarse) const {
+    return carry(coarse, coarse_->parameters, fine_->parameters, &LinearMap::apply);
+  }
+  [[nodiscard]] Vector apply_transpose(const Vector& fine) const {
+    return carry(fine, fine_->parameters, coarse_->parameters, &LinearMap::apply_transpose);
+  }
+
+ private:
+  [[nodiscard]] Vector carry(const Vector& whole, const ParameterSpace& from, const ParameterSpace& to,
+                             Vector (LinearMap::*product)(const Vector&) const) const {
+    return to.join([&](std::size_t i) {
+      Vector part = from.part(whole, i);
+      if (const auto& map = prolongations_[i])
+        return to[i].from_carrier(((*map).*product)(from[i].to_carrier(std::move(part))));
+      Vector same = Vector::uninitialized(to[i].layout());
+      same.assign(1, part);
+      return same;
+    });
+  }
+
+  std::shared_ptr<const Discretization> coarse_, fine_;
+  std::vector<std::optional<LinearMap>> prolongations_;  // none for a parameter with the same unknowns on both
+};
+
+struct BuiltLevel {
+  ModelDescription description;
+  std::shared_ptr<const Discretization> parts;
+};
+
+std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_ptr<Device>& solves) {
+  const std::shared_ptr<const ModelMesh>& fine_mesh = fine.parts->mesh;
+  for (ModelDescription& description : coarser_descriptions(fine.description, fine_mesh->mesh().communicator.size())) {
+    const int levels = description.pde.state.order == fine.description.pde.state.order ? 1 : 0;
+    if (levels > 0 && !fine_mesh->mesh().coarser) continue;
+    try {
+      const std::shared_ptr<const ModelMesh> mesh(fine_mesh, &fine_mesh->coarser(levels));
+      auto parts = std::make_shared<Discretization>(description, mesh, solves, Reporter::silent());
+      return BuiltLevel{std::move(description), std::move(parts)};
+    } catch (const InputError&) {
+      continue;
+    } catch (const SolveError&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
+                                            const std::shared_ptr<const Discretization>& finest,
+                                            const std::shared_ptr<Device>& solves, const Readings& readings) {
+  std::vector<CoarseLevel> levels;
+  BuiltLevel fine{description, finest};
+  while (std::optional<BuiltLevel> coarse = build_below(fine, solves)) {
+    const auto transfer = std::make_shared<ParameterTransfer>(coarse->parts, fine.parts);
+    levels.push_back({.problem = make_reduced_problem(coarse->parts, readings),
+                      .prolong = [transfer](const Vector& v) { return transfer->apply(v); },
+                      .prolong_transpose = [transfer](const Vector& g) { return transfer->apply_transpose(g); },
+                      .state_dofs = coarse->parts->pde.state_space()->space().map->global_size(),
+                      .relative_cost = relative_cost(coarse->description, description)});
+    fine = std::move(*coarse);
+  }
+  return levels;
+}
+
+}  // namespace infem

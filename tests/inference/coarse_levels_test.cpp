@@ -1,0 +1,127 @@
+#include <doctest/doctest.h>
+
+#include <Eigen/Eigenvalues>
+#include <cmath>
+
+#include "dense_problem.hpp"
+#include "inference/coarse_hessian.hpp"
+#include "inference/map_point.hpp"
+
+namespace infem::test {
+namespace {
+
+/// One problem on 129, 65 and 33 nodes, with linear interpolation between them.
+struct Ladder {
+  explicit Ladder(double noise_std = 0.004) {
+    for (const int size : {129, 65, 33}) {
+      problems.push_back(std::make_shared<DenseProblem>(DenseProblem::Response::exponential, size, 40, noise_std, 5));
+      problems.back()->data = fine().data;
+    }
+    for (std::size_t i = 1; i < problems.size(); ++i) {
+      const DensePrior *from = &problems[i]->prior(), *to = &problems[i - 1]->prior();
+      MatrixXd matrix = MatrixXd::Zero(to->mass.size(), from->mass.size());
+      for (int row = 0; row < matrix.rows(); ++row) {
+        matrix(row, row / 2) += 0.5;
+        matrix(row, (row + 1) / 2) += 0.5;
+      }
+      levels.push_back(
+          {.problem = problems[i],
+           .prolong = [=](const Vector& v) { return to->spread(matrix * dense(v)); },
+           .prolong_transpose = [=](const Vector& g) { return from->spread(matrix.transpose() * dense(g)); },
+           .state_dofs = matrix.cols(),
+           .relative_cost = std::pow(8.0, -static_cast<double>(i))});
+    }
+  }
+  [[nodiscard]] DenseProblem& fine() const { return *problems.front(); }
+
+  /// By dense algebra.
+  void check_minimum(const MapResult& result) const {
+    REQUIRE_MESSAGE(result.converged(), result.failure);
+    const auto norm_at = [&](const Vector& m) {
+      return fine().gradient(dense(m)).cwiseQuotient(fine().prior().mass.cwiseSqrt()).norm();
+    };
+    CHECK(result.reference_gradient_norm == doctest::Approx(norm_at(fine().prior().mean())).epsilon(1e-9));
+    CHECK(norm_at(result.point->parameter()) <= 1.1e-9 * result.reference_gradient_norm);
+    CHECK(fine().usage.most_alive <= 2);
+  }
+
+  std::vector<std::shared_ptr<DenseProblem>> problems;
+  std::vector<CoarseLevel> levels;
+};
+
+int plain_actions() { return find_map_point(Ladder().fine()).cg_iterations; }
+
+}  // namespace
+
+TEST_SUITE("parallel") {
+  TEST_CASE("a Hessian from two levels below leaves a well-conditioned system") {
+    const Ladder ladder(0.02);
+    const DenseProblem &fine = ladder.fine(), &coarsest = *ladder.problems.back();
+    CoarseHessian hessian(coarsest, *coarsest.linearize(coarsest.prior().mean(), nullptr, false));
+    hessian.refine(ladder.levels[1], *ladder.problems[1]);
+    hessian.refine(ladder.levels[0], fine);
+    const DensePrior& prior = fine.prior();
+    const MatrixXd misfit = fine.misfit_hessian(dense(prior.mean()), HessianKind::gauss_newton);
+    REQUIRE(prior.eigenpairs(misfit).first[0] > 1e3);
+
+    MatrixXd preconditioner = MatrixXd::Identity(misfit.rows(), misfit.cols());
+    for (auto column : preconditioner.colwise()) {
+      const Preconditioned result = hessian.solve(prior.spread(column));
+      column = dense(result.primal);
+      CHECK((prior.covariance * dense(result.precision_product) - column).norm() < 1e-9 * column.norm());
+    }
+    CHECK((preconditioner - preconditioner.transpose()).norm() < 1e-8 * preconditioner.norm());
+    const VectorXd values = prior.eigenpairs(prior.precision * preconditioner * prior.precision).first;
+    CHECK(values.minCoeff() > 0);
+    const MatrixXd root = MatrixXd(misfit + prior.precision).llt().matrixL();
+    const VectorXd spectrum =
+        Eigen::SelfAdjointEigenSolver<MatrixXd>(root.transpose() * preconditioner * root).eigenvalues();
+    CHECK(spectrum.maxCoeff() / spectrum.minCoeff() < 10);
+  }
+
+  TEST_CASE("coarse levels lead to the same minimum in fewer fine actions") {
+    const Ladder ladder;
+    const MapResult result = find_map_point(ladder.fine(), {}, ladder.levels);
+    ladder.check_minimum(result);
+    CHECK(result.cg_iterations == ladder.fine().usage.actions);
+    CHECK(result.cg_iterations < plain_actions() / 2);
+    REQUIRE(result.coarse_runs.size() == 2);
+    for (int i = 0; i < 2; ++i) {
+      const CoarseRun& run = result.coarse_runs[i];
+      CHECK(run.cg_iterations + run.preconditioner_actions == ladder.problems[2 - i]->usage.actions);
+    }
+  }
+}
+
+TEST_CASE("plain Newton-CG leaves the coarse levels alone") {
+  const Ladder ladder;
+  MapOptions options;
+  options.multilevel = false;
+  CHECK(find_map_point(ladder.fine(), options, ladder.levels).cg_iterations == plain_actions());
+  CHECK(ladder.problems[1]->usage.linearizations == 0);
+}
+
+TEST_CASE("a level that cannot be solved is skipped") {
+  for (const auto fault : {&Faults::forward_fails, &Faults::adjoint_fails, &Faults::hessian_fails}) {
+    for (const std::size_t level : {1, 2}) {
+      const Ladder ladder;
+      ladder.problems[level]->faults.*fault = [](const VectorXd&) { return true; };
+      const MapResult result = find_map_point(ladder.fine(), {}, ladder.levels);
+      ladder.check_minimum(result);
+      CHECK(result.cg_iterations <= plain_actions());
+    }
+  }
+}
+
+TEST_CASE("levels that mislead change the work but not the answer") {
+  for (const double factor : {0.05, 0.8, 30.0}) {
+    CAPTURE(factor);
+    const Ladder ladder;
+    for (const std::size_t level : {1, 2}) ladder.problems[level]->sensors *= factor;
+    const MapResult result = find_map_point(ladder.fine(), {}, ladder.levels);
+    ladder.check_minimum(result);
+    CHECK(result.cg_iterations <= 1.5 * plain_actions());
+  }
+}
+
+}  // namespace infem::test
