@@ -239,7 +239,7 @@ void Dirichlet::check_pins(const Vector& residual, const Vector& load, Reporter&
     const double carried = total(pin.cloud->read(*space_, pin.slot, residual));
     if (all == 0 || carried <= 1e-3 * all) continue;
     reporter.warning(fmt::format(
-        "{}: this point carries {:.2g} % of the loads, so it does more than fix a level, and the state near it depends "
+        "{}: this point carries {:.3g} % of the loads, so it does more than fix a level, and the state near it depends "
         "on the mesh; balance the sources and fluxes, or fix the state on faces",
         pin.origin, 100 * carried / all));
   }

@@ -65,9 +65,10 @@ void Pde::require_solvable(const StoredOperator& jacobian, const Vector& residua
   const char* where = mesh_.mesh().body_count > 1 ? " on one of the mesh's separate bodies" : "";
   if (has_free_level(jacobian)) {
     throw InputError(fmt::format(
-        "{}: nothing fixes the level of {}: the PDE has only flux conditions{}, so its solution is not unique; add a "
+        "{}: nothing fixes the level of {}: {}has only flux conditions{}, so its solution is not unique; add a "
         "[[pde.dirichlet]] condition on faces or `at` a point, or a term in {} itself on a boundary or in the cells{}",
-        origin_, state, where, state, advice));
+        origin_, state, state_space()->space().components > 1 ? "one of its components " : "the PDE ", where, state,
+        advice));
   }
   if (has_free_rotation(jacobian)) {
     throw InputError(fmt::format(

@@ -33,14 +33,16 @@ Readings add_noise(std::vector<double> exact, const ProblemFile& file) {
     for (const double value : std::span(readings.values).subspan(readings.noise_std.size(), sensors.reading_count())) {
       largest = std::max(largest, std::abs(value));
     }
-    const double noise_std = file.sets[set].noise_std.value_or(file.sets[set].relative_noise * largest);
-    if (!std::isnormal(noise_std * noise_std)) {
+    std::vector<double> noise_std = file.sets[set].noise_std;
+    if (noise_std.empty()) noise_std = {file.sets[set].relative_noise * largest};
+    if (!std::isnormal(noise_std.front() * noise_std.front())) {
       throw InputError(fmt::format(
           "{}: the true reading is zero at every sensor, so noise relative to the largest reading has no size; check "
           "the source terms and the boundary values, or give noise_std",
           sensors.observed.origin));
     }
-    readings.noise_std.insert(readings.noise_std.end(), sensors.reading_count(), noise_std);
+    for (std::size_t i = 0; i < sensors.reading_count(); ++i)
+      readings.noise_std.push_back(noise_std[i % noise_std.size()]);
   }
   const std::uint64_t key = std::get<SyntheticData>(file.data).noise_key;
   for (std::size_t i = 0; i < readings.values.size(); ++i) {

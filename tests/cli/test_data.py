@@ -33,7 +33,7 @@ def test_points_and_means_read_their_closed_forms(ranks, tmp_path):
     [data.flux]
     file = "flux.csv"
     observe = "-exp(m)*grad(u)"
-    noise_std = 1
+    noise_std = [1, 2, 4]
     [data.screens]
     file = "screens.csv"
     average = "borehole"
@@ -58,6 +58,7 @@ def test_points_and_means_read_their_closed_forms(ranks, tmp_path):
         -np.exp(0.34) * np.array([1, 0, 0.4]), abs=1e-9
     )
     assert np.isnan(fit["residual_1"][0])
+    assert fit["standardized_residual_2"] == pytest.approx(fit["residual_2"] / 4)
     assert run.table("sensor_fit/screens.csv")["predicted"] == pytest.approx([0.5 + 0.31 / 3, 1.03], abs=1e-10)
     layers = run.table("sensor_fit/layers.csv")
     assert layers["name"] == ["deep", "all"]
@@ -109,6 +110,8 @@ def test_a_spreadsheet_of_wells(mesh, ranks, tmp_path):
         (("0,5;above", "0;above"), "data.snap=1", "wells.csv:2: noise_std is 0"),
         (("", ""), "data.columns.noise_std=Sigma", 'no column "Sigma" for noise_std'),
         (("", ""), "data.columns.y=Easting", "taken for both x and y"),
+        (("", ""), "data.columns.z_end=Head", "add average"),
+        (("", ""), "output.grid={points=[1,1,1],lower=[5,0,0],upper=[6,1,1]}", "outside the mesh"),
         (("", ""), "data.average=borehole", "needs its other end"),
     ],
 )

@@ -236,6 +236,12 @@ def test_the_prior_and_its_samples_have_the_deviation_asked_for(cells, parameter
         assert fields["m_prior_std"][node] == pytest.approx(wanted, rel=0.12)  # three standard errors
 
 
+def test_faces_much_smaller_than_the_correlation_length_are_warned_of(tmp_path):
+    text = PRIOR_ONLY.format(cells=[8, 2], parameter='on = "top"', std=1, probes=[[0.5, 1]])
+    run = Run(write_problem(tmp_path, text), tmp_path / "out", "prior.correlation_length=15")
+    assert f"at least {run.summary['probes'][0]['prior_variance'] ** 0.5:.2g} times" in run.messages
+
+
 @pytest.mark.parametrize("mesh", ["triangles", "curved", "tetrahedra"])
 def test_a_coarse_field_reaches_the_fine_mesh_unchanged(mesh, tmp_path):
     text = f"[mesh]\n{MESHES[mesh]}\n[state.u]\norder = 2\n[parameter.m]\norder = 2\ncoarsen = 1\n"

@@ -147,6 +147,13 @@ def test_known_fields_from_a_grid(source, tmp_path):
     assert "the grid must cover the mesh" in forward(path, "mesh.box.upper=[3,1,1]", status=2).messages
 
 
+def test_a_raster_may_print_its_marker_for_no_data_with_fewer_digits(tmp_path):
+    raster = RASTER.replace("-1\n1 4\n1 2", "-3.4028234663852886e+38\n5 -3.402823e+38\n5 5")
+    pde = 'residual = "(u - T)*test(u)"\n[known.T]\ngrid = "t.asc"\n'
+    path = problem(tmp_path, pde, "box = { cells = [2, 2], upper = [0.9, 0.9] }", t_asc=raster)
+    assert state_of(forward(path))[-1] == pytest.approx(5)
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_point_sources_give_the_series_of_greens_function(ranks, tmp_path):
     pde = f"""residual = "{DIFFUSION}"

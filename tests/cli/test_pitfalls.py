@@ -4,7 +4,19 @@ import re
 
 import numpy as np
 import pytest
-from harness import DIRICHLET, MAP, READINGS, SYNTHETIC, Run, answers, infem, overrides, read_table, small_problem
+from harness import (
+    DIRICHLET,
+    MAP,
+    READINGS,
+    SYNTHETIC,
+    Run,
+    answers,
+    infem,
+    overrides,
+    parse_json,
+    read_table,
+    small_problem,
+)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

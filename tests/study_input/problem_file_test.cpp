@@ -185,7 +185,7 @@ TEST_CASE_FIXTURE(SampleProblem, "synthetic sensors fill the box and follow the 
   const auto& synthetic = std::get<SyntheticData>(problem.data);
   CHECK(synthetic.truth.at(0).value().components == Exprs{coordinate(0)});
   CHECK(problem.sets.at(0).relative_noise == 0.01);
-  CHECK_FALSE(problem.sets.at(0).noise_std);
+  CHECK(problem.sets.at(0).noise_std.empty());
   const LaplaceRequest& laplace = problem.laplace.value();
   CHECK(
       std::set{synthetic.truth_key, synthetic.noise_key, laplace.eigen.seed, laplace.variance.seed, laplace.sample_key}
@@ -201,7 +201,7 @@ TEST_CASE_FIXTURE(SampleProblem, "synthetic sensors fill the box and follow the 
 
   const ProblemFile drawn = read({"data.noise_std=0.5"}, text);
   CHECK_FALSE(std::get<SyntheticData>(drawn.data).truth.at(0));
-  CHECK(drawn.sets.at(0).noise_std == 0.5);
+  CHECK(drawn.sets.at(0).noise_std == std::vector{0.5});
   CHECK(read({"data.noise_std=1", "data.synthetic.seed=1"}, text).model.sensors.at(0).places.points ==
         drawn.model.sensors.at(0).places.points);
   CHECK(read({"data.noise_std=1", "data.synthetic.seed=2"}, text).model.sensors.at(0).places.points !=

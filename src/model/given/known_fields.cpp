@@ -40,7 +40,8 @@ class KnownFieldMaker {
   }
 
   HostField operator()(const KnownField::OnGrid& source) const {
-    return at_nodes(source.order, "the grid must cover the mesh, but it has no value",
+    return at_nodes(source.order,
+                    "the grid must cover the mesh, with its points on lines along the axes, but it has no value",
                     [&](std::int32_t cell, const ReferencePoint& node, int) {
                       return source.grid->at(node.in(mesh_, cell)).value_or(NAN);
                     });

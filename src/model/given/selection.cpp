@@ -157,7 +157,9 @@ std::vector<Integral> Faces::integrals(const Mesh& mesh, const form::Expr& densi
   std::vector<Integral> result = {{density, face_domain(mesh, outer), degree}};
   if (!has_inner) return result;
   if (std::ranges::count(form::symbols({&density, 1}), form::Symbol::Kind::normal, &form::Symbol::kind) > 0) {
-    throw InputError(origin + ": some of these faces are inside the mesh, where no normal n points outward");
+    throw InputError(
+        origin +
+        ": some of these faces are inside the mesh, where no normal n points outward; write the direction as a vector");
   }
   result.push_back({density / 2, face_domain(mesh, inner), degree});
   return result;

@@ -153,6 +153,24 @@ std::vector<Integral> noise_integrals(const ParameterBlock& block) {
   return integrals;
 }
 
+/// Without a Robin term, a field much narrower than its correlation length is nearly one number, of a larger variance.
+void warn_of_small_faces(const ParameterBlock& block, Reporter& reporter) {
+  const ParameterDescription& parameter = block.description();
+  const std::optional<double> kappa_squared = (parameter.prior.delta / parameter.prior.gamma).number();
+  if (!block.faces() || !kappa_squared || parameter.prior.kind != PriorDescription::Kind::bilaplacian) return;
+  Vector ones(block.layout());
+  ones.fill(1);
+  const double measure = dot(ones, block.mass().multiply(ones)) / parameter.components;
+  const double half_dimension = (block.mesh().mesh().dimension - 1) / 2.0;
+  const double ratio =
+      std::pow(4 * std::numbers::pi / *kappa_squared, half_dimension) / std::tgamma(2 - half_dimension) / measure;
+  if (ratio < 2) return;
+  reporter.warning(
+      fmt::format("{}: the faces of {} are small beside its correlation length, so its standard deviation is at "
+                  "least {:.2g} times `std`; shorten the length or lower `std`",
+                  parameter.prior.origin, parameter.name, std::sqrt(ratio)));
+}
+
 class EllipticPrior final : public Prior {
  public:
   explicit EllipticPrior(const ParameterBlock& block)
@@ -189,8 +207,9 @@ class EllipticPrior final : public Prior {
 
 }  // namespace
 
-std::unique_ptr<Prior> make_elliptic_prior(const ParameterBlock& block) {
+std::unique_ptr<Prior> make_elliptic_prior(const ParameterBlock& block, Reporter& reporter) {
   require_positive(block);
+  warn_of_small_faces(block, reporter);
   return std::make_unique<EllipticPrior>(block);
 }
 

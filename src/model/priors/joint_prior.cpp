@@ -8,7 +8,7 @@ std::unique_ptr<Prior> make_prior(const ParameterBlock& block, Reporter& reporte
   const PriorDescription::Kind kind = block.description().prior.kind;
   if (kind == PriorDescription::Kind::independent) return make_independent_prior(block);
   if (kind == PriorDescription::Kind::dense) return make_dense_prior(block, reporter);
-  return make_elliptic_prior(block);
+  return make_elliptic_prior(block, reporter);
 }
 
 class JointPrior final : public Prior {

@@ -11,7 +11,7 @@ namespace infem {
 
 /// The priors built from A = gamma K + delta M + beta M_boundary: the laplacian, R = A, and the bilaplacian,
 /// R = A M⁻¹ A. On faces, K and M are those of the surface.
-std::unique_ptr<Prior> make_elliptic_prior(const ParameterBlock& block);
+std::unique_ptr<Prior> make_elliptic_prior(const ParameterBlock& block, Reporter& reporter);
 
 /// R = I / std²
 std::unique_ptr<Prior> make_independent_prior(const ParameterBlock& block);

@@ -58,8 +58,14 @@ class SetReader {
   [[nodiscard]] std::optional<Setting> synthetic(std::string_view key) const {
     return synthetic_ ? synthetic_->find(key) : std::nullopt;
   }
-  [[nodiscard]] double common_noise() const {
-    return table_.at("noise_std", "give the standard deviation of a reading's error").positive();
+  /// For each component.
+  [[nodiscard]] std::vector<double> common_noise() const {
+    const Setting noise = table_.at("noise_std", "give the standard deviation of a reading's error");
+    if (!noise.is_list()) return std::vector<double>(components(), noise.positive());
+    std::vector<double> values;
+    for (const Setting& entry : noise.list(components(), "numbers, one for each component"))
+      values.push_back(entry.positive());
+    return values;
   }
 
   void refuse(const Names& keys, const char* reason) const {
@@ -72,7 +78,7 @@ class SetReader {
     const auto relative = synthetic("relative_noise");
     if (const auto noise_std = table_.find("noise_std")) {
       if (relative) noise_std->fail(relative->path() + " is given too; keep one of them");
-      set_.noise_std = noise_std->positive();
+      set_.noise_std = common_noise();
     } else if (synthetic_) {
       set_.relative_noise =
           synthetic_->at("relative_noise", "give it, or an absolute " + table_.self().path() + ".noise_std").positive();
@@ -86,6 +92,10 @@ class SetReader {
         .titles = read_column_titles(table_.find("columns"),
                                      {"x", "y", "z", "x_end", "y_end", "z_end", "value", "noise_std", "name"}),
         .has_ends = sensors_.kind == SensorSet::Kind::borehole};
+    for (const auto& [column, title] : layout.titles) {
+      if (layout.has_ends || !column.ends_with("_end")) continue;
+      table_.at("columns").fail(column + " is the end of a borehole; add average = \"borehole\", or take it out");
+    }
     Observations rows =
         read_observations(read_path(file, problem_), problem_.model.mesh.dimension, value_count, layout);
     problem_.notes.insert(problem_.notes.end(), rows.notes.begin(), rows.notes.end());
@@ -118,17 +128,19 @@ class SetReader {
 
   void read_measured() {
     const Setting file = table_.at("file", "name a CSV file of readings, or ask for data.synthetic");
-    const double common = table_.find("noise_std") ? common_noise() : NAN;
+    const std::vector<double> common =
+        table_.find("noise_std") ? common_noise() : std::vector<double>(components(), NAN);
     const Observations rows = read_file(file, components());
     if (rows.noise_std.empty()) {
       static_cast<void>(
           table_.at("noise_std", "give the standard deviation of a reading's error, here or in a column"));
-    } else if (!std::isnan(common)) {
+    } else if (!std::isnan(common.front())) {
       problem_.notes.push_back(table_.at("noise_std").origin() + ": used only where the file's column gives none");
     }
     auto& readings = std::get<Readings>(problem_.data);
     for (std::size_t i = 0; i < rows.values.size(); ++i) {
-      const double noise = rows.noise_std.empty() || std::isnan(rows.noise_std[i]) ? common : rows.noise_std[i];
+      const double noise =
+          rows.noise_std.empty() || std::isnan(rows.noise_std[i]) ? common[i % components()] : rows.noise_std[i];
       if (std::isnan(noise) && !std::isnan(rows.values[i])) {
         throw InputError(
             fmt::format("{}: this reading has no noise_std; fill it in, or give {}.noise_std for such rows",
@@ -166,7 +178,7 @@ class SetReader {
     if (const auto noise = table_.find("noise_std"); noise && noise->is_list()) {
       std::ranges::copy(read_numbers(*noise, &Setting::positive), std::back_inserter(readings.noise_std));
     } else {
-      readings.noise_std.resize(readings.values.size(), common_noise());
+      readings.noise_std.resize(readings.values.size(), common_noise().front());
     }
   }
 

@@ -54,7 +54,9 @@ Grid read_raster(NumberWords& words) {
   grid.values.resize(columns * rows);
   for (std::size_t i = 0; i < grid.values.size(); ++i) {  // the northern row comes first
     const double value = words.number();
-    grid.values[(rows - 1 - i / columns) * columns + i % columns] = value == no_data ? NAN : value;
+    // The header and the cells may print a single-precision marker with different digits.
+    const bool is_missing = std::abs(value - no_data) <= 1e-6 * std::abs(no_data);
+    grid.values[(rows - 1 - i / columns) * columns + i % columns] = is_missing ? NAN : value;
   }
   if (!words.peek().empty()) {
     words.fail(fmt::format("there are more than the header's {} by {} values; write numbers with decimal points",
@@ -68,7 +70,7 @@ std::vector<double> distinct_lines(const std::vector<Point>& points, int axis) {
   std::vector<double> lines;
   for (const Point& point : points) lines.push_back(point[axis]);
   std::ranges::sort(lines);
-  const double same = 1e-9 * (lines.back() - lines.front());
+  const double same = 1e-6 * (lines.back() - lines.front());
   lines.erase(std::ranges::unique(lines, [&](double a, double b) { return std::abs(b - a) <= same; }).begin(),
               lines.end());
   return lines;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <span>
 #include "base/errors.hpp"
 #include "study/input/csv/numbers.hpp"
 #include "study/input/text_file.hpp"
@@ -12,10 +13,12 @@
 namespace infem {
 
 NumberWords::NumberWords(const std::filesystem::path& path)
-    : file_(path.string()), text_(read_text_file(path, max_mebibytes)) {}
+    : file_(path.string()), text_(read_text_file(path, max_mebibytes)) {
+  if (peek().starts_with("sep=")) take();
+}
 
 std::string_view NumberWords::peek() {
-  constexpr std::string_view gaps = " \t\n,;#";
+  constexpr std::string_view gaps = " \t\n,;\"#";
   while (offset_ < text_.size() && gaps.find(text_[offset_]) != std::string_view::npos) {
     if (text_[offset_] == '\n') ++line_;
     offset_ = text_[offset_] == '#' ? std::min(text_.find('\n', offset_), text_.size()) : offset_ + 1;
@@ -52,19 +55,22 @@ std::vector<double> read_symmetric_matrix(const std::filesystem::path& path) {
       throw InputError(fmt::format("{}:{}: {}", path.string(), line, message));
     };
     while (!words.peek().empty() && words.line() == line) entries.push_back(words.number());
+    if (std::ranges::any_of(std::span(entries).subspan(first), [](double x) { return std::isnan(x); })) {
+      fail("every entry of the matrix must be a number");
+    }
     if (rows == 0) size = entries.size();
-    if (entries.size() - first != size || rows == size) {
-      fail(
-          fmt::format("this is row {} and has {} numbers, but the first has {}; the matrix must be square, with "
-                      "decimal points",
-                      rows + 1, entries.size() - first, size));
+    if (rows == size) fail(fmt::format("the matrix must be square, but it has more rows than its {} columns", size));
+    if (entries.size() - first != size) {
+      fail(fmt::format("this row has {} numbers, but the first has {}; write them with decimal points",
+                       entries.size() - first, size));
     }
     for (std::size_t column = 0; column <= rows; ++column) {
       const double own = entries[first + column], mirrored = entries[column * size + rows];
       if (std::abs(own - mirrored) <= 1e-12 * std::abs(entries[first + rows] + entries[column * size + column]))
         continue;
-      fail(fmt::format("the matrix must be symmetric, but [{0}][{1}] is {2} and [{1}][{0}] is {3}", rows, column, own,
-                       mirrored));
+      fail(fmt::format(
+          "the matrix must be symmetric, but [{0}][{1}] is {2} and [{1}][{0}] is {3}; a comma counts as a separator",
+          rows, column, own, mirrored));
     }
   }
   if (rows != size || size == 0)

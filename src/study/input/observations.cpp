@@ -110,7 +110,7 @@ class NamedColumns {
 
   [[nodiscard]] double filled(const std::string& name, std::size_t row) const {
     if (const std::optional<double>& value = (*(*this)[name])[row]) return *value;
-    throw InputError(fmt::format("{}: this reading has no {}; fill it in or delete the row", table_.origin(row),
+    throw InputError(fmt::format("{}: this row has no {}; fill it in or delete the row", table_.origin(row),
                                  title_of(name, titles_)));
   }
 

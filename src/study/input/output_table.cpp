@@ -24,6 +24,10 @@ std::vector<Point> read_output_grid(const Setting& grid, const MeshSource& mesh)
       counts.fail(fmt::format("more than the limit of {:.0f} points", max_grid_points));
     }
     if (upper[axis] < lower[axis]) grid.fail(fmt::format("upper is below lower in {}", "xyz"[axis]));
+    if (upper[axis] < mesh.lower[axis] || lower[axis] > mesh.upper[axis]) {
+      grid.fail(fmt::format("this is outside the mesh, which spans {} to {} in {}", mesh.lower[axis], mesh.upper[axis],
+                            "xyz"[axis]));
+    }
     const std::vector<Point> section = std::exchange(points, {});
     for (int i = 0; i < count; ++i) {
       for (Point point : section) {

@@ -20,6 +20,11 @@ ParameterValue ProblemFile::parameter_value(const std::vector<std::string>& argu
     std::string_view name = trimmed(text.substr(0, equals));
     if (equals == std::string_view::npos || !form::is_identifier(name)) name = {};
     if (!name.empty()) text.remove_prefix(equals + 1);
+    if (trimmed(text).starts_with('{')) {
+      throw InputError(
+          fmt::format("{0}: give a table by region a name, as in --set 'pde.define.layers={{...}}' {0} {1}{2}layers",
+                      option, name, name.empty() ? "" : "="));
+    }
     bool is_known = false;
     for (std::size_t i = 0; i < model.parameters.size(); ++i) {
       if (!name.empty() && name != model.parameters[i].name) continue;

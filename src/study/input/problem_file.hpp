@@ -19,8 +19,9 @@ struct DataSet {
   std::string name;                 ///< empty if [data] is the only set
   std::vector<std::string> labels;  ///< of the sensors, or none
   std::int64_t skipped = 0;         ///< empty readings
-  /// For synthetic data. If empty: `relative_noise` times the set's largest noise-free reading in magnitude.
-  std::optional<double> noise_std;
+  /// For synthetic data, by component. If empty: `relative_noise` times the set's largest noise-free reading in
+  /// magnitude.
+  std::vector<double> noise_std;
   double relative_noise = 0;
 };
 
