@@ -198,13 +198,19 @@ Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& opti
   Vector moved_guess;
   KrylovOptions krylov;
   krylov.tolerance = options.tolerance;
-  if (options.give_up_early) krylov.max_iterations = 160;
+  // With no safer solver to turn to, a slow solve is better than none.
+  if (plan_->options_.kind != SolverKind::automatic || !fits_direct(*plan_->pattern_)) krylov.max_iterations *= 4;
+  if (options.give_up_early) krylov.max_iterations = std::min(2 * krylov.max_iterations, plan_->patience_);
   krylov.guess = on_device(options.guess, layout, moved_guess);
   const Vector& load = *on_device(&b, layout, moved_b);
   KrylovResult result = (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, load, krylov);
   plan_->counters_.iterations += result.iterations;
   if (has_coarser_meshes && stored_ && !options.give_up_early) try_amg(transposed, load, krylov, result);
   if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
+  if (!options.give_up_early && result.iterations >= 20 && result.reduction < 0.1) {
+    const double to_full_accuracy = result.iterations * std::max(1.0, -12 / std::log10(result.reduction));
+    plan_->patience_ = std::max(plan_->patience_, static_cast<int>(3 * to_full_accuracy));
+  }
   if (&result.solution.device() == &b.device()) return std::move(result.solution);
   return Vector::from_host(b.layout(), result.solution.to_host());
 }

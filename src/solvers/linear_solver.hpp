@@ -58,6 +58,7 @@ class SolverPlan {
   std::array<std::shared_ptr<const OperatorPattern>, 2> solved_patterns_;
   std::array<std::optional<Hierarchy>, 2> hierarchies_;
   Hierarchy::AmgBelow amg_;
+  int patience_ = 160;    // iterations of a solve that gives up early; it grows with what the others take
   double slow_pace_ = 3;  // in iterations a digit; beyond it, AMG is tried in place of the coarser meshes
 };
 

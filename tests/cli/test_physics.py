@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import ROOT, forward, write_problem
+from harness import ROOT, Run, forward, write_problem
 
 DATA = ROOT / "tests/mesh_files/data"
 DIFFUSION = "inner(grad(u), grad(test(u)))"
@@ -214,6 +214,24 @@ def test_a_body_that_can_still_move_is_refused(conditions, message, tmp_path):
     mesh = "box = { cells = [5, 4], lower = [5e5, 6e6], upper = [500003, 6000002] }"
     path = problem(tmp_path, f'residual = "{ELASTICITY}"\n{conditions}', mesh, "components = 2")
     assert message in forward(path, status=2).messages
+
+
+def test_trial_steps_get_the_iterations_that_a_nearly_incompressible_body_needs(tmp_path):
+    pde = f"""residual = "exp(m)*({ELASTICITY} + 500*div(u)*div(test(u))) + test(u)[1]"
+    [[pde.dirichlet]]
+    on = "left"
+    value = 0
+    [prior]
+    std = 1
+    [data]
+    synthetic = {{ truth = 0.7, points = 5, relative_noise = 1e-4 }}
+    [map]
+    rel_tolerance = 1e-7
+    """
+    path = problem(tmp_path, pde, 'box = { cells = [12, 8], element = "triangle" }', "components = 2\norder = 2")
+    summary = Run(path, tmp_path / "out", "solver.kind=multigrid").summary
+    assert summary["stages"][1]["krylov_iterations"] > 160
+    assert summary["parameters"]["m"]["values"][0]["map"] == pytest.approx(0.7, abs=1e-3)
 
 
 def test_a_pin_fixes_a_free_level_and_says_when_it_does_more(tmp_path):
