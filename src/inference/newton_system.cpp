@@ -13,6 +13,10 @@ namespace {
 constexpr int max_iterations = 1000;
 // Below this, rounding in the Hessian actions decides the true residual; another Newton step does better.
 constexpr double deepest_reduction = 1e-10;
+// Where the data are more precise than a coarse level is accurate, its Hessian is worse than none. The true curvature
+// then exceeds what it foretells by such a factor in one iteration after another, and not just in a few directions.
+constexpr double misjudged_curvature = 25;
+constexpr int most_misjudged = 3;
 
 // A function of the size alone, so that iteration counts do not depend on the memory at hand.
 double kept_residuals(double dofs) { return std::min(dofs, std::clamp(std::floor(0x1p24 / dofs), 64.0, 400.0)); }
@@ -95,13 +99,22 @@ double NewtonSystem::residual_norm(const Vector& residual) const {
 
 NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind, const Vector& gradient,
                                     const Forcing& forcing) {
+  const int actions_before = hessian_actions_;
+  std::optional<NewtonDirection> direction = iterate(point, kind, gradient, forcing);
+  if (has_coarse() && (!direction || hessian_actions_ - actions_before > (*coarse_)->plain_iterations())) {
+    largest_curvature_ = 1 + (*coarse_)->largest_eigenvalue();
+    coarse_->reset();
+  }
+  if (!direction) direction = iterate(point, kind, gradient, forcing);
+  return std::move(direction).value();
+}
+
+std::optional<NewtonDirection> NewtonSystem::iterate(const Linearization& point, HessianKind kind,
+                                                     const Vector& gradient, const Forcing& forcing) {
   NewtonDirection result{.step = Vector(point.parameter().layout()), .model_gradient = gradient};
   Vector& residual = result.model_gradient;
   Preconditioned preconditioned = precondition(residual);
-  if (has_coarse() && !(dot(residual, preconditioned.primal) > 0)) {
-    coarse_->reset();
-    preconditioned = precondition(residual);
-  }
+  if (has_coarse() && !(dot(residual, preconditioned.primal) > 0)) return std::nullopt;
   double residual_norm = std::sqrt(dot(residual, preconditioned.primal));
   result.first_norm = residual_norm;
   StoppingTest stopping(*problem_, forcing, residual, residual_norm);
@@ -109,7 +122,7 @@ NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind
 
   // The search direction, which points uphill, and R times it.
   Vector search = preconditioned.primal, precision_search = preconditioned.precision_product;
-  bool coarse_failed = false;
+  int misjudged = 0;
   double largest_curvature = 1, gain = 0;
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
     ++hessian_actions_;
@@ -137,7 +150,8 @@ NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind
     preconditioned = precondition(residual);
     const double squared_norm = dot(residual, preconditioned.primal),
                  next_norm = std::sqrt(std::max(0.0, squared_norm));
-    coarse_failed = has_coarse() && (squared_norm < 0 || iteration >= (*coarse_)->plain_iterations());
+    misjudged = length * misjudged_curvature < 1 ? misjudged + 1 : 0;
+    if (has_coarse() && (squared_norm < 0 || misjudged == most_misjudged)) return std::nullopt;
     gain += length * residual_norm * residual_norm / 2;
     if (stopping.is_met(residual, next_norm, gain)) break;
 
@@ -146,8 +160,7 @@ NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind
     precision_search.combine(1, preconditioned.precision_product, momentum);
     residual_norm = next_norm;
   }
-  largest_curvature_ = has_coarse() ? 1 + (*coarse_)->largest_eigenvalue() : largest_curvature;
-  if (coarse_failed) coarse_->reset();
+  largest_curvature_ = largest_curvature;
   return result;
 }
 

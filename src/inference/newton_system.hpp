@@ -43,6 +43,9 @@ class NewtonSystem {
   [[nodiscard]] static double vector_count(double parameter_dofs);
 
  private:
+  /// Empty if the coarse Hessian proves indefinite or far off.
+  [[nodiscard]] std::optional<NewtonDirection> iterate(const Linearization& point, HessianKind kind,
+                                                       const Vector& gradient, const Forcing& forcing);
   [[nodiscard]] double action_tolerance(double reduction_left) const;
   [[nodiscard]] bool has_coarse() const { return coarse_ != nullptr && coarse_->has_value(); }
   [[nodiscard]] Preconditioned precondition(const Vector& residual) const;

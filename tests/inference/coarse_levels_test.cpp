@@ -6,6 +6,7 @@
 #include "dense_problem.hpp"
 #include "inference/coarse_hessian.hpp"
 #include "inference/map_point.hpp"
+#include "inference/newton_system.hpp"
 
 namespace infem::test {
 namespace {
@@ -71,12 +72,10 @@ TEST_SUITE("parallel") {
       CHECK((prior.covariance * dense(result.precision_product) - column).norm() < 1e-9 * column.norm());
     }
     CHECK((preconditioner - preconditioner.transpose()).norm() < 1e-8 * preconditioner.norm());
-    const VectorXd values = prior.eigenpairs(prior.precision * preconditioner * prior.precision).first;
-    CHECK(values.minCoeff() > 0);
     const MatrixXd root = MatrixXd(misfit + prior.precision).llt().matrixL();
     const VectorXd spectrum =
         Eigen::SelfAdjointEigenSolver<MatrixXd>(root.transpose() * preconditioner * root).eigenvalues();
-    CHECK(spectrum.maxCoeff() / spectrum.minCoeff() < 10);
+    CHECK(spectrum.maxCoeff() < 10 * spectrum.minCoeff());
   }
 
   TEST_CASE("coarse levels lead to the same minimum in fewer fine actions") {
@@ -111,6 +110,23 @@ TEST_CASE("a level that cannot be solved is skipped") {
       CHECK(result.cg_iterations <= plain_actions());
     }
   }
+}
+
+TEST_CASE("a coarse Hessian that is far off is dropped after a few actions") {
+  const Ladder ladder;
+  DenseProblem& coarse = *ladder.problems[1];
+  coarse.sensors *= 1e-3;
+  std::optional<CoarseHessian> hessian(std::in_place, coarse, *coarse.linearize(coarse.prior().mean(), nullptr, false));
+  hessian->refine(ladder.levels[0], ladder.fine());
+  const auto point = ladder.fine().linearize(ladder.fine().prior().mean(), nullptr, false);
+  NewtonSystem system(ladder.fine(), hessian), plain(ladder.fine());
+  const auto step_of = [&](NewtonSystem& solver) {
+    return dense(solver.solve(*point, HessianKind::gauss_newton, point->misfit_gradient(), {.reduction = 1e-6}).step);
+  };
+  const VectorXd wanted = step_of(plain);
+  CHECK((step_of(system) - wanted).norm() < 1e-6 * wanted.norm());
+  CHECK(!hessian);
+  CHECK(system.hessian_actions() == plain.hessian_actions() + 3);
 }
 
 TEST_CASE("levels that mislead change the work but not the answer") {
