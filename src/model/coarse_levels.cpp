@@ -50,11 +50,21 @@ struct BuiltLevel {
   std::shared_ptr<const Discretization> parts;
 };
 
+/// Outside symmetric problems in boxes, `auto` factorises up to sizes at which that takes more time and memory than
+/// multigrid does on the next finer level.
+SolverKind solver_below(const BuiltLevel& fine) {
+  const Pde& pde = fine.parts->pde;
+  const bool keeps_choice = fine.description.solver != SolverKind::automatic || pde.solver_plan().is_direct() ||
+                            (pde.is_symmetric() && fine.parts->mesh->mesh().spacing);
+  return keeps_choice ? fine.description.solver : SolverKind::multigrid;
+}
+
 std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_ptr<Device>& solves) {
   const std::shared_ptr<const ModelMesh>& fine_mesh = fine.parts->mesh;
   for (ModelDescription& description : coarser_descriptions(fine.description, fine_mesh->mesh().communicator.size())) {
     const int levels = description.pde.state.order == fine.description.pde.state.order ? 1 : 0;
     if (levels > 0 && !fine_mesh->mesh().coarser) continue;
+    description.solver = solver_below(fine);
     try {
       const std::shared_ptr<const ModelMesh> mesh(fine_mesh, &fine_mesh->coarser(levels));
       auto parts = std::make_shared<Discretization>(description, mesh, solves, Reporter::silent());
