@@ -121,17 +121,22 @@ std::vector<int> group_rows(const std::vector<int>& sorted, const std::vector<st
   return order;
 }
 
+/// Numbered as the cells first use them, so that a kernel's gathers stay close in memory.
 void copy_nodes(const mfem::ParMesh& source, const std::vector<int>& elements, Mesh& mesh) {
-  mesh.nodes.assign(source.GetNV(), Point{});
-  for (int vertex = 0; vertex < source.GetNV(); ++vertex) {
-    std::copy_n(source.GetVertex(vertex), mesh.dimension, mesh.nodes[vertex].begin());
-  }
+  std::vector<std::int32_t> numbers(source.GetNV(), -1);
+  mesh.nodes.reserve(numbers.size());
+  const auto number_of = [&](int vertex) {
+    if (numbers[vertex] >= 0) return numbers[vertex];
+    std::copy_n(source.GetVertex(vertex), mesh.dimension, mesh.nodes.emplace_back().begin());
+    return numbers[vertex] = static_cast<std::int32_t>(mesh.nodes.size()) - 1;
+  };
   for (const CellBlock& block : mesh.blocks) {
     const Element& element = Element::of(block.shape, 1);
     mesh.cell_nodes.add_block(block.count, element.size());
     for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
       const int* vertices = source.GetElement(elements[cell])->GetVertices();
-      std::ranges::transform(element.mfem_numbers(), mesh.cell_nodes[cell].begin(), [&](int i) { return vertices[i]; });
+      std::ranges::transform(element.mfem_numbers(), mesh.cell_nodes[cell].begin(),
+                             [&](int i) { return number_of(vertices[i]); });
     }
   }
 }
