@@ -31,7 +31,7 @@ struct CoarseRun {
 };
 
 struct MapOptions {
-  double rel_tolerance = 1e-9;  ///< Stop once sqrt(gᵀ M⁻¹ g) is this fraction of the reference.
+  double rel_tolerance = 1e-9;  ///< Stop once the stopping norm is this fraction of the reference.
   int max_iterations = 25;
   int gauss_newton_iterations = 5;  ///< At least this many, and more wherever the full Hessian proves indefinite.
   bool multilevel = true;           ///< False for plain Newton-CG.

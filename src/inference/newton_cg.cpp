@@ -126,7 +126,7 @@ class NewtonCg {
 
   void move_to(Iterate iterate) {
     Vector gradient = iterate.gradient();
-    gradient_norm_ = problem_.gradient_norm(gradient);
+    gradient_norm_ = problem_.stopping_norm(gradient);
     gradient_ = std::move(gradient);
     current_ = std::move(iterate);
   }

@@ -64,7 +64,7 @@ class StoppingTest {
  private:
   /// The gradient norm costs a mass solve, so it is taken only at the start and when CG is about to stop.
   void convert_final_norm(const Vector& residual, double norm) {
-    final_ = forcing_.final_norm * norm / problem_->gradient_norm(residual);
+    final_ = forcing_.final_norm * norm / problem_->stopping_norm(residual);
   }
 
   const InverseProblem* problem_;

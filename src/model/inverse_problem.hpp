@@ -62,6 +62,8 @@ class InverseProblem {
   [[nodiscard]] virtual Vector apply_mass(const Vector& v) const = 0;
   [[nodiscard]] virtual Vector solve_mass(const Vector& g) const = 0;
   [[nodiscard]] double gradient_norm(const Vector& g) const { return std::sqrt(dot(g, solve_mass(g))); }
+  /// What an optimiser reduces.
+  [[nodiscard]] virtual double stopping_norm(const Vector& g) const { return gradient_norm(g); }
 };
 
 /// A cheaper approximation of a problem, in a list that runs from the finest of them to the coarsest.

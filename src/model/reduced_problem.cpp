@@ -136,6 +136,14 @@ class ReducedProblem final : public InverseProblem {
     const ParameterSpace& space = data_->discretization->parameters;
     return space.transform(v, [&](std::size_t i, const Vector& part) { return space[i].mass().multiply(part); });
   }
+  /// Unless the unknowns are one field, they may differ in their units, which only the prior can weigh.
+  [[nodiscard]] double stopping_norm(const Vector& g) const override {
+    const ParameterSpace& parameters = data_->discretization->parameters;
+    const ParameterDescription& first = parameters[0].description();
+    const bool is_one_field =
+        parameters.size() == 1 && !first.regions && first.prior.kind != PriorDescription::Kind::dense;
+    return is_one_field ? gradient_norm(g) : std::sqrt(prior().variance(g));
+  }
   [[nodiscard]] Vector solve_mass(const Vector& g) const override {
     return data_->discretization->parameters.solve_mass(g);
   }

@@ -145,6 +145,37 @@ def test_a_joint_inversion_reports_each_parameter(tmp_path):
     assert {f"sensor_fit/{name}.csv" for name in ("points", "wells", "zones", "outflow")} <= together.files
 
 
+UNITS = """
+[mesh]
+box = { cells = [4, 4] }
+[state.u]
+[parameter]
+a.space = "constant"
+E.space = "constant"
+[pde]
+residual = "(E/unit_E*u - 1)*test(u)"
+[prior]
+a = { mean = "unit_a", std = "unit_a/2" }
+E = { mean = "unit_E", std = "unit_E/2" }
+[data]
+observe = ["a/unit_a", "u"]
+average = "region"
+on = "all"
+value = [1.5, 2]
+noise_std = 0.01
+[map]
+"""
+
+
+def test_the_map_point_does_not_depend_on_the_parameters_units(tmp_path):
+    def scaled_values(a, e):
+        found = Run(write_problem(tmp_path, UNITS), tmp_path / "out", f"pde.define={{unit_a={a},unit_E={e}}}").summary
+        return [found["parameters"][name]["values"][0]["map"] / unit for name, unit in (("a", a), ("E", e))]
+
+    assert scaled_values(1, 1) == pytest.approx([1.5, 0.5], rel=1e-3)
+    assert scaled_values(1e-12, 2e11) == pytest.approx(scaled_values(1, 1), rel=1e-8)
+
+
 DIRECT_READINGS = """
 [mesh]
 box = { cells = [4, 2] }
