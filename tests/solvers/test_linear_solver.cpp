@@ -91,7 +91,8 @@ TEST_CASE("CG meets its tolerance on the true error, also where it stops on a fo
   for (const auto& mesh : {box(2, 32), box(3, 8), unstructured(2, 1), unstructured(3, 0)}) {
     System system = held(mesh, 2, diffusion);
     const auto energy = [&](const Vector& x) { return dot(x, testing::product(system.stored, x)); };
-    for (double tolerance = 1e-2; tolerance > 1e-12; tolerance /= 3) {
+    for (int step = 0; step < 21; ++step) {
+      const double tolerance = 1e-2 / std::pow(3, step);
       Vector error = system.solver.solve(testing::product(system.stored, system.solution), {.tolerance = tolerance});
       error.add(-1, system.solution);
       // The preconditioned residual measures the error only as well as the cycle inverts the operator.
