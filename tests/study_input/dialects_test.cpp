@@ -57,7 +57,7 @@ class DialectWriter {
 
 struct Sample {
   int dimension = 0, components = 0;
-  Observations expected;
+  SensorRows expected;
   std::string bytes;
 };
 
@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(ScratchFolder, "a table written in a random dialect reads back
     const Sample sample = random_sample(random);
     INFO("seed ", seed, "\n", replaced(sample.bytes, std::string(1, '\0'), ""));
     write("data.csv", sample.bytes);
-    Observations found;
+    SensorRows found;
     REQUIRE_NOTHROW(found = read_observations("data.csv", sample.dimension, sample.components));
     REQUIRE(found.sensors.points == sample.expected.sensors.points);
     REQUIRE(found.sensors.origins == sample.expected.sensors.origins);
@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(ScratchFolder, "a damaged table gives finite readings or an er
     const Sample sample = random_sample(random);
     write("data.csv", random.damaged(sample.bytes));
     try {
-      const Observations found = read_observations("data.csv", sample.dimension, sample.components);
+      const SensorRows found = read_observations("data.csv", sample.dimension, sample.components);
       REQUIRE(found.values.size() == found.sensors.points.size() * sample.components);
       REQUIRE(std::ranges::none_of(found.values, [](double value) { return std::isinf(value); }));
       REQUIRE(std::ranges::count_if(found.values, [](double value) { return std::isnan(value); }) <= found.skipped);

@@ -10,14 +10,14 @@ namespace {
 using namespace std::string_literals;
 using Strings = std::vector<std::string>;
 
-Observations read(std::string_view bytes, int dimension = 2, int components = 1) {
+SensorRows read(std::string_view bytes, int dimension = 2, int components = 1) {
   const ScratchFolder folder;
   folder.write("data.csv", bytes);
   return read_observations("data.csv", dimension, components);
 }
 
 TEST_CASE("a plain file gives its points, values and lines, and no notes") {
-  const Observations found = read("x,y,z,value_0,value_1\n1,2,3,4,5\n\n-0.1,2e-3,.5,6.,+7\n", 3, 2);
+  const SensorRows found = read("x,y,z,value_0,value_1\n1,2,3,4,5\n\n-0.1,2e-3,.5,6.,+7\n", 3, 2);
   CHECK(found.sensors.points == std::vector<Point>{{1, 2, 3}, {-0.1, 2e-3, 0.5}});
   CHECK(found.values == std::vector<double>{4, 5, 6, 7});
   CHECK(found.sensors.origins == Strings{"data.csv:2", "data.csv:4"});
@@ -58,7 +58,7 @@ TEST_CASE("every way of saving one table gives the same numbers") {
   };
   for (const std::string& file : files) {
     CAPTURE(file);
-    Observations found;
+    SensorRows found;
     CHECK_NOTHROW(found = read(file));
     CHECK(found.sensors.points == std::vector<Point>{{0.5, 0.25, 0}, {2, 3, 0}});
     CHECK(found.values == std::vector<double>{-1.5, 1234.5});
@@ -76,7 +76,7 @@ TEST_CASE("a mark before three digits is settled by the other numbers") {
 }
 
 TEST_CASE("what is skipped or assumed is noted") {
-  const Observations found =
+  const SensorRows found =
       read("Wells\nvalue (m),x,y,note\n1,1,1,a\n,2,2,b\nNA,3,3,c\n#N/A,4,4,d\nNaN,,,e\n# 5,5,5,f\n-9999,6,6,g\nEnd\n");
   CHECK(found.values == std::vector<double>{1, -9999});
   CHECK(found.sensors.origins == Strings{"data.csv:3", "data.csv:9"});
@@ -87,7 +87,7 @@ TEST_CASE("what is skipped or assumed is noted") {
                 "data.csv:2: columns that are not used: \"note\"", "data.csv:2: units are not converted: \"value (m)\"",
                 "data.csv:9: -9999 is taken as a reading; if it stands for a missing one, leave such cells empty"});
 
-  const Observations vectors = read("x,y,Value 1,VALUE0\n1,1,2,\n2,2,4,3\n", 2, 2);
+  const SensorRows vectors = read("x,y,Value 1,VALUE0\n1,1,2,\n2,2,4,3\n", 2, 2);
   REQUIRE(vectors.values.size() == 4);
   CHECK(std::isnan(vectors.values[0]));
   CHECK(std::vector(vectors.values.begin() + 1, vectors.values.end()) == std::vector<double>{2, 3, 4});

@@ -87,7 +87,7 @@ class SetReader {
     }
   }
 
-  Observations read_file(const Setting& file, int value_count) {
+  SensorRows read_file(const Setting& file, int value_count) {
     const TableLayout layout{
         .titles = read_column_titles(table_.find("columns"),
                                      {"x", "y", "z", "x_end", "y_end", "z_end", "value", "noise_std", "name"}),
@@ -96,8 +96,7 @@ class SetReader {
       if (layout.has_ends || !column.ends_with("_end")) continue;
       table_.at("columns").fail(column + " is the end of a borehole; add average = \"borehole\", or take it out");
     }
-    Observations rows =
-        read_observations(read_path(file, problem_), problem_.model.mesh.dimension, value_count, layout);
+    SensorRows rows = read_observations(read_path(file, problem_), problem_.model.mesh.dimension, value_count, layout);
     problem_.notes.insert(problem_.notes.end(), rows.notes.begin(), rows.notes.end());
     sensors_.places = std::move(rows.sensors);
     sensors_.ends = std::move(rows.ends);
@@ -130,7 +129,7 @@ class SetReader {
     const Setting file = table_.at("file", "name a CSV file of readings, or ask for data.synthetic");
     const std::vector<double> common =
         table_.find("noise_std") ? common_noise() : std::vector<double>(components(), NAN);
-    const Observations rows = read_file(file, components());
+    const SensorRows rows = read_file(file, components());
     if (rows.noise_std.empty()) {
       static_cast<void>(
           table_.at("noise_std", "give the standard deviation of a reading's error, here or in a column"));

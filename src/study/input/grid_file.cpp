@@ -83,7 +83,7 @@ Grid read_grid_table(const std::filesystem::path& path, int dimension, const Col
     const csv::Table table(path, {title_of("x", titles), title_of("y", titles)});
     if (!table.find_column("z")) dimension = 2;
   }
-  const Observations rows = read_observations(path, dimension, 1, {.titles = titles});
+  const SensorRows rows = read_observations(path, dimension, 1, {.titles = titles});
   notes.insert(notes.end(), rows.notes.begin(), rows.notes.end());
   const std::vector<Point>& points = rows.sensors.points;
   Grid grid;

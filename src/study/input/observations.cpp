@@ -52,7 +52,7 @@ void note_unused_parts(const csv::Table& table, std::span<const std::size_t> use
 }
 
 /// Loggers write these for "no data", but each is a possible reading too, so it is kept.
-void note_placeholder(Observations& observations, int components) {
+void note_placeholder(SensorRows& observations, int components) {
   const auto found = std::ranges::find_if(observations.values, [](double value) {
     return value == -999 || value == -999.25 || value == -9999 || value == -99999;
   });
@@ -159,7 +159,7 @@ double noise_in_row(const NamedColumns& columns, std::size_t row, int component,
 }
 
 void add_place(const NamedColumns& columns, std::size_t row, int dimension, const TableLayout& layout,
-               Observations& result) {
+               SensorRows& result) {
   Point start{}, end{};
   for (int axis = 0; axis < dimension; ++axis) {
     const std::string end_name = axis_columns[axis] + "_end";
@@ -194,8 +194,8 @@ ColumnTitles read_column_titles(const std::optional<Setting>& columns, const Nam
   return titles;
 }
 
-Observations read_observations(const std::filesystem::path& path, int dimension, int components,
-                               const TableLayout& layout) {
+SensorRows read_observations(const std::filesystem::path& path, int dimension, int components,
+                             const TableLayout& layout) {
   std::vector<std::string> required(axis_columns.begin(), axis_columns.begin() + dimension);
   for (int i = 0; i < components; ++i) required.push_back(component_name("value", i, components));
   required.insert(required.end(), layout.constants.begin(), layout.constants.end());
@@ -213,7 +213,7 @@ Observations read_observations(const std::filesystem::path& path, int dimension,
   }
   const std::optional<std::size_t> label = columns.find("name");
 
-  Observations result;
+  SensorRows result;
   result.notes = table.notes();
   std::optional<std::size_t> first_gap;
   for (std::size_t row = 0; row < table.row_count(); ++row) {

@@ -24,7 +24,7 @@ struct TableLayout {
   std::vector<std::string> constants{};  ///< further columns that need a number in every row
 };
 
-struct Observations {
+struct SensorRows {
   PointSet sensors;  ///< In the order of the file. An origin is "file:line".
   std::vector<Point> ends;
   std::vector<std::string> labels;  ///< from the column `name`, if there is one
@@ -37,7 +37,7 @@ struct Observations {
 
 /// Reads a CSV file with the columns x, y, [z,] and value, or value_0, value_1, ... for several components, or none for
 /// no component. Throws InputError.
-Observations read_observations(const std::filesystem::path& path, int dimension, int components,
-                               const TableLayout& layout = {});
+SensorRows read_observations(const std::filesystem::path& path, int dimension, int components,
+                             const TableLayout& layout = {});
 
 }  // namespace infem

@@ -87,7 +87,7 @@ PointSources read_point_term(const Setting& term, ProblemFile& problem) {
       if (!column.is_text()) column.fail_expecting("the title of a column");
       layout.constants.push_back(column.key());
     }
-    Observations rows = read_observations(read_path(*file, problem), scope.dimension, 0, layout);
+    SensorRows rows = read_observations(read_path(*file, problem), scope.dimension, 0, layout);
     problem.notes.insert(problem.notes.end(), rows.notes.begin(), rows.notes.end());
     sources = {std::move(rows.sensors), std::move(rows.constants), {}};
     scope.constants = layout.constants;
