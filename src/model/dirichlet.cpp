@@ -65,12 +65,12 @@ std::vector<CellNode> pinned_node(const Space& space, const DirichletCondition& 
   return nodes;
 }
 
-/// Puts the mean of the numbers in `from` of the same component wherever `values` has none.
-void fill_with_means(const Space& space, const std::vector<double>& from, std::vector<double>& values) {
+/// Puts the mean of the numbers of the same component wherever `values` has none.
+void fill_with_means(const Space& space, std::vector<double>& values) {
   std::vector<double> sums(space.components, 0.0), counts(space.components, 0.0);
   for (std::int32_t dof = 0; dof < space.map->owned(); ++dof) {
-    if (std::isnan(from[dof])) continue;
-    sums[space.component_of_owned(dof)] += from[dof];
+    if (std::isnan(values[dof])) continue;
+    sums[space.component_of_owned(dof)] += values[dof];
     ++counts[space.component_of_owned(dof)];
   }
   space.mesh->communicator.sum_in_place(sums);
@@ -185,7 +185,7 @@ const Vector& Dirichlet::start(const FieldValues& at) const {
   }
   if (moves())
     std::ranges::transform(given_, jump(Vector(space_->layout()), at).to_host(), given_.begin(), std::plus());
-  fill_with_means(space_->space(), given_, given_);
+  fill_with_means(space_->space(), given_);
   return start_ = Vector::from_host(space_->layout(), std::exchange(given_, {}));
 }
 

@@ -44,7 +44,8 @@ class SetReader {
     if (sensors_.kind == Kind::region || sensors_.kind == Kind::boundary) {
       read_parts();
     } else {
-      refuse({"on", "value"}, R"(this goes with average = "region" or "boundary"; readings at points are in a file)");
+      table_.refuse({"on", "value"},
+                    R"(this goes with average = "region" or "boundary"; readings at points are in a file)");
       is_synthetic() ? read_synthetic_places(sensor_key) : read_measured();
       if (const auto snap = table_.find("snap")) sensors_.places.snap = snap->positive();
     }
@@ -66,12 +67,6 @@ class SetReader {
     for (const Setting& entry : noise.list(components(), "numbers, one for each component"))
       values.push_back(entry.positive());
     return values;
-  }
-
-  void refuse(const Names& keys, const char* reason) const {
-    for (const std::string& key : keys) {
-      if (const auto setting = table_.find(key)) setting->fail(reason);
-    }
   }
 
   void read_synthetic_noise() {
@@ -120,7 +115,7 @@ class SetReader {
       return;
     }
     if (sensors_.kind == SensorSet::Kind::borehole) points.fail_expecting("a file with the ends of the boreholes");
-    refuse({"columns"}, "this goes with a file, and there is none");
+    table_.refuse({"columns"}, "this goes with a file, and there is none");
     sensors_.places.points = problem_.model.mesh.random_points(points.integer(1, max_synthetic_points), key);
     sensors_.places.origins.assign(sensors_.places.points.size(), points.origin());
   }
@@ -163,14 +158,14 @@ class SetReader {
   }
 
   void read_parts() {
-    refuse({"file", "columns", "snap"}, "a mean over a region or a boundary has its readings in `value`");
+    table_.refuse({"file", "columns", "snap"}, "a mean over a region or a boundary has its readings in `value`");
     if (const auto points = synthetic("points")) points->fail("a mean over a region or a boundary has no points");
     const Parts parts = sensors_.kind == SensorSet::Kind::region ? Parts::cells : Parts::outer_faces;
     for (const GivenName& name : read_part_names(table_.at("on", "name what each mean is taken over"))) {
       sensors_.parts.push_back(select_named({name}, parts, problem_));
       set_.labels.push_back(name.name);
     }
-    if (is_synthetic()) return refuse({"value"}, "data are either all measured or all synthetic");
+    if (is_synthetic()) return table_.refuse({"value"}, "data are either all measured or all synthetic");
     auto& readings = std::get<Readings>(problem_.data);
     std::ranges::copy(read_numbers(table_.at("value", "give the readings"), &Setting::real),
                       std::back_inserter(readings.values));

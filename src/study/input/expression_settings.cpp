@@ -68,10 +68,8 @@ Definition read_source(const Setting& setting, ProblemFile& problem) {
 
 FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem, Unknowns allowed) {
   const form::Tensor value = form::parse(read_source(setting, problem), problem.scope);
-  if (allowed != Unknowns::all) {
-    refuse_unknowns(value, problem.scope, allowed == Unknowns::none ? nullptr : &problem.model.pde.state.name,
-                    setting.origin());
-  }
+  refuse_unknowns(value, problem.scope, allowed == Unknowns::none ? nullptr : &problem.model.pde.state.name,
+                  setting.origin());
   return with_components(value, components, setting.origin());
 }
 

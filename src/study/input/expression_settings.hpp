@@ -12,7 +12,7 @@ namespace infem {
 form::Scope::Definition read_source(const Setting& setting, ProblemFile& problem);
 
 /// Which of the unknown fields an expression may hold.
-enum class Unknowns : std::uint8_t { none, parameters, all };
+enum class Unknowns : std::uint8_t { none, parameters };
 
 /// For several components the number 0 stands for the zero vector.
 FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem,

@@ -74,16 +74,11 @@ Partition read_regions(const SettingsTable& table, const ProblemFile& problem) {
 
 void read_place(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
   const SpaceKind kind = space_kind(table);
-  const auto refuse = [&](const char* key, const char* reason) {
-    if (const auto setting = table.find(key)) setting->fail(reason);
-  };
-  if (kind != SpaceKind::regions) refuse("regions", "this goes with space = \"regions\"");
-  if (kind != SpaceKind::continuous) {
-    for (const char* key : {"on", "where"}) refuse(key, "only an H1 field can live on faces alone");
-  }
+  if (kind != SpaceKind::regions) table.refuse({"regions"}, "this goes with space = \"regions\"");
+  if (kind != SpaceKind::continuous) table.refuse({"on", "where"}, "only an H1 field can live on faces alone");
   if (kind == SpaceKind::constant) parameter.regions = {{rest_of_cells}, {}, parameter.origin};
   if (kind == SpaceKind::regions) parameter.regions = read_regions(table, problem);
-  if (parameter.regions) refuse("coarsen", "only a field can live on a coarser mesh");
+  if (parameter.regions) table.refuse({"coarsen"}, "only a field can live on a coarser mesh");
   if (table.find("on") || table.find("where")) parameter.faces = read_selection(table, Parts::outer_faces, problem);
   if (const auto coarsen = table.find("coarsen")) {
     parameter.coarsen = coarsen->integer(0, 20);

@@ -59,9 +59,7 @@ void read_known_tables(const std::optional<Setting>& known, ProblemFile& problem
     const SettingsTable table = entry.table({"array", "grid", "columns", "interpolation"});
     KnownField field{entry.key(), entry.origin(), {}};
     if (const auto array = table.find("array")) {
-      for (const char* key : {"grid", "columns", "interpolation"}) {
-        if (const auto other = table.find(key)) other->fail("this is for a grid, but `array` is given too");
-      }
+      table.refuse({"grid", "columns", "interpolation"}, "this is for a grid, but `array` is given too");
       read_array(*array, problem.model.mesh, field);
     } else {
       field.source = read_on_grid(table, problem);

@@ -38,12 +38,6 @@ Setting prior_of(const std::string& name, const Setting& prior, const std::vecto
   return *own;
 }
 
-void refuse_keys(const SettingsTable& table, const Names& keys, const std::string& reason) {
-  for (const std::string& key : keys) {
-    if (const auto setting = table.find(key)) setting->fail(reason);
-  }
-}
-
 /// One that varies is checked on the mesh.
 Expr read_positive(const Setting& setting, ProblemFile& problem) {
   if (setting.is_number()) return setting.positive();
@@ -148,9 +142,8 @@ void read_elliptic(const SettingsTable& table, ParameterDescription& parameter, 
     table.at("kind").fail(
         fmt::format(R"(this prior is for H1 fields; {} takes "independent" or "dense")", parameter.name));
   }
-  refuse_keys(table, {"covariance", "covariance_file"}, "this goes with kind = \"dense\"");
-  if (parameter.faces)
-    refuse_keys(table, {"anisotropy"}, "the prior of a field on faces is the same in all directions");
+  table.refuse({"covariance", "covariance_file"}, "this goes with kind = \"dense\"");
+  if (parameter.faces) table.refuse({"anisotropy"}, "the prior of a field on faces is the same in all directions");
   if (const auto scale = table.find("std") ? table.find("std") : table.find("correlation_length")) {
     read_scales(table, *scale, parameter, problem);
   } else {
@@ -167,9 +160,9 @@ void read_elliptic(const SettingsTable& table, ParameterDescription& parameter, 
 
 void read_dense(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
   PriorDescription& prior = parameter.prior;
-  refuse_keys(table, {"std"}, "the dense prior takes only `mean` and a covariance");
+  table.refuse({"std"}, "the dense prior takes only `mean` and a covariance");
   if (const auto file = table.find("covariance_file")) {
-    refuse_keys(table, {"covariance"}, "covariance_file is given too; keep one of them");
+    table.refuse({"covariance"}, "covariance_file is given too; keep one of them");
     prior.covariance = read_symmetric_matrix(read_path(*file, problem));
     return;
   }
@@ -216,12 +209,12 @@ void read_prior(const SettingsTable& table, ParameterDescription& parameter, Pro
   if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
     read_elliptic(table, parameter, problem);
   } else {
-    refuse_keys(table, {"gamma", "delta", "anisotropy", "correlation_length", "robin"},
-                "this is for the bilaplacian or the laplacian prior of an H1 field");
+    table.refuse({"gamma", "delta", "anisotropy", "correlation_length", "robin"},
+                 "this is for the bilaplacian or the laplacian prior of an H1 field");
   }
   if (prior.kind == Kind::dense) read_dense(table, parameter, problem);
   if (prior.kind == Kind::independent) {
-    refuse_keys(table, {"covariance", "covariance_file"}, "this goes with kind = \"dense\"");
+    table.refuse({"covariance", "covariance_file"}, "this goes with kind = \"dense\"");
     const Setting std = table.at("std", "give the standard deviation of each unknown");
     if (std.is_number()) static_cast<void>(std.positive());
     prior.std = read_value(std);

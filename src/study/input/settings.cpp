@@ -159,6 +159,12 @@ std::optional<Setting> SettingsTable::find(std::string_view key) const {
   return Setting(*found, self_.path_of(key));
 }
 
+void SettingsTable::refuse(const Names& keys, const std::string& reason) const {
+  for (const std::string& key : keys) {
+    if (const auto setting = find(key)) setting->fail(reason);
+  }
+}
+
 Setting SettingsTable::at(std::string_view key, std::string_view advice) const {
   if (auto found = find(key)) return std::move(*found);
   throw InputError(fmt::format("{}: {} is missing{}{}", self_.value_->place, self_.path_of(key),

@@ -80,6 +80,8 @@ class SettingsTable {
   [[nodiscard]] std::optional<Setting> find(std::string_view key) const;
   /// `advice` ends the message if the key is missing.
   [[nodiscard]] Setting at(std::string_view key, std::string_view advice = "") const;
+  /// Fails with `reason` at the first of `keys` that is given.
+  void refuse(const Names& keys, const std::string& reason) const;
 
  private:
   friend class Setting;
