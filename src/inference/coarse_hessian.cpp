@@ -72,7 +72,7 @@ void CoarseHessian::refine(const CoarseLevel& level, const InverseProblem& finer
   for (int foretold_rows = 0; row < rank && foretold_rows < enough_foretold_rows; ++row) {
     std::vector<double> unit(rank, 0.0);
     unit[row] = 1;
-    const std::vector<double> exact = project(finer.prior().apply_covariance(combine(unit)));
+    const std::vector<double> exact = project(finer.prior().apply_covariance(combine(unit), full_accuracy));
     const Eigen::VectorXd found =
         (Eigen::Map<const Eigen::VectorXd>(exact.data(), rank) - gram.col(row)).tail(rank - row);
     auto last = change.col(row).tail(rank - row);
@@ -108,7 +108,7 @@ std::vector<double> CoarseHessian::project(const Vector& v) const {
 
 Preconditioned CoarseHessian::solve(const Vector& residual) const {
   const Prior& prior = problem_->prior();
-  Preconditioned result{prior.apply_covariance(residual), residual};
+  Preconditioned result{prior.apply_covariance(residual, full_accuracy), residual};
   if (factors_.empty()) return result;
   std::vector<double> weights = project(result.primal);
   const auto rank = std::ssize(weights);
@@ -117,7 +117,7 @@ Preconditioned CoarseHessian::solve(const Vector& residual) const {
   cholesky.triangularView<Eigen::Lower>().solveInPlace(dense);
   cholesky.transpose().triangularView<Eigen::Upper>().solveInPlace(dense);
   result.precision_product.add(-1, combine(weights));
-  result.primal = prior.apply_covariance(result.precision_product);
+  result.primal = prior.apply_covariance(result.precision_product, full_accuracy);
   return result;
 }
 

@@ -48,7 +48,7 @@ class Eigensolver {
         rank_(static_cast<int>(std::min<std::int64_t>(options.rank.value_or(EigenOptions::max_threshold_rank), dofs_))),
         threshold_(options.rank ? 0 : options.threshold) {
     if (uses_sensitivities(options, static_cast<double>(problem.data_count()), static_cast<double>(dofs_))) {
-      sensitivities_ = point.sensitivities(first_action_tolerance);
+      sensitivities_ = point.sensitivities(0, problem.data_count(), first_action_tolerance);
     }
   }
 

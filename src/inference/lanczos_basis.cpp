@@ -59,7 +59,7 @@ std::vector<double> LanczosBasis::absorb(Vector dual) {
   as_dense(coordinates) += as_dense(correction);
   if (size() == dual.global_size()) return coordinates;
 
-  Vector vector = prior_->apply_covariance(dual);
+  Vector vector = prior_->apply_covariance(dual, full_accuracy);
   const double length = std::sqrt(std::max(0.0, dot(vector, dual)));
   constexpr double dependent = 1e-11;
   if (length <= dependent * as_dense(coordinates).norm()) return coordinates;

@@ -89,7 +89,7 @@ double NewtonSystem::action_tolerance(double reduction_left) const {
 
 Preconditioned NewtonSystem::precondition(const Vector& residual) const {
   if (has_coarse()) return (*coarse_)->solve(residual);
-  return {problem_->prior().apply_covariance(residual), residual};
+  return {problem_->prior().apply_covariance(residual, full_accuracy), residual};
 }
 
 double NewtonSystem::residual_norm(const Vector& residual) const {

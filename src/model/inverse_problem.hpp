@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "device/vector.hpp"
@@ -12,6 +13,18 @@
 // dual, so a plain `dot` of one with the other is the pairing. Every method that computes is collective.
 namespace infem {
 
+/// The relative tolerance of a solve that is as exact as it gets.
+constexpr double full_accuracy = 1e-12;
+
+/// `compute` of each item.
+template <class Items, class Compute>
+auto one_by_one(const Items& items, const Compute& compute) {
+  std::vector<decltype(compute(items.front()))> results;
+  results.reserve(items.size());
+  for (const auto& item : items) results.push_back(compute(item));
+  return results;
+}
+
 /// The Gaussian N(mean, R⁻¹).
 class Prior {
  public:
@@ -19,12 +32,24 @@ class Prior {
   [[nodiscard]] virtual const Vector& mean() const = 0;
   /// R v. May cost a solve with the mass matrix, so iterations carry it along instead.
   [[nodiscard]] virtual Vector apply_precision(const Vector& v) const = 0;
-  /// R⁻¹ g, to a relative error of about 1e-12.
-  [[nodiscard]] virtual Vector apply_covariance(const Vector& g) const = 0;
+  /// R⁻¹ g, with solves to the relative `tolerance`.
+  [[nodiscard]] virtual Vector apply_covariance(const Vector& g, double tolerance) const = 0;
   /// bᵀ R⁻¹ b, for at most the cost of `apply_covariance`.
   [[nodiscard]] virtual double variance(const Vector& b) const = 0;
   /// A draw from N(0, R⁻¹) that depends on `key` alone, not on ranks, threads or the device.
   [[nodiscard]] virtual Vector sample(std::uint64_t key) const = 0;
+
+  /// The same for several at once. That is cheapest in multiples of `block_width`.
+  [[nodiscard]] virtual int block_width() const { return 1; }
+  [[nodiscard]] virtual std::vector<Vector> apply_covariance_each(std::span<const Vector> gs, double tolerance) const {
+    return one_by_one(gs, [&](const Vector& g) { return apply_covariance(g, tolerance); });
+  }
+  [[nodiscard]] virtual std::vector<double> variance_each(std::span<const Vector> bs) const {
+    return one_by_one(bs, [&](const Vector& b) { return variance(b); });
+  }
+  [[nodiscard]] virtual std::vector<Vector> sample_each(std::span<const std::uint64_t> keys) const {
+    return one_by_one(keys, [&](std::uint64_t key) { return sample(key); });
+  }
 };
 
 enum class HessianKind : std::uint8_t { full, gauss_newton };
@@ -37,12 +62,20 @@ class Linearization {
   [[nodiscard]] virtual double misfit() const = 0;
   /// The first call costs the adjoint solve. Throws SolveError.
   [[nodiscard]] virtual const Vector& misfit_gradient() const = 0;
-  /// Costs two incremental solves, each to the relative `tolerance` (1e-12 is as exact as it gets). Throws SolveError.
+  /// Costs two incremental solves, each to the relative `tolerance`. Throws SolveError.
   [[nodiscard]] virtual Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
                                                     double tolerance) const = 0;
-  /// The gradient of each predicted reading over its noise: the Gauss-Newton Hessian is the sum of their outer
-  /// products. Each costs one adjoint solve. Throws SolveError.
-  [[nodiscard]] virtual std::vector<Vector> sensitivities(double tolerance) const = 0;
+  /// The same for several at once. That is cheapest in multiples of `block_width`.
+  [[nodiscard]] virtual int block_width() const { return 1; }
+  [[nodiscard]] virtual std::vector<Vector> apply_misfit_hessian_each(std::span<const Vector> directions,
+                                                                      HessianKind kind, double tolerance) const {
+    return one_by_one(directions, [&](const Vector& v) { return apply_misfit_hessian(v, kind, tolerance); });
+  }
+  /// The gradients of `count` predicted readings over their noise, from number `first` of the problem's `data_count`
+  /// on. The Gauss-Newton Hessian is the sum of the outer products of all. Each costs one adjoint solve. Throws
+  /// SolveError.
+  [[nodiscard]] virtual std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
+                                                          double tolerance) const = 0;
 };
 
 class InverseProblem {

@@ -81,11 +81,12 @@ class PdeLinearization final : public Linearization {
     return model().parameters.take(loads);
   }
 
-  [[nodiscard]] std::vector<Vector> sensitivities(double tolerance) const override {
+  [[nodiscard]] std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
+                                                  double tolerance) const override {
     const auto& [values, noise_std] = data_->readings;
     std::vector<Vector> gradients;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (std::isnan(values[i])) continue;
+    for (std::size_t i = 0; i < values.size() && std::ssize(gradients) < count; ++i) {
+      if (std::isnan(values[i]) || first-- > 0) continue;
       std::vector<double> weights(values.size(), 0.0);
       weights[i] = 1 / noise_std[i];
       Loads loads;

@@ -94,9 +94,10 @@ class DenseProblem::Point : public Linearization {
     if (hessian.size() == 0) hessian = problem_.misfit_hessian(m_, kind);
     return problem_.prior_.spread(perturbed(hessian * dense(direction), problem_.faults.action_error * tolerance));
   }
-  [[nodiscard]] std::vector<Vector> sensitivities(double /*tolerance*/) const override {
+  [[nodiscard]] std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
+                                                  double /*tolerance*/) const override {
     fail_in(problem_.faults.hessian_fails);
-    const MatrixXd jacobian = problem_.jacobian(m_);
+    const MatrixXd jacobian = problem_.jacobian(m_).middleRows(first, count);
     std::vector<Vector> rows;
     for (const auto& row : jacobian.rowwise()) rows.push_back(problem_.prior_.spread(row.transpose()));
     problem_.usage.sensitivities += static_cast<int>(rows.size());

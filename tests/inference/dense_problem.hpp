@@ -31,8 +31,10 @@ class DensePrior : public Prior {
 
   [[nodiscard]] const Vector& mean() const override { return mean_; }
   [[nodiscard]] Vector apply_precision(const Vector& v) const override;
-  [[nodiscard]] Vector apply_covariance(const Vector& g) const override { return spread(covariance * dense(g)); }
-  [[nodiscard]] double variance(const Vector& b) const override { return dot(b, apply_covariance(b)); }
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double /*tolerance*/) const override {
+    return spread(covariance * dense(g));
+  }
+  [[nodiscard]] double variance(const Vector& b) const override { return dot(b, apply_covariance(b, 0)); }
   [[nodiscard]] Vector sample(std::uint64_t key) const override;
 
   VectorXd mass;

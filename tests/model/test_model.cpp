@@ -93,8 +93,9 @@ TEST_CASE("samples of the prior have its variance, and its precision inverts its
     const std::vector<Probe> probes = model.parameter_probes({{{0.3, 0.4, 0}, {0.45, 0.25, 0}}, {"a", "b"}});
     Vector difference = probes[0].functional;  // its variance depends on the anisotropy
     difference.add(-1, probes[1].functional);
-    CHECK(testing::relative_difference(model.prior().apply_precision(model.prior().apply_covariance(difference)),
-                                       difference) < 1e-10);
+    CHECK(testing::relative_difference(
+              model.prior().apply_precision(model.prior().apply_covariance(difference, full_accuracy)), difference) <
+          1e-10);
     for (const Vector& functional : {probes[0].functional, difference}) {
       constexpr int count = 4000;
       double sum = 0;

@@ -14,7 +14,7 @@ class DiagonalOperator final : public DefiniteOperator {
     inverse_.device().invert_entries(inverse_.owned());
   }
   [[nodiscard]] Vector multiply(const Vector& v) const override { return product(diagonal_, v); }
-  [[nodiscard]] Vector solve(const Vector& g) const override { return product(inverse_, g); }
+  [[nodiscard]] Vector solve(const Vector& g, double /*tolerance*/) const override { return product(inverse_, g); }
 
  private:
   static Vector product(const Vector& a, const Vector& b) {
@@ -34,7 +34,9 @@ class MatrixFreeOperator final : public DefiniteOperator {
     solver_.multiply(v, result);
     return result;
   }
-  [[nodiscard]] Vector solve(const Vector& g) const override { return solver_.solve(g); }
+  [[nodiscard]] Vector solve(const Vector& g, double tolerance) const override {
+    return solver_.solve(g, {.tolerance = tolerance});
+  }
 
  private:
   LinearSolver solver_;
@@ -49,7 +51,7 @@ class FactoredOperator final : public DefiniteOperator {
     matrix_.apply(v, result);
     return result;
   }
-  [[nodiscard]] Vector solve(const Vector& g) const override { return factors_.solve(g, false); }
+  [[nodiscard]] Vector solve(const Vector& g, double /*tolerance*/) const override { return factors_.solve(g, false); }
 
  private:
   SparseMatrix matrix_;

@@ -13,7 +13,9 @@ class DefiniteOperator {
  public:
   virtual ~DefiniteOperator() = default;
   [[nodiscard]] virtual Vector multiply(const Vector& v) const = 0;
-  [[nodiscard]] virtual Vector solve(const Vector& g) const = 0;
+  /// To the relative `tolerance` in the matrix's own norm, or better.
+  [[nodiscard]] virtual Vector solve(const Vector& g, double tolerance) const = 0;
+  [[nodiscard]] Vector solve(const Vector& g) const { return solve(g, SolveOptions().tolerance); }
 };
 
 std::unique_ptr<DefiniteOperator> diagonal_operator(Vector diagonal);

@@ -118,7 +118,7 @@ class DensePrior final : public Prior {
   [[nodiscard]] Vector apply_precision(const Vector& v) const override {
     return order_.distribute(factors_.solve(order_.collect(v)));
   }
-  [[nodiscard]] Vector apply_covariance(const Vector& g) const override {
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double /*tolerance*/) const override {
     return order_.distribute(factors_.times_factor(factors_.times_transpose(order_.collect(g))));
   }
   [[nodiscard]] double variance(const Vector& b) const override {

@@ -185,8 +185,9 @@ class EllipticPrior final : public Prior {
   [[nodiscard]] Vector apply_precision(const Vector& v) const override {
     return squared_ ? elliptic_->multiply(mass_.solve(elliptic_->multiply(v))) : elliptic_->multiply(v);
   }
-  [[nodiscard]] Vector apply_covariance(const Vector& g) const override {
-    return squared_ ? elliptic_->solve(mass_.multiply(elliptic_->solve(g))) : elliptic_->solve(g);
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override {
+    const Vector x = elliptic_->solve(g, tolerance);
+    return squared_ ? elliptic_->solve(mass_.multiply(x), tolerance) : x;
   }
   [[nodiscard]] double variance(const Vector& b) const override {
     const Vector x = elliptic_->solve(b);

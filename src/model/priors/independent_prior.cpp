@@ -29,8 +29,10 @@ class IndependentPrior final : public Prior {
 
   [[nodiscard]] const Vector& mean() const override { return mean_; }
   [[nodiscard]] Vector apply_precision(const Vector& v) const override { return covariance_->solve(v); }
-  [[nodiscard]] Vector apply_covariance(const Vector& g) const override { return covariance_->multiply(g); }
-  [[nodiscard]] double variance(const Vector& b) const override { return dot(b, apply_covariance(b)); }
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double /*tolerance*/) const override {
+    return covariance_->multiply(g);
+  }
+  [[nodiscard]] double variance(const Vector& b) const override { return dot(b, covariance_->multiply(b)); }
   [[nodiscard]] Vector sample(std::uint64_t key) const override {
     if (!keys_) keys_ = block_.keys();
     std::vector<double> values = std_;

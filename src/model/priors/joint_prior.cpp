@@ -22,8 +22,9 @@ class JointPrior final : public Prior {
   [[nodiscard]] Vector apply_precision(const Vector& v) const override {
     return space_.transform(v, [&](std::size_t i, const Vector& part) { return priors_[i]->apply_precision(part); });
   }
-  [[nodiscard]] Vector apply_covariance(const Vector& g) const override {
-    return space_.transform(g, [&](std::size_t i, const Vector& part) { return priors_[i]->apply_covariance(part); });
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override {
+    return space_.transform(
+        g, [&](std::size_t i, const Vector& part) { return priors_[i]->apply_covariance(part, tolerance); });
   }
   [[nodiscard]] double variance(const Vector& b) const override {
     double sum = 0;
