@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 
@@ -22,18 +23,22 @@ int explore_spectrum(LanczosBasis& basis, const Prior& prior, const Linearizatio
   constexpr int starts = 2, enough_small_steps = 3;
   double largest = 0;
   int actions = 0;
-  const auto apply = [&](const Vector& direction) {
-    const double tolerance = actions++ <= starts ? 1e-8 : std::max(1e-12, 0.1 / std::sqrt(1 + largest));
-    return point.apply_misfit_hessian(direction, HessianKind::gauss_newton, tolerance);
+  const auto apply = [&](std::span<const Vector> directions) {
+    const double tolerance = actions <= starts ? 1e-8 : std::max(full_accuracy, 0.1 / std::sqrt(1 + largest));
+    actions += static_cast<int>(directions.size());
+    return point.apply_misfit_hessian_each(directions, HessianKind::gauss_newton, tolerance);
   };
-  for (int i = 0; i < starts; ++i) basis.add_start(apply(prior.sample(random_key(stream, i))));
+  const std::array<std::uint64_t, starts> keys = {random_key(stream, 0), random_key(stream, 1)};
+  basis.add_starts(apply(prior.sample_each(keys)), full_accuracy);
   for (int small_steps = 0;
        small_steps < enough_small_steps && actions < CoarseHessian::max_actions && !basis.is_invariant();) {
-    Vector product = apply(basis.next());
-    const double curvature = dot(basis.next(), product);
-    largest = std::max(largest, curvature);
-    small_steps = curvature < small_curvature ? small_steps + 1 : 0;
-    basis.expand(std::move(product));
+    std::vector<Vector> products = apply(basis.waiting());
+    for (std::size_t i = 0; i < products.size(); ++i) {
+      const double curvature = dot(basis.waiting()[i], products[i]);
+      largest = std::max(largest, curvature);
+      small_steps = curvature < small_curvature ? small_steps + 1 : 0;
+    }
+    basis.expand(std::move(products), full_accuracy);
   }
   return actions;
 }

@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/random.hpp"
 #include "inference/lanczos_basis.hpp"
+#include "inference/misfit_hessian.hpp"
 
 namespace infem {
 namespace {
@@ -40,17 +41,16 @@ class Eigensolver {
   Eigensolver(const InverseProblem& problem, const Linearization& point, const EigenOptions& options,
               Reporter& reporter)
       : prior_(problem.prior()),
-        point_(point),
+        hessian_(uses_sensitivities(options, static_cast<double>(problem.data_count()),
+                                    static_cast<double>(point.parameter().global_size()))
+                     ? MisfitHessian(problem, point, first_action_tolerance)
+                     : MisfitHessian(point, options.hessian)),
         options_(options),
         reporter_(reporter),
         basis_(prior_),
         dofs_(point.parameter().global_size()),
         rank_(static_cast<int>(std::min<std::int64_t>(options.rank.value_or(EigenOptions::max_threshold_rank), dofs_))),
-        threshold_(options.rank ? 0 : options.threshold) {
-    if (uses_sensitivities(options, static_cast<double>(problem.data_count()), static_cast<double>(dofs_))) {
-      sensitivities_ = point.sensitivities(0, problem.data_count(), first_action_tolerance);
-    }
-  }
+        threshold_(options.rank ? 0 : options.threshold) {}
 
   // s random starts reveal at most s copies of an eigenvalue. So while one shows that many, the converged pairs are
   // locked and a new block searches what is orthogonal to them.
@@ -58,7 +58,7 @@ class Eigensolver {
     Assessment state;
     do {
       basis_.lock(state.converged);
-      state = converge_block(std::clamp(starts_, first_block, widest_block));
+      state = converge_block(std::max(std::clamp(starts_, first_block, widest_block), hessian_.block_width()));
     } while (state.done() && may_hide_copies(state));
     reporter_.progress(task, actions_, actions_);
     explain_count(state);
@@ -69,13 +69,15 @@ class Eigensolver {
   Assessment converge_block(int width) {
     const int locked = basis_.size();
     // Starting from H times a draw keeps the null space out, and needs no product with R.
-    for (int i = 0; i < width; ++i) {
-      basis_.add_start(apply(prior_.sample(random_key(random_key(options_.seed, start_stream), starts_++))));
-    }
+    std::vector<std::uint64_t> keys(width);
+    for (std::uint64_t& key : keys) key = random_key(random_key(options_.seed, start_stream), starts_++);
+    basis_.add_starts(apply(prior_.sample_each(keys)), prior_tolerance());
     for (int steps = 0;;) {
       // Assessing costs the cube of the size, so a large basis is assessed less often.
-      for (int i = 0; i <= basis_.size() / 48 && !basis_.is_invariant(); ++i, ++steps)
-        basis_.expand(apply(basis_.next()));
+      for (const int until = steps + basis_.size() / 48; steps <= until && !basis_.is_invariant();) {
+        steps += static_cast<int>(basis_.waiting().size());
+        basis_.expand(apply(basis_.waiting()), prior_tolerance());
+      }
       Assessment state = assess(locked);
       constexpr int least_depth = 3, most_fillings = 20;
       if (basis_.is_invariant() || (state.done() && steps >= least_depth * width)) return state;
@@ -85,15 +87,15 @@ class Eigensolver {
     }
   }
 
-  Vector apply(const Vector& direction) {
+  std::vector<Vector> apply(std::span<const Vector> directions) {
     const int missing = std::max(options_.rank ? rank_ - converged_ : 0, unconverged_);
     reporter_.progress(task, actions_, actions_ + std::max(1 + missing, 16 + missing * 3 / 2 - actions_));
-    ++actions_;
-    if (sensitivities_.empty()) return point_.apply_misfit_hessian(direction, options_.hessian, action_tolerance_);
-    Vector product(direction.layout());
-    add_combinations({&product, 1}, sensitivities_, inner_products(sensitivities_, {&direction, 1}));
-    return product;
+    actions_ += static_cast<int>(directions.size());
+    return hessian_.apply(directions, action_tolerance_);
   }
+
+  /// The norm of R weighs a solve's error more than the norm that the solver reduces.
+  [[nodiscard]] double prior_tolerance() const { return std::max(full_accuracy, 0.01 * action_tolerance_); }
 
   Assessment assess(int locked) {
     Assessment state{.pairs = basis_.ritz_pairs(), .converged = {}};
@@ -127,7 +129,7 @@ class Eigensolver {
   /// An eigenvalue's relative error is at most about the tolerance times sqrt(largest / its own). Until all are found,
   /// the next one may be as small as any that matters.
   void fit_action_tolerance(double smallest_wanted) {
-    action_tolerance_ = std::clamp(1e-4 * std::sqrt(std::min(smallest_wanted, 1.0) / magnitude_), 1e-12, 1e-6);
+    action_tolerance_ = std::clamp(5e-5 * std::sqrt(std::min(smallest_wanted, 1.0) / magnitude_), 1e-12, 1e-6);
   }
 
   /// Values and residuals below this cannot be told from zero, or are nothing beside the prior's eigenvalue of 1.
@@ -229,11 +231,10 @@ class Eigensolver {
   }
 
   const Prior& prior_;
-  const Linearization& point_;
+  MisfitHessian hessian_;
   const EigenOptions& options_;
   Reporter& reporter_;
   LanczosBasis basis_;
-  std::vector<Vector> sensitivities_;
   std::int64_t dofs_;
   int rank_;          // the most pairs to return
   double threshold_;  // 0 when they are asked for by rank

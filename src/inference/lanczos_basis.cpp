@@ -51,29 +51,59 @@ struct LanczosBasis::Projection {
 LanczosBasis::LanczosBasis(const Prior& prior) : prior_(&prior), projection_(std::make_unique<Projection>()) {}
 LanczosBasis::~LanczosBasis() = default;
 
-// Orthogonalising the dual and only then solving with R keeps v and R v consistent however much cancels.
-std::vector<double> LanczosBasis::absorb(Vector dual) {
-  if (!std::isfinite(norm(dual))) throw SolveError("a Hessian action is not finite");
-  std::vector<double> coordinates = remove_components({&dual, 1}, precision_vectors_, vectors_);
-  std::vector<double> correction = remove_components({&dual, 1}, precision_vectors_, vectors_);
-  as_dense(coordinates) += as_dense(correction);
-  if (size() == dual.global_size()) return coordinates;
+void LanczosBasis::orthogonalize(std::span<Vector> duals, std::span<std::vector<double>> coordinates) const {
+  for (int pass = 0; pass < 2; ++pass) {
+    const std::vector<double> components = remove_components(duals, precision_vectors_, vectors_);
+    for (std::size_t i = 0; i < components.size(); ++i)
+      coordinates[i % duals.size()][i / duals.size()] += components[i];
+  }
+}
 
-  Vector vector = prior_->apply_covariance(dual, full_accuracy);
-  const double length = std::sqrt(std::max(0.0, dot(vector, dual)));
-  constexpr double dependent = 1e-11;
-  if (length <= dependent * as_dense(coordinates).norm()) return coordinates;
-  vectors_.emplace_back(std::move(vector)).scale(1 / length);
-  precision_vectors_.emplace_back(std::move(dual)).scale(1 / length);
-  coordinates.push_back(length);
+// Orthogonalising a dual and only then solving with R keeps v and R v consistent however much cancels. Within a block
+// the solves come first, so one is repeated where much cancels there.
+std::vector<std::vector<double>> LanczosBasis::absorb(std::vector<Vector> duals, double tolerance) {
+  constexpr double harmless_cancellation = 0.02, dependent = 1e-11;
+  const int old_size = size();
+  std::vector coordinates(duals.size(), std::vector<double>(old_size + duals.size(), 0.0));
+  orthogonalize(duals, coordinates);
+  for (const Vector& dual : duals) {
+    if (!std::isfinite(norm(dual))) throw SolveError("a Hessian action is not finite");
+  }
+  std::vector<Vector> primals = prior_->apply_covariance_each(duals, tolerance);
+  for (std::size_t i = 0; i < duals.size(); ++i) {
+    Vector &dual = duals[i], &primal = primals[i];
+    const auto measure = [&] { return std::sqrt(std::max(0.0, dot(primal, dual))); };
+    double length = measure();
+    if (size() > old_size) {
+      const auto added = std::span(vectors_).subspan(old_size);
+      std::vector<double> shares =
+          remove_components({&dual, 1}, std::span(precision_vectors_).subspan(old_size), added);
+      std::ranges::copy(shares, coordinates[i].begin() + old_size);
+      as_dense(shares) *= -1;
+      add_combinations({&primal, 1}, added, shares);
+      if (const double before = std::exchange(length, measure()); length < harmless_cancellation * before) {
+        orthogonalize({&dual, 1}, {&coordinates[i], 1});
+        primal = prior_->apply_covariance(dual, tolerance);
+        length = measure();
+      }
+    }
+    if (size() == dual.global_size() || length <= dependent * as_dense(coordinates[i]).norm()) continue;
+    coordinates[i][size()] = length;
+    vectors_.emplace_back(std::move(primal)).scale(1 / length);
+    precision_vectors_.emplace_back(std::move(dual)).scale(1 / length);
+  }
+  for (std::vector<double>& column : coordinates) column.resize(size());
   projection_->hessian.conservativeResizeLike(MatrixXd::Zero(size(), expanded_));
   return coordinates;
 }
 
-void LanczosBasis::add_start(Vector dual) { absorb(std::move(dual)); }
+void LanczosBasis::add_starts(std::vector<Vector> duals, double tolerance) { absorb(std::move(duals), tolerance); }
 
-void LanczosBasis::expand(Vector product) {
-  std::vector<double> coordinates = absorb(std::move(product));
+void LanczosBasis::expand(std::vector<Vector> products, double tolerance) {
+  for (std::vector<double>& coordinates : absorb(std::move(products), tolerance)) record(std::move(coordinates));
+}
+
+void LanczosBasis::record(std::vector<double> coordinates) {
   const int last = expanded_++;
   auto& [hessian, noise, locked] = *projection_;
   hessian.conservativeResize(size(), expanded_);

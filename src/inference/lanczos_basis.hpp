@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "model/inverse_problem.hpp"
@@ -14,7 +15,7 @@ struct RitzPair {
   std::vector<double> coordinates;
 };
 
-/// An R-orthonormal basis of a block Krylov space of R⁻¹H, grown one vector at a time, and H projected on it.
+/// An R-orthonormal basis of a block Krylov space of R⁻¹H, and H projected on it.
 /// H has been applied to the first `expanded()` vectors; the others, at most a block, are waiting for it.
 /// Every method that computes is collective.
 class LanczosBasis {
@@ -26,12 +27,12 @@ class LanczosBasis {
   [[nodiscard]] int expanded() const { return expanded_; }
   /// Nothing is waiting: H maps the space into itself.
   [[nodiscard]] bool is_invariant() const { return expanded_ == size(); }
-  [[nodiscard]] const Vector& next() const { return vectors_[expanded_]; }
+  [[nodiscard]] std::span<const Vector> waiting() const { return std::span(vectors_).subspan(expanded_); }
 
-  /// Widens the block by R⁻¹ `dual`, unless that lies in the space.
-  void add_start(Vector dual);
-  /// Takes H `next()`.
-  void expand(Vector product);
+  /// Widens the block by R⁻¹ of each of the `duals`, unless that lies in the space. `tolerance` is that of R⁻¹.
+  void add_starts(std::vector<Vector> duals, double tolerance);
+  /// Takes H times the first of the `waiting()` vectors.
+  void expand(std::vector<Vector> products, double tolerance);
   /// Of the expanded part, algebraically largest first.
   [[nodiscard]] std::vector<RitzPair> ritz_pairs() const;
 
@@ -45,8 +46,12 @@ class LanczosBasis {
 
  private:
   struct Projection;
-  /// Returns the coordinates of R⁻¹ `dual` in the enlarged basis.
-  std::vector<double> absorb(Vector dual);
+  /// Returns, for each of the `duals`, the coordinates of R⁻¹ of it in the enlarged basis.
+  std::vector<std::vector<double>> absorb(std::vector<Vector> duals, double tolerance);
+  /// Takes the basis's part out of the `duals`, and adds it to their `coordinates`.
+  void orthogonalize(std::span<Vector> duals, std::span<std::vector<double>> coordinates) const;
+  /// Enters H times the first waiting vector into the projection.
+  void record(std::vector<double> coordinates);
 
   const Prior* prior_;
   std::vector<Vector> vectors_, precision_vectors_;
