@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/errors.hpp"
+#include "base/traffic.hpp"
 
 namespace infem {
 namespace {
@@ -34,6 +35,16 @@ void free_communicator(MPI_Comm* handle) {
   if (finalized == 0) MPI_Comm_free(handle);
 }
 
+template <class T>
+void reduce(const Communicator& ranks, std::span<T> values, MPI_Op operation) {
+  static_assert(std::is_same_v<T, double> || std::is_same_v<T, std::int64_t>);
+  if (ranks.size() == 1 || values.empty()) return;
+  ++traffic().reductions;
+  traffic().collective_bytes += static_cast<std::int64_t>(values.size_bytes());
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()),
+                std::is_same_v<T, double> ? MPI_DOUBLE : MPI_INT64_T, operation, ranks.handle());
+}
+
 }  // namespace
 
 Communicator::Communicator(MPI_Comm handle) : handle_(std::make_shared<MPI_Comm>(handle)) {
@@ -57,7 +68,10 @@ Communicator Communicator::duplicate() const {
   return result;
 }
 
-void Communicator::barrier() const { MPI_Barrier(handle()); }
+void Communicator::barrier() const {
+  count_collective(*this, 0);
+  MPI_Barrier(handle());
+}
 
 bool Communicator::all_arrive_within(double seconds) const {
   MPI_Request request = MPI_REQUEST_NULL;
@@ -70,15 +84,9 @@ bool Communicator::all_arrive_within(double seconds) const {
   return arrived != 0;
 }
 
-void Communicator::sum_in_place(std::span<double> values) const {
-  if (size_ == 1 || values.empty()) return;
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM, handle());
-}
+void Communicator::sum_in_place(std::span<double> values) const { reduce(*this, values, MPI_SUM); }
 
-void Communicator::min_in_place(std::span<std::int64_t> values) const {
-  if (size_ == 1 || values.empty()) return;
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MIN, handle());
-}
+void Communicator::min_in_place(std::span<std::int64_t> values) const { reduce(*this, values, MPI_MIN); }
 
 double Communicator::sum(double value) const {
   sum_in_place({&value, 1});
@@ -86,12 +94,12 @@ double Communicator::sum(double value) const {
 }
 
 std::int64_t Communicator::sum(std::int64_t value) const {
-  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, handle());
+  reduce(*this, std::span(&value, 1), MPI_SUM);
   return value;
 }
 
 double Communicator::max(double value) const {
-  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, handle());
+  reduce(*this, std::span(&value, 1), MPI_MAX);
   return value;
 }
 
@@ -99,12 +107,14 @@ void Communicator::gather_items(const void* items, std::size_t count, std::size_
                                 const std::function<void*(std::size_t)>& allocate) const {
   const int own = static_cast<int>(count);
   std::vector<int> counts(size_);
+  count_collective(*this, size_ * sizeof(int));
   MPI_Allgather(&own, 1, MPI_INT, counts.data(), 1, MPI_INT, handle());
   std::vector<int> offsets(size_ + 1, 0);
   std::partial_sum(counts.begin(), counts.end(), offsets.begin() + 1);
   void* all = allocate(offsets.back());
   if (offsets.back() == 0) return;
   const ItemType type(item_size);
+  count_collective(*this, offsets.back() * item_size);
   MPI_Allgatherv(items, own, type.get(), all, counts.data(), offsets.data(), type.get(), handle());
 }
 
@@ -114,6 +124,7 @@ void Communicator::exchange_items(std::span<const std::span<const std::byte>> ou
   std::vector<int> sent(size_);
   std::vector<int> received(size_);
   for (int rank = 0; rank < size_; ++rank) sent[rank] = static_cast<int>(outgoing[rank].size() / item_size);
+  count_collective(*this, size_ * sizeof(int));
   MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, handle());
   const ItemType type(item_size);
   std::vector<MPI_Request> requests;
@@ -123,9 +134,11 @@ void Communicator::exchange_items(std::span<const std::span<const std::byte>> ou
                 &requests.emplace_back());
     }
     if (sent[rank] > 0) {
+      if (rank != rank_) count_message(outgoing[rank].size());
       MPI_Isend(outgoing[rank].data(), sent[rank], type.get(), rank, tag, handle(), &requests.emplace_back());
     }
   }
+  if (size_ > 1 && !requests.empty()) ++traffic().exchanges;
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/traffic.hpp"
+
 namespace infem {
 namespace {
 
@@ -73,12 +75,14 @@ void Layout::post(const std::vector<IndexMap::Neighbour>& senders, const std::ve
     MPI_Irecv(&incoming_[begin * size], count, type, rank, tag, communicator().handle(), &requests_.emplace_back());
   }
   for (const auto& [rank, begin, count] : receivers) {
+    count_message(count * size);
     MPI_Isend(&outgoing_[begin * size], count, type, rank, tag, communicator().handle(), &requests_.emplace_back());
   }
 }
 
 void Layout::wait() const {
   if (requests_.empty()) return;
+  ++traffic().exchanges;
   MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
   requests_.clear();
 }
