@@ -26,7 +26,8 @@ constexpr const char* run_footer = R"(Examples:
   infem run problem.toml --out out
   infem run problem.toml --out fine --set mesh.refine=1 --set laplace.rank=100
   infem run problem.toml --out out --set 'laplace.hessian="gauss-newton"'
-  mpirun -n 4 infem run problem.toml --out out --threads 2)";
+  mpirun -n 4 infem run problem.toml --out out --threads 2
+  mpirun -n 4 infem run problem.toml --out out --device gpu --groups 4)";
 
 constexpr const char* plan_footer = R"(Examples:
   infem plan problem.toml --set mesh.refine=2
@@ -108,6 +109,12 @@ Arguments parse_arguments(int count, const char* const* words) {
   CLI::App& plan = *app.add_subcommand("plan", "Say what a run would choose and how much memory it would take");
   add_study_options(plan, arguments.study);
   plan.footer(plan_footer);
+  for (CLI::App* command : {&run, &plan}) {
+    command
+        ->add_option("--groups", arguments.study.groups,
+                     "After the MAP point, split samples and right-hand sides among N groups of ranks")
+        ->type_name("N");
+  }
 
   CLI::App& forward = *app.add_subcommand("forward", "Solve the PDE at given parameters, to check the physics");
   forward.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");

@@ -66,9 +66,9 @@ std::string hardware_report(const HardwareSummary& hardware, double host_bytes, 
     memory += fmt::format(", and {} of its {} on the device", format_bytes(device_bytes),
                           format_bytes(*hardware.budget_bytes));
   }
-  return row("device", placement_text(hardware)) +
-         row("parallel", count_of(hardware.ranks, "rank") + " of " + count_of(hardware.threads, "thread")) +
-         row("memory", memory);
+  std::string parallel = count_of(hardware.ranks, "rank") + " of " + count_of(hardware.threads, "thread");
+  if (hardware.groups > 1) parallel += fmt::format(", in {} groups after the MAP point", hardware.groups);
+  return row("device", placement_text(hardware)) + row("parallel", parallel) + row("memory", memory);
 }
 
 std::string plan_report(const Plan& plan) {

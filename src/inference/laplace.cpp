@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -29,39 +31,56 @@ VarianceFields eigenvector_variances(const Eigenpairs& pairs, const std::shared_
   return fields;
 }
 
+/// Calls `work(first, count)` for consecutive blocks of `total` items, of a size that suits the prior.
+void in_blocks(const Prior& prior, std::size_t total, std::string_view task, Reporter& reporter,
+               const std::function<void(std::size_t, std::size_t)>& work) {
+  constexpr std::size_t least = 8;  // items that share one pass over the eigenvectors
+  const std::size_t width = prior.block_width(), size = (least + width - 1) / width * width;
+  const auto report = [&](std::size_t done) {
+    reporter.progress(task, static_cast<std::int64_t>(done), static_cast<std::int64_t>(total));
+  };
+  for (std::size_t first = 0; first < total; first += size) {
+    report(first);
+    work(first, std::min(size, total - first));
+  }
+  if (total > 0) report(total);
+}
+
 /// The diagonal of R⁻¹ less `explained`. Each entry costs a solve, so passing through the host costs nothing.
 Vector exact_remainder(const Prior& prior, const Vector& explained, Reporter& reporter) {
   const std::shared_ptr<const Layout>& layout = explained.layout();
-  const std::int64_t dofs = explained.global_size();
-  std::vector<double> remainder = explained.to_host(), unit(remainder.size());
-  for (std::int64_t unknown = 0; unknown < dofs; ++unknown) {
-    reporter.progress(variance_task, unknown, dofs);
-    const std::int64_t local = unknown - layout->map().first();
-    const bool owned = local >= 0 && local < std::ssize(unit);
-    if (owned) unit[local] = 1;
-    const double variance = prior.variance(Vector::from_host(layout, unit));
-    if (!owned) continue;
-    unit[local] = 0;
-    remainder[local] = std::max(0.0, variance - remainder[local]);
-  }
-  reporter.progress(variance_task, dofs, dofs);
+  std::vector<double> remainder = explained.to_host();
+  const auto first_owned = static_cast<std::size_t>(layout->map().first());
+  const auto is_owned = [&](std::size_t unknown) {
+    return unknown >= first_owned && unknown < first_owned + remainder.size();
+  };
+  in_blocks(prior, explained.global_size(), variance_task, reporter, [&](std::size_t first, std::size_t count) {
+    std::vector<Vector> units;
+    for (std::size_t unknown = first; unknown < first + count; ++unknown) {
+      std::vector<double> unit(remainder.size(), 0.0);
+      if (is_owned(unknown)) unit[unknown - first_owned] = 1;
+      units.push_back(Vector::from_host(layout, unit));
+    }
+    const std::vector<double> variances = prior.variance_each(units);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!is_owned(first + i)) continue;
+      double& entry = remainder[first + i - first_owned];
+      entry = std::max(0.0, variances[i] - entry);
+    }
+  });
   return Vector::from_host(layout, remainder);
 }
 
 Vector sampled_remainder(const Prior& prior, const Eigenpairs& pairs, const VarianceFieldOptions& options,
                          Reporter& reporter) {
-  constexpr int batch_size = 8;  // draws that share one pass over the eigenvectors
   Vector remainder(prior.mean().layout());
-  for (int done = 0; done < options.samples;) {
-    std::vector<Vector> draws;
-    for (; std::ssize(draws) < batch_size && done < options.samples; ++done) {
-      reporter.progress(variance_task, done, options.samples);
-      draws.push_back(prior.sample(random_key(random_key(options.seed, sample_stream), done)));
-    }
+  in_blocks(prior, options.samples, variance_task, reporter, [&](std::size_t first, std::size_t count) {
+    std::vector<std::uint64_t> keys(count);
+    for (std::size_t i = 0; i < count; ++i) keys[i] = random_key(random_key(options.seed, sample_stream), first + i);
+    std::vector<Vector> draws = prior.sample_each(keys);
     remove_components(draws, pairs.vectors, pairs.precision_vectors);
     for (const Vector& draw : draws) remainder.multiply_entries(1.0 / options.samples, draw, draw, 1);
-  }
-  reporter.progress(variance_task, options.samples, options.samples);
+  });
   return remainder;
 }
 
@@ -87,24 +106,33 @@ LaplacePosterior::LaplacePosterior(const Prior& prior, Vector mean, Eigenpairs e
   }
 }
 
-Vector LaplacePosterior::sample(std::uint64_t key) const {
-  Vector draw = prior_->sample(key);
-  std::vector<double> weights = inner_products(eigenpairs_.precision_vectors, {&draw, 1});
-  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] *= 1 / std::sqrt(1 + eigenpairs_.values[i]) - 1;
-  add_combinations({&draw, 1}, eigenpairs_.vectors, weights);
-  draw.add(1, mean_);
-  return draw;
+std::vector<Vector> LaplacePosterior::samples(std::span<const std::uint64_t> keys, Reporter& reporter) const {
+  std::vector<Vector> all;
+  in_blocks(*prior_, keys.size(), "posterior samples", reporter, [&](std::size_t first, std::size_t count) {
+    std::vector<Vector> draws = prior_->sample_each(keys.subspan(first, count));
+    std::vector<double> weights = inner_products(eigenpairs_.precision_vectors, draws);
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] *= 1 / std::sqrt(1 + eigenpairs_.values[i / count]) - 1;
+    add_combinations(draws, eigenpairs_.vectors, weights);
+    for (Vector& draw : draws) draw.add(1, mean_);
+    std::ranges::move(draws, std::back_inserter(all));
+  });
+  return all;
 }
 
-Variances LaplacePosterior::variances(const Vector& b) const {
-  Vector remainder = b;
-  const std::vector<double> components =
-      remove_components({&remainder, 1}, eigenpairs_.precision_vectors, eigenpairs_.vectors);
-  Variances result{.prior = prior_->variance(b), .posterior = std::max(0.0, prior_->variance(remainder))};
-  for (std::size_t i = 0; i < components.size(); ++i) {
-    result.posterior += components[i] * components[i] / (1 + eigenpairs_.values[i]);
-  }
-  return result;
+std::vector<Variances> LaplacePosterior::variances(std::span<const Vector> functionals, Reporter& reporter) const {
+  std::vector<Variances> all;
+  in_blocks(*prior_, functionals.size(), "probe variances", reporter, [&](std::size_t first, std::size_t count) {
+    const std::span<const Vector> block = functionals.subspan(first, count);
+    std::vector<Vector> remainders(block.begin(), block.end());
+    const std::vector<double> components =
+        remove_components(remainders, eigenpairs_.precision_vectors, eigenpairs_.vectors);
+    const std::vector<double> whole = prior_->variance_each(block), left = prior_->variance_each(remainders);
+    for (std::size_t j = 0; j < count; ++j) all.push_back({.prior = whole[j], .posterior = std::max(0.0, left[j])});
+    for (std::size_t i = 0; i < components.size(); ++i) {
+      all[first + i % count].posterior += components[i] * components[i] / (1 + eigenpairs_.values[i / count]);
+    }
+  });
+  return all;
 }
 
 VarianceFields LaplacePosterior::variance_fields(const VarianceFieldOptions& options, Reporter& reporter) const {

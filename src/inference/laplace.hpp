@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "base/reporter.hpp"
 #include "inference/eigenpairs.hpp"
@@ -36,10 +38,12 @@ class LaplacePosterior {
   [[nodiscard]] const Vector& mean() const { return mean_; }
   [[nodiscard]] const Eigenpairs& eigenpairs() const { return eigenpairs_; }
 
-  /// A draw, mean included, that depends on `key` alone. It is the image of the prior's draw with that key.
-  [[nodiscard]] Vector sample(std::uint64_t key) const;
-  /// The exact variances of bᵀm.
-  [[nodiscard]] Variances variances(const Vector& b) const;
+  /// Draws, mean included, each of which depends on its key alone. It is the image of the prior's draw with that key.
+  [[nodiscard]] std::vector<Vector> samples(std::span<const std::uint64_t> keys,
+                                            Reporter& reporter = Reporter::silent()) const;
+  /// The exact variances of bᵀm for each b of `functionals`.
+  [[nodiscard]] std::vector<Variances> variances(std::span<const Vector> functionals,
+                                                 Reporter& reporter = Reporter::silent()) const;
   [[nodiscard]] VarianceFields variance_fields(const VarianceFieldOptions& options = {},
                                                Reporter& reporter = Reporter::silent()) const;
 

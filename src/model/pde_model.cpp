@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/random.hpp"
 #include "model/coarse_levels.hpp"
 #include "model/reduced_problem.hpp"
 
@@ -11,12 +12,16 @@ namespace infem {
 PdeModel::PdeModel(const ModelDescription& description, const Communicator& communicator, const Placement& placement,
                    Reporter& reporter)
     : description_(std::make_shared<ModelDescription>(description)),
-      solves_(placement.solves),
+      placement_(placement),
       parts_(std::make_shared<Discretization>(
           description,
           std::make_shared<ModelMesh>(description.mesh.make(communicator), placement.kernels, description.mesh,
                                       description.known),
           placement.solves, reporter)) {}
+
+PdeModel PdeModel::copy_on(const Communicator& communicator, Reporter& reporter) const {
+  return {*description_, communicator, placement_, reporter};
+}
 
 std::int64_t PdeModel::state_dofs() const { return parts_->pde.state_space()->space().map->global_size(); }
 
@@ -33,6 +38,14 @@ std::string PdeModel::solves_backend() const { return parts_->pde.solver_plan().
 std::int64_t PdeModel::fine_solves() const { return parts_->pde.solver_plan().counters().solves; }
 std::int64_t PdeModel::krylov_iterations() const { return parts_->pde.solver_plan().counters().iterations; }
 const Prior& PdeModel::prior() const { return *parts_->prior; }
+
+std::vector<std::uint64_t> PdeModel::parameter_keys() const {
+  std::vector<std::uint64_t> keys;
+  for (std::size_t i = 0; i < parts_->parameters.size(); ++i) {
+    for (const std::uint64_t key : parts_->parameters[i].keys()) keys.push_back(random_key(random_key(0, i), key));
+  }
+  return keys;
+}
 
 Vector PdeModel::interpolate_parameter(const ParameterValue& value) const {
   return parts_->parameters.interpolate(value);
@@ -76,7 +89,7 @@ std::shared_ptr<const InverseProblem> PdeModel::inverse_problem(const Readings& 
 }
 
 std::vector<CoarseLevel> PdeModel::coarse_levels(const Readings& readings) const {
-  return make_coarse_levels(*description_, parts_, solves_, readings);
+  return make_coarse_levels(*description_, parts_, placement_.solves, readings);
 }
 
 const Vector& PdeModel::state_at(const Linearization& linearization) { return state_of(linearization); }

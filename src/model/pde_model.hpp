@@ -24,6 +24,9 @@ class PdeModel {
   PdeModel(const ModelDescription& description, const Communicator& communicator, const Placement& placement,
            Reporter& reporter);
 
+  /// The same model on other ranks, with the same devices.
+  [[nodiscard]] PdeModel copy_on(const Communicator& communicator, Reporter& reporter) const;
+
   [[nodiscard]] std::int64_t state_dofs() const;
   /// Of each parameter.
   [[nodiscard]] std::vector<std::int64_t> parameter_dofs() const;
@@ -38,6 +41,8 @@ class PdeModel {
   [[nodiscard]] std::int64_t krylov_iterations() const;
 
   [[nodiscard]] const Prior& prior() const;
+  /// For each owned unknown of a parameter, a key of its own that does not depend on the ranks.
+  [[nodiscard]] std::vector<std::uint64_t> parameter_keys() const;
   /// Throws InputError where the value is not finite.
   [[nodiscard]] Vector interpolate_parameter(const ParameterValue& value) const;
   /// The parameters for which `is_taken` from `taken`, and the others from `rest`.
@@ -68,7 +73,7 @@ class PdeModel {
 
  private:
   std::shared_ptr<const ModelDescription> description_;
-  std::shared_ptr<Device> solves_;
+  Placement placement_;
   std::shared_ptr<const Discretization> parts_;
 };
 

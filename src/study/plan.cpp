@@ -93,11 +93,11 @@ double probe_vectors(const ProblemFile& file) {
   return static_cast<double>(count);
 }
 
+/// Of a model that is spread over a group of `ranks`.
 MemoryModel model_on_every_rank(const ModelDescription& description, const Placement& placement,
-                                const Communicator& communicator) {
+                                const Communicator& communicator, int ranks) {
   std::optional<MemoryModel> model;
-  communicator.agree_on_errors(
-      [&] { model.emplace(description, placement, communicator.size(), communicator.rank() == 0); });
+  communicator.agree_on_errors([&] { model.emplace(description, placement, ranks, communicator.rank() % ranks == 0); });
   return std::move(model).value();
 }
 
@@ -121,7 +121,9 @@ std::vector<StageRequest> stages_of_run(const ProblemFile& file, double paramete
   if (const auto& laplace = file.laplace) {
     const double basis = lanczos_vectors(laplace->eigen, reading_count(file), parameter_dofs);
     add(stage::eigenpairs, 1, basis, 0);
+    stages.back().splits_into_groups = true;
     add(stage::posterior, 0, basis + laplace->samples, (2 + laplace->samples) * parameter_fields(file));
+    stages.back().splits_into_groups = true;
   }
   if (stages.empty()) add(stage::setup, 0, 0, 0);
   return stages;
@@ -135,13 +137,15 @@ std::vector<StageRequest> stages_of_verify(const ProblemFile& /*file*/, double /
   return {{stage::verify, {.linearizations = 2, .parameter_vectors = 12}}};
 }
 
-Planner::Planner(const ModelDescription& description, const Placement& placement, Communicator communicator,
+Planner::Planner(const ModelDescription& description, const Placement& placement, Communicator communicator, int groups,
                  double program_bytes)
     : communicator_(std::move(communicator)),
       placement_(placement),
-      model_(model_on_every_rank(description, placement, communicator_)),
+      model_(model_on_every_rank(description, placement, communicator_, communicator_.size())),
       dimension_(description.mesh.dimension),
       program_bytes_(program_bytes) {
+  if (groups > 1)
+    group_model_ = model_on_every_rank(description, placement, communicator_, communicator_.size() / groups);
   if (const auto device = placement.accelerator()) {
     budget_ = communicator_.min(static_cast<double>(device->budget_bytes()));
   }
@@ -150,6 +154,13 @@ Planner::Planner(const ModelDescription& description, const Placement& placement
 StagePlan Planner::plan(const StageRequest& stage) const {
   const auto estimate = [&](const Workload& workload) {
     MemoryEstimate memory = model_.estimate(workload);
+    if (stage.splits_into_groups && group_model_) {
+      constexpr double vectors_of_a_share = 16;
+      const MemoryEstimate copy = group_model_->estimate({.linearizations = workload.linearizations,
+                                                          .parameter_vectors = vectors_of_a_share,
+                                                          .recomputes = workload.recomputes});
+      memory.items.push_back({"the group's model", copy.host_bytes(), copy.device_bytes()});
+    }
     if (stage.coarse_share == 0) return memory;
     // Their linearizations take the room of the second fine one, which does not yet exist.
     const MemoryEstimate bare = model_.estimate({.linearizations = 0});
@@ -174,7 +185,9 @@ StagePlan Planner::plan(const StageRequest& stage) const {
 
 std::string Planner::device_remedies(const StagePlan& stage) const {
   std::string remedies = "raise --device-memory if it is set, or use more cards";
-  if (stage.name == stage::eigenpairs || stage.name == stage::posterior) remedies += ", a lower laplace.rank";
+  if (stage.name == stage::eigenpairs || stage.name == stage::posterior) {
+    remedies += group_model_ ? ", fewer --groups, a lower laplace.rank" : ", a lower laplace.rank";
+  }
   if (placement_.kernels == placement_.solves) remedies += ", --solves cpu";
   return remedies + " or a coarser mesh";
 }
@@ -204,10 +217,11 @@ std::string Planner::host_shortage(const StagePlan& stage) const {
     if (!limit || needed <= taken + limit->bytes) return;
     throw ResourceError(fmt::format(
         "the problem does not fit in memory: its {:.3g} state and {:.3g} parameter unknowns need an estimated {}{}, "
-        "and {} allows {}. Use a coarser mesh, a lower order, a lower laplace.rank or fewer probes, or more memory or "
+        "and {} allows {}. Use {}a coarser mesh, a lower order, a lower laplace.rank or fewer probes, or more memory "
+        "or "
         "nodes",
         model_.state_dofs(), model_.parameter_dofs(), format_bytes(needed), communicator_.size() > 1 ? where : "",
-        limit->source, format_bytes(taken + limit->bytes)));
+        limit->source, format_bytes(taken + limit->bytes), group_model_ ? "fewer --groups, " : ""));
   };
   if (model_.is_direct() && model_.state_dofs() > direct_limit(dimension_)) {
     return fmt::format(

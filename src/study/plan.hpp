@@ -15,7 +15,8 @@ namespace infem {
 struct StageRequest {
   std::string name;
   Workload workload;
-  double coarse_share = 0;  ///< what its coarse levels take, as a part of the model itself
+  double coarse_share = 0;          ///< what its coarse levels take, as a part of the model itself
+  bool splits_into_groups = false;  ///< if there are several
 };
 
 /// The stages that `run` has for this file.
@@ -27,7 +28,7 @@ std::vector<StageRequest> stages_of_verify(const ProblemFile& file, double param
 class Planner {
  public:
   /// Throws InputError. `program_bytes` is what this process takes before any model.
-  Planner(const ModelDescription& description, const Placement& placement, Communicator communicator,
+  Planner(const ModelDescription& description, const Placement& placement, Communicator communicator, int groups,
           double program_bytes);
 
   [[nodiscard]] const MemoryModel& model() const { return model_; }
@@ -49,6 +50,7 @@ class Planner {
   Communicator communicator_;
   Placement placement_;
   MemoryModel model_;
+  std::optional<MemoryModel> group_model_;  // if there are several groups
   int dimension_;
   double program_bytes_;
   std::optional<double> budget_;

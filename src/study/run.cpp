@@ -142,8 +142,6 @@ class Run {
       pairs_.reset();
       point_.reset();
       problem_.reset();
-      counts_ = {.fine_solves = counts_.fine_solves - model().fine_solves(),
-                 .krylov_iterations = counts_.krylov_iterations - model().krylov_iterations()};
     });
   }
 
@@ -256,6 +254,10 @@ class Run {
       problem_ = model().inverse_problem(readings_);
       point_ = problem_->linearize(map_.in(model()), nullptr, false);
     }
+    if (const ModelGroups* groups = setup_.groups()) {
+      problem_ = groups->inverse_problem(readings_);
+      point_ = groups->share(point_, readings_);
+    }
     const auto start = device_counters();
     const Eigenpairs& pairs = pairs_.emplace(find_eigenpairs(*problem_, *point_, options, setup_.log()));
     point_.reset();  // its state and solver are the largest things held
@@ -272,19 +274,18 @@ class Run {
     VarianceFields variances;
     std::vector<Vector> samples;
     compute(stage::posterior, [&] {
-      samples.clear();
       if (!pairs_) find_pairs(request.eigen);
-      const LaplacePosterior posterior(model().prior(), map_.in(model()), std::exchange(pairs_, {}).value(),
-                                       setup_.log());
-      for (std::size_t i = 0; i < probes_.size(); ++i) {
-        summary_.probes[i].variances = posterior.variances(probes_[i].functional);
-        setup_.log().progress("probe variances", static_cast<std::int64_t>(i) + 1, std::ssize(probes_));
-      }
+      const Prior& prior = setup_.groups() != nullptr ? setup_.groups()->prior() : model().prior();
+      const LaplacePosterior posterior(prior, map_.in(model()), std::exchange(pairs_, {}).value(), setup_.log());
+      // Nothing needs the probes after this, and copies would double their memory.
+      std::vector<Vector> functionals;
+      for (Probe& probe : std::exchange(probes_, {})) functionals.push_back(std::move(probe.functional));
+      const std::vector<Variances> at_probes = posterior.variances(functionals, setup_.log());
+      for (std::size_t i = 0; i < at_probes.size(); ++i) summary_.probes[i].variances = at_probes[i];
       variances = posterior.variance_fields(request.variance, setup_.log());
-      for (int i = 0; i < request.samples; ++i) {
-        samples.push_back(posterior.sample(random_key(request.sample_key, i)));
-        setup_.log().progress("posterior samples", i + 1, request.samples);
-      }
+      std::vector<std::uint64_t> keys(request.samples);
+      for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = random_key(request.sample_key, i);
+      samples = posterior.samples(keys, setup_.log());
     });
     summary_.laplace->std_field = {.samples = variances.samples, .relative_error = variances.relative_error};
     end_stage(stage::posterior);
@@ -327,7 +328,8 @@ class Run {
   }
 
   void end_stage(const char* name) {
-    const SolveCounts counts{.fine_solves = model().fine_solves(), .krylov_iterations = model().krylov_iterations()};
+    const Traffic sent = busiest_traffic_since(traffic_, communicator_);
+    const SolveCounts counts = setup_.solve_counts();
     const HardwareSummary& hardware = summary_.hardware = setup_.hardware();
     summary_.problem.solver = model().solver_description();
     summary_.stages.push_back(
@@ -339,8 +341,10 @@ class Run {
          .kernels = hardware.kernels,
          .solves = hardware.solves,
          .recomputes = setup_.recomputes(),
-         .peak_device_bytes = hardware.budget_bytes ? static_cast<double>(hardware.counters.peak_bytes) : 0});
+         .peak_device_bytes = hardware.budget_bytes ? static_cast<double>(hardware.counters.peak_bytes) : 0,
+         .traffic = sent});
     counts_ = counts;
+    traffic_ = traffic();
     stage_clock_ = {};
   }
 
@@ -355,6 +359,7 @@ class Run {
     summary_.stages.back().peak_memory_bytes = communicator_.max(peak_memory_bytes());
     files_.write_summary(current_summary());
     summary_.stages.back().output_seconds = std::exchange(stage_clock_, {}).seconds();
+    traffic_ = traffic();
     if (summary_.stages.size() > 1) announce_stage();
   }
 
@@ -384,6 +389,7 @@ class Run {
   StudyObserver& observer_;
   Stopwatch clock_, stage_clock_;
   SolveCounts counts_;  // at the start of the stage
+  Traffic traffic_;     // likewise
   Summary summary_;
   std::vector<Probe> probes_;
   KeptParameter truth_, map_;

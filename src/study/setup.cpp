@@ -28,6 +28,16 @@ ProblemFile read_on_every_rank(const StudyRequest& request, Purpose purpose, con
   return file;
 }
 
+int checked_groups(int groups, const ProblemFile& file, int ranks, Reporter& reporter) {
+  if (groups < 1 || ranks % groups != 0) {
+    throw InputError(fmt::format("--groups is {}, but it must divide the number of ranks, which is {}{}", groups, ranks,
+                                 groups > ranks ? "; start more with mpirun -n" : ""));
+  }
+  if (groups == 1 || file.laplace) return groups;
+  reporter.note("--groups has no effect, since the file has no [laplace] table");
+  return 1;
+}
+
 }  // namespace
 
 void MessageLog::note(std::string_view message) {
@@ -57,9 +67,10 @@ Setup::Setup(const StudyRequest& request, StageList stages, Communicator communi
       log_(observer),
       file_(read_on_every_rank(request, purpose, communicator_)),
       threads_(static_cast<int>(communicator_.max(use_threads(communicator_, request.threads, log_)))),
+      group_count_(checked_groups(request.groups, file_, communicator_.size(), log_)),
       placement_(request.placement ? *request.placement : open_placement(request.device, communicator_, log_)),
       program_bytes_(peak_memory_bytes()),
-      planner_(file_.model, placement_, communicator_, program_bytes_),
+      planner_(file_.model, placement_, communicator_, group_count_, program_bytes_),
       stages_(stages(file_, planner_.model().parameter_dofs())) {
   problem_.has_priors = purpose == Purpose::inversion;
   for (const std::string& note : file_.notes) log_.note(note);
@@ -77,7 +88,7 @@ void Setup::take_cpu(const std::string& reason) {
   fallback_ = reason;
   log_.warning("auto falls back to the CPU: " + reason);
   placement_ = {};
-  planner_ = Planner(file_.model, placement_, communicator_, program_bytes_);
+  planner_ = Planner(file_.model, placement_, communicator_, group_count_, program_bytes_);
 }
 
 DeviceCounters Setup::counters() const {
@@ -91,6 +102,14 @@ DeviceCounters Setup::counters() const {
           .peak_bytes = static_cast<std::int64_t>(communicator_.max(static_cast<double>(own.peak_bytes)))};
 }
 
+SolveCounts Setup::solve_counts() const {
+  const auto total = [&](std::int64_t (PdeModel::*count)() const) {
+    return (model().*count)() + (groups_ ? groups_->total(count) : 0);
+  };
+  return {.fine_solves = counts_on_card_.fine_solves + total(&PdeModel::fine_solves),
+          .krylov_iterations = counts_on_card_.krylov_iterations + total(&PdeModel::krylov_iterations)};
+}
+
 HardwareSummary Setup::hardware() const {
   const std::string solves = model_ ? model_->solves_backend() : planner_.model().solves_backend();
   return {.kernels = placement_.kernels->backend(),
@@ -98,6 +117,7 @@ HardwareSummary Setup::hardware() const {
           .kernels_hardware = placement_.kernels->description(),
           .solves_hardware = (solves == placement_.solves->backend() ? placement_.solves : cpu_device())->description(),
           .ranks = communicator_.size(),
+          .groups = group_count_,
           .threads = threads_,
           .counters = counters(),
           .budget_bytes = planner_.device_budget(),
@@ -139,6 +159,8 @@ void Setup::prepare_stage(const std::string& name) {
   if (const std::string shortage = planner_.device_shortage(stage); !shortage.empty()) throw ResourceError(shortage);
   recomputes_ = stage.recomputes;
   if (model_) model_->recompute_coefficients(recomputes_);
+  if (request->splits_into_groups && group_count_ > 1 && !groups_) groups_.emplace(model(), group_count_, log_);
+  if (groups_) groups_->copy().recompute_coefficients(recomputes_);
   if (recomputes_) {
     log_.note(fmt::format(
         "to fit the device's budget of {}, the stage {} recomputes the PDE's coefficients instead of storing them; "
@@ -166,6 +188,8 @@ void Setup::run_stage(const std::string& name, const std::function<void()>& work
     // Messages may still be on their way to the old model's buffers.
     if (communicator_.size() > 1) abandoned_model_ = model_;
     const bool had_model = model_.has_value();
+    if (had_model) counts_on_card_ = solve_counts();
+    abandoned_groups_ = std::exchange(groups_, {});
     model_.reset();
     take_cpu(fmt::format("in the stage {}, {}", name, error.what()));
     require_room();

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/pde_model.hpp"
+#include "model/groups/model_groups.hpp"
 #include "study/input/problem_file.hpp"
 #include "study/plan.hpp"
 #include "study/study.hpp"
@@ -51,6 +51,10 @@ class Setup {
   /// Both are for after `build_model`.
   [[nodiscard]] const ProblemSummary& problem() const { return problem_; }
   [[nodiscard]] const PdeModel& model() const { return model_.value(); }
+  /// Null until a stage has split the ranks into several.
+  [[nodiscard]] const ModelGroups* groups() const { return groups_ ? &*groups_ : nullptr; }
+  /// Of every model so far.
+  [[nodiscard]] SolveCounts solve_counts() const;
 
   [[nodiscard]] HardwareSummary hardware() const;
   [[nodiscard]] Plan plan() const;
@@ -59,9 +63,9 @@ class Setup {
   /// Also tells the observer what was built, and what to doubt about the prior.
   void build_model();
 
-  /// Plans the stage again, sets the model to store or to recompute its coefficients, and runs `work`. If the card
-  /// fails and the CPU may take over, it calls `leave_card`, in which the caller must drop all that came from the
-  /// model, and starts `work` again on a new model.
+  /// Plans the stage again, sets the model to store or to recompute its coefficients, forms the groups of ranks that
+  /// the stage wants, and runs `work`. If the card fails and the CPU may take over, it calls `leave_card`, in which the
+  /// caller must drop all that came from the model, and starts `work` again on a new model.
   void run_stage(const std::string& name, const std::function<void()>& work,
                  const std::function<void()>& leave_card = {});
   /// In the stage that runs or has just run.
@@ -77,7 +81,7 @@ class Setup {
   StudyObserver* observer_;
   MessageLog log_;
   ProblemFile file_;
-  int threads_;
+  int threads_, group_count_;
   Placement placement_;
   double program_bytes_;
   Planner planner_;
@@ -87,6 +91,8 @@ class Setup {
   std::optional<DeviceCounters> card_counters_;  // once the card is given up
   std::string fallback_;
   std::optional<PdeModel> model_, abandoned_model_;
+  std::optional<ModelGroups> groups_, abandoned_groups_;
+  SolveCounts counts_on_card_;  // once it is given up
   ProblemSummary problem_;
   bool recomputes_ = false;
 };

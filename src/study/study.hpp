@@ -21,6 +21,7 @@ struct StudyRequest {
   DeviceRequest device;
   std::optional<Placement> placement;  ///< devices that the caller has opened, in place of `device`
   std::optional<int> threads;
+  int groups = 1;  ///< of ranks, which split the samples and right-hand sides after the MAP point
 };
 
 /// Follows a study as it goes. Every rank makes the same calls; this base class drops them.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/traffic.hpp"
 #include "device/device.hpp"
 #include "inference/laplace.hpp"
 #include "inference/map_point.hpp"
@@ -20,6 +21,7 @@ struct HardwareSummary {
   std::string kernels, solves;  ///< the back ends that really do the work
   std::string kernels_hardware, solves_hardware;
   int ranks = 1;
+  int groups = 1;                      ///< of ranks, after the MAP point
   int threads = 1;                     ///< the most on any rank
   DeviceCounters counters;             ///< summed over the ranks; the peak is the highest rank's
   std::optional<double> budget_bytes;  ///< of one rank, on a device
@@ -71,6 +73,7 @@ struct StageSummary {
   std::string kernels{}, solves{};
   bool recomputes = false;
   double peak_device_bytes = 0;  ///< like `peak_memory_bytes`; 0 if no device was used
+  Traffic traffic{};             ///< of the busiest rank
 };
 
 struct StagePlan {

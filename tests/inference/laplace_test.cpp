@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "base/errors.hpp"
 #include "dense_problem.hpp"
@@ -26,6 +27,10 @@ MatrixXd exact_covariance(const DenseProblem& problem) {
 
 DenseProblem few_readings(double noise_std = 0.01) { return {DenseProblem::Response::linear, 40, 8, noise_std, 1}; }
 
+VectorXd draw(const LaplacePosterior& posterior, std::uint64_t key) {
+  return dense(posterior.samples({&key, 1}).at(0));
+}
+
 VectorXd relative_errors(const Vector& found, const MatrixXd& covariance) {
   return dense(found).cwiseQuotient(covariance.diagonal()).array() - 1;
 }
@@ -39,15 +44,21 @@ TEST_SUITE("parallel") {
     const auto [values, vectors] = prior.eigenpairs(hessian_of(problem));
     const int rank = 15;
     const LaplacePosterior posterior = posterior_of(problem, rank);
-    for (int node = 0; node < 69; node += 17) {
+    std::vector<Vector> functionals;
+    for (int node = 0; node < 69; node += 7) {
       VectorXd b = VectorXd::Zero(70);
       b.segment<2>(node) << 0.3, 0.7;
+      functionals.push_back(prior.spread(b));
+    }
+    const std::vector<Variances> found = posterior.variances(functionals);
+    REQUIRE(found.size() == functionals.size());
+    for (std::size_t probe = 0; probe < found.size(); ++probe) {
+      const VectorXd b = dense(functionals[probe]);
       const double before = b.dot(prior.covariance * b);
       double after = before;
       for (int i = 0; i < rank; ++i) after -= values(i) / (1 + values(i)) * std::pow(b.dot(vectors.col(i)), 2);
-      const Variances found = posterior.variances(prior.spread(b));
-      CHECK(std::abs(found.prior / before - 1) < 1e-12);
-      CHECK(std::abs(found.posterior / after - 1) < 1e-4);
+      CHECK(std::abs(found[probe].prior / before - 1) < 1e-12);
+      CHECK(std::abs(found[probe].posterior / after - 1) < 1e-4);
     }
   }
 
@@ -70,16 +81,16 @@ TEST_SUITE("parallel") {
     const DenseProblem spread = few_readings();
     const DenseProblem alone(DenseProblem::Response::linear, 40, 8, 0.01, 1, Communicator::self());
     const LaplacePosterior posterior = posterior_of(spread, 8);
-    const VectorXd expected = dense(posterior_of(alone, 8).sample(5));
-    CHECK((dense(posterior.sample(5)) - expected).norm() < 1e-8 * expected.norm());
-    CHECK((dense(posterior.sample(6)) - expected).norm() > 0.1 * expected.norm());
+    const VectorXd expected = draw(posterior_of(alone, 8), 5);
+    CHECK((draw(posterior, 5) - expected).norm() < 1e-8 * expected.norm());
+    CHECK((draw(posterior, 6) - expected).norm() > 0.1 * expected.norm());
   }
 }
 
 TEST_CASE("a variance that the data cut by twelve digits keeps its own") {
   const DenseProblem problem(DenseProblem::Response::linear, 40, 1, 1e-7, 1);
   const VectorXd sensor = problem.sensors.row(0);
-  const Variances found = posterior_of(problem, 1).variances(problem.prior().spread(sensor));
+  const Variances found = posterior_of(problem, 1).variances(std::vector{problem.prior().spread(sensor)}).at(0);
   REQUIRE(found.prior > 1e12);
   CHECK(std::abs(found.posterior / (found.prior / (1 + found.prior)) - 1) < 1e-8);
 }
@@ -89,7 +100,10 @@ TEST_CASE("samples have the posterior's mean and covariance") {
   const LaplacePosterior posterior = posterior_of(problem, 8);
   const int count = 8000;
   MatrixXd draws(40, count);
-  for (int i = 0; i < count; ++i) draws.col(i) = dense(posterior.sample(i)) - dense(posterior.mean());
+  std::vector<std::uint64_t> keys(count);
+  std::iota(keys.begin(), keys.end(), 0);
+  const std::vector<Vector> samples = posterior.samples(keys);
+  for (int i = 0; i < count; ++i) draws.col(i) = dense(samples.at(i)) - dense(posterior.mean());
   // Against the exact precision, each direction has unit variance, the best informed ones too.
   const auto [values, vectors] = problem.prior().eigenpairs(hessian_of(problem));
   const VectorXd scales = (values.array() + 1).sqrt();
@@ -140,7 +154,7 @@ TEST_CASE("without information the posterior is the prior") {
   const DenseProblem problem(20, {});
   const LaplacePosterior posterior = posterior_of(problem, 5);
   CHECK(relative_errors(posterior.variance_fields().posterior, problem.prior().covariance).norm() < 1e-12);
-  CHECK((dense(posterior.sample(1)) - dense(posterior.mean()) - dense(problem.prior().sample(1))).norm() < 1e-12);
+  CHECK((draw(posterior, 1) - dense(posterior.mean()) - dense(problem.prior().sample(1))).norm() < 1e-12);
 }
 
 }  // namespace infem::test

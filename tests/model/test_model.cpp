@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "model/given/field_values.hpp"
+#include "model/groups/model_groups.hpp"
 #include "model/pde_model.hpp"
 #include "model/reduced_problem.hpp"
 #include "support/forms.hpp"
@@ -154,6 +155,39 @@ TEST_SUITE("parallel") {
       CHECK(together[i] == doctest::Approx(alone[i]).epsilon(1e-10));
       CHECK(inner_together[i] == doctest::Approx(inner_alone[i]).epsilon(1e-10));
     }
+  }
+
+  TEST_CASE("groups of ranks give each member of a block what all ranks give it, and fail together") {
+    const PdeModel model = build(describe(darcy));
+    const ModelGroups groups(model, Communicator::world().size(), Reporter::silent());
+    const Readings readings = {{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}};
+    const Prior& prior = model.prior();
+    const auto alone = model.inverse_problem(readings)->linearize(prior.sample(9), nullptr, false);
+    const auto shared = groups.inverse_problem(readings)->linearize(prior.sample(9), nullptr, false);
+    const auto check = [](const std::vector<Vector>& found, const std::vector<Vector>& expected) {
+      REQUIRE(found.size() == expected.size());
+      for (std::size_t i = 0; i < found.size(); ++i) CHECK(testing::relative_difference(found[i], expected[i]) < 1e-10);
+    };
+    // Fewer members than groups, and shares that differ.
+    for (const auto& keys : {std::vector<std::uint64_t>{4}, {5, 6, 7, 8}}) {
+      const std::vector<Vector> block = prior.sample_each(keys);
+      check(groups.prior().sample_each(keys), block);
+      check(groups.prior().apply_covariance_each(block, full_accuracy),
+            prior.apply_covariance_each(block, full_accuracy));
+      CHECK(groups.prior().variance_each(block).at(keys.size() - 1) ==
+            doctest::Approx(prior.variance(block.back())).epsilon(1e-10).scale(0));
+      check(shared->apply_misfit_hessian_each(block, HessianKind::full, full_accuracy),
+            alone->apply_misfit_hessian_each(block, HessianKind::full, full_accuracy));
+    }
+    check(shared->sensitivities(1, 3, full_accuracy), alone->sensitivities(1, 3, full_accuracy));
+
+    std::vector<Vector> last_is_bad(3, prior.sample(1));
+    last_is_bad.back().fill(std::numeric_limits<double>::infinity());
+    CHECK_THROWS_AS(static_cast<void>(shared->apply_misfit_hessian_each(last_is_bad, HessianKind::full, 1e-6)),
+                    SolveError);
+    const auto unlike = groups.share(alone, {{3, 2, 9, 1}, readings.noise_std});
+    CHECK_THROWS_WITH_AS(static_cast<void>(unlike->sensitivities(0, 1, 1e-6)), doctest::Contains("another solution"),
+                         SolveError);
   }
 
   TEST_CASE("a wild trial is a SolveError or a finite misfit, and the problem works on afterwards") {

@@ -39,6 +39,7 @@ Json placement_json(const HardwareSummary& hardware) {
   Json json = {{"kernels", hardware.kernels},
                {"solves", hardware.solves},
                {"ranks", hardware.ranks},
+               {"groups", hardware.groups},
                {"threads", hardware.threads},
                {"kernels_hardware", hardware.kernels_hardware},
                {"solves_hardware", hardware.solves_hardware}};
@@ -239,6 +240,7 @@ Json stage_json(const StageSummary& stage) {
   json["kernels"] = stage.kernels;
   json["solves"] = stage.solves;
   json["recomputes_coefficients"] = stage.recomputes;
+  for (const auto& [name, count] : Traffic::counts) json["communication"][name] = stage.traffic.*count;
   return json;
 }
 

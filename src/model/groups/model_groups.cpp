@@ -1,0 +1,202 @@
+#include "model/groups/model_groups.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "model/groups/dealer.hpp"
+
+namespace infem {
+namespace {
+
+/// The block of `size` whose shares the groups make.
+std::vector<Vector> make_apart(const Dealer& dealer, std::size_t size,
+                               const std::function<std::vector<Vector>(Dealer::Share)>& make) {
+  const Dealer::Share share = dealer.own_share(size);
+  std::vector<Vector> made;
+  dealer.groups().work_apart([&] {
+    if (share.count > 0) made = make(share);
+  });
+  return dealer.collect(made, size);
+}
+
+/// Single vectors stay with all ranks, which are faster at one than a group is.
+class GroupedPrior final : public Prior {
+ public:
+  GroupedPrior(const Prior& spread, const Prior& own, const Dealer& dealer)
+      : spread_(spread), own_(own), dealer_(dealer) {}
+
+  [[nodiscard]] const Vector& mean() const override { return spread_.mean(); }
+  [[nodiscard]] Vector apply_precision(const Vector& v) const override { return spread_.apply_precision(v); }
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override {
+    return spread_.apply_covariance(g, tolerance);
+  }
+  [[nodiscard]] double variance(const Vector& b) const override { return spread_.variance(b); }
+  [[nodiscard]] Vector sample(std::uint64_t key) const override { return spread_.sample(key); }
+
+  [[nodiscard]] int block_width() const override { return dealer_.groups().count() * own_.block_width(); }
+  [[nodiscard]] std::vector<Vector> apply_covariance_each(std::span<const Vector> gs, double tolerance) const override {
+    const std::vector<Vector> dealt = dealer_.deal(gs);
+    return make_apart(dealer_, gs.size(), [&](Dealer::Share) { return own_.apply_covariance_each(dealt, tolerance); });
+  }
+  [[nodiscard]] std::vector<double> variance_each(std::span<const Vector> bs) const override {
+    const RankGroups& groups = dealer_.groups();
+    const std::vector<Vector> dealt = dealer_.deal(bs);
+    std::vector<double> variances;
+    groups.work_apart([&] {
+      if (!dealt.empty()) variances = own_.variance_each(dealt);
+    });
+    if (groups.own().rank() > 0) variances.clear();
+    return groups.all().gather_all(variances);
+  }
+  [[nodiscard]] std::vector<Vector> sample_each(std::span<const std::uint64_t> keys) const override {
+    return make_apart(dealer_, keys.size(),
+                      [&](Dealer::Share share) { return own_.sample_each(keys.subspan(share.first, share.count)); });
+  }
+
+ private:
+  const Prior &spread_, &own_;
+  const Dealer& dealer_;
+};
+
+Dealer::Side parameter_side(const PdeModel& model) { return {model.prior().mean().layout(), model.parameter_keys()}; }
+
+}  // namespace
+
+struct ModelGroups::Parts {
+  Parts(const PdeModel& model, const RankGroups& groups, Reporter& reporter)
+      : spread(model),
+        own(model.copy_on(groups.own(), reporter)),
+        dealer(groups, parameter_side(spread), parameter_side(own)),
+        prior(spread.prior(), own.prior(), dealer) {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+
+  PdeModel spread, own;
+  Dealer dealer;
+  GroupedPrior prior;
+};
+
+namespace {
+
+class GroupedLinearization final : public Linearization {
+ public:
+  GroupedLinearization(std::shared_ptr<const ModelGroups::Parts> parts, std::shared_ptr<const Linearization> spread,
+                       const Readings& readings)
+      : parts_(std::move(parts)), spread_(std::move(spread)), own_problem_(parts_->own.inverse_problem(readings)) {}
+
+  [[nodiscard]] const Linearization& spread() const { return *spread_; }
+  [[nodiscard]] const Vector& parameter() const override { return spread_->parameter(); }
+  [[nodiscard]] double misfit() const override { return spread_->misfit(); }
+  [[nodiscard]] const Vector& misfit_gradient() const override { return spread_->misfit_gradient(); }
+  [[nodiscard]] Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
+                                            double tolerance) const override {
+    return spread_->apply_misfit_hessian(direction, kind, tolerance);
+  }
+
+  [[nodiscard]] int block_width() const override { return dealer().groups().count() * spread_->block_width(); }
+  [[nodiscard]] std::vector<Vector> apply_misfit_hessian_each(std::span<const Vector> directions, HessianKind kind,
+                                                              double tolerance) const override {
+    const Linearization& point = own();
+    const std::vector<Vector> dealt = dealer().deal(directions);
+    return make_apart(dealer(), directions.size(),
+                      [&](Dealer::Share) { return point.apply_misfit_hessian_each(dealt, kind, tolerance); });
+  }
+  [[nodiscard]] std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
+                                                  double tolerance) const override {
+    const Linearization& point = own();
+    // In rounds, since a group's vectors are larger and only the spread ones are planned for.
+    const std::int64_t end = std::min(first + count, own_problem_->data_count());
+    std::vector<Vector> gradients;
+    for (std::int64_t start = first; start < end; start += block_width()) {
+      const auto of_share = [&](Dealer::Share share) {
+        return point.sensitivities(start + static_cast<std::int64_t>(share.first),
+                                   static_cast<std::int64_t>(share.count), tolerance);
+      };
+      std::ranges::move(make_apart(dealer(), std::min<std::int64_t>(block_width(), end - start), of_share),
+                        std::back_inserter(gradients));
+    }
+    return gradients;
+  }
+
+ private:
+  [[nodiscard]] const Dealer& dealer() const { return parts_->dealer; }
+
+  [[nodiscard]] const Linearization& own() const {
+    if (own_) return *own_;
+    Vector at = dealer().copy_to_all(parameter());
+    std::shared_ptr<const Linearization> point;
+    dealer().groups().work_apart([&] {
+      point = own_problem_->linearize(std::move(at), nullptr, false);
+      require_same_state(point->misfit());
+    });
+    own_ = std::move(point);
+    return *own_;
+  }
+
+  /// A nonlinear PDE may have several solutions, and the optimiser came to its one from other first guesses.
+  void require_same_state(double own_misfit) const {
+    if (std::abs(own_misfit - misfit()) <= 1e-3 * (1 + misfit())) return;
+    throw SolveError(
+        fmt::format("a group of ranks found another solution of the PDE, with a misfit of {:.6g} and not {:.6g}; run "
+                    "without --groups, or give a closer initial guess",
+                    own_misfit, misfit()));
+  }
+
+  std::shared_ptr<const ModelGroups::Parts> parts_;
+  std::shared_ptr<const Linearization> spread_;
+  std::shared_ptr<const InverseProblem> own_problem_;
+  mutable std::shared_ptr<const Linearization> own_;
+};
+
+class GroupedProblem final : public InverseProblem {
+ public:
+  GroupedProblem(std::shared_ptr<const ModelGroups::Parts> parts, Readings readings)
+      : parts_(std::move(parts)), readings_(std::move(readings)), spread_(parts_->spread.inverse_problem(readings_)) {}
+
+  [[nodiscard]] const Prior& prior() const override { return parts_->prior; }
+  [[nodiscard]] std::int64_t data_count() const override { return spread_->data_count(); }
+  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
+                                                               bool trial) const override {
+    if (nearby != nullptr) nearby = &dynamic_cast<const GroupedLinearization&>(*nearby).spread();
+    return std::make_shared<GroupedLinearization>(parts_, spread_->linearize(std::move(parameter), nearby, trial),
+                                                  readings_);
+  }
+  [[nodiscard]] Vector apply_mass(const Vector& v) const override { return spread_->apply_mass(v); }
+  [[nodiscard]] Vector solve_mass(const Vector& g) const override { return spread_->solve_mass(g); }
+  [[nodiscard]] double stopping_norm(const Vector& g) const override { return spread_->stopping_norm(g); }
+
+ private:
+  std::shared_ptr<const ModelGroups::Parts> parts_;
+  Readings readings_;
+  std::shared_ptr<const InverseProblem> spread_;
+};
+
+}  // namespace
+
+ModelGroups::ModelGroups(const PdeModel& model, int count, Reporter& reporter)
+    : parts_(
+          std::make_shared<Parts>(model, RankGroups(model.prior().mean().layout()->communicator(), count), reporter)) {}
+
+const PdeModel& ModelGroups::copy() const { return parts_->own; }
+
+std::int64_t ModelGroups::total(std::int64_t (PdeModel::*count)() const) const {
+  const RankGroups& groups = parts_->dealer.groups();
+  return groups.all().sum(groups.own().rank() == 0 ? (copy().*count)() : 0);
+}
+
+const Prior& ModelGroups::prior() const { return parts_->prior; }
+
+std::shared_ptr<const InverseProblem> ModelGroups::inverse_problem(const Readings& readings) const {
+  return std::make_shared<GroupedProblem>(parts_, readings);
+}
+
+std::shared_ptr<const Linearization> ModelGroups::share(std::shared_ptr<const Linearization> point,
+                                                        const Readings& readings) const {
+  return std::make_shared<GroupedLinearization>(parts_, std::move(point), readings);
+}
+
+}  // namespace infem
