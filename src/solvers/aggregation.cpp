@@ -159,6 +159,15 @@ NearNullSpace rigid_motions(const Space& space, const std::vector<std::uint8_t>&
   return motions;
 }
 
+NearNullSpace gathered(const NearNullSpace& vectors, const Communicator& communicator) {
+  std::vector<std::int32_t> nodes = vectors.nodes;
+  const std::vector<std::int32_t> counts =
+      communicator.gather_all(std::vector<std::int32_t>{nodes.empty() ? 0 : std::ranges::max(nodes) + 1});
+  const std::int32_t first = std::accumulate(counts.begin(), counts.begin() + communicator.rank(), 0);
+  for (std::int32_t& node : nodes) node += first;
+  return {vectors.count, communicator.gather_all(vectors.values), communicator.gather_all(nodes)};
+}
+
 HostMatrix tentative_interpolation(const HostMatrix& matrix, NearNullSpace& vectors) {
   std::vector<std::int32_t> groups = vectors.nodes;
   std::ranges::transform(

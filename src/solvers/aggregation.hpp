@@ -20,6 +20,9 @@ struct NearNullSpace {
 /// The shifts and turns of a field with one component for each axis, zero at the `fixed` entries.
 NearNullSpace rigid_motions(const Space& space, const std::vector<std::uint8_t>& fixed);
 
+/// On the rows of all ranks. Collective.
+NearNullSpace gathered(const NearNullSpace& vectors, const Communicator& communicator);
+
 /// Groups this rank's strongly coupled nodes. The columns are orthonormal and span `vectors` on each group; `vectors`
 /// become those of the coarse level. Collective.
 HostMatrix tentative_interpolation(const HostMatrix& matrix, NearNullSpace& vectors);

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "solvers/gathering.hpp"
 #include "solvers/hypre_build.hpp"
 
 namespace infem {
@@ -143,10 +144,18 @@ std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<Ho
 
 std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNullSpace vectors,
                                               std::int64_t coarsest_size) {
-  const Communicator communicator = matrix.column_map->communicator();
   std::vector<AlgebraicLevel> levels;
+  HostMatrix whole;
   for (const HostMatrix* fine = &matrix; fine->column_map->global_size() > coarsest_size;
        fine = &levels.back().matrix) {
+    // Aggregates end at the ranks' borders, so each rank would keep about two of them, with six unknowns each.
+    const Communicator ranks = fine->column_map->communicator();
+    const bool is_stuck = ranks.size() > 1 && fine->column_map->global_size() <= std::int64_t{12} * ranks.size();
+    if (!levels.empty() && (is_stuck || is_worth_gathering(*fine))) {
+      whole = gathered(*fine);
+      fine = &whole;
+      vectors = gathered(vectors, ranks);
+    }
     HostMatrix tentative = tentative_interpolation(*fine, vectors);
     const std::int64_t size = tentative.column_map->global_size();
     if (size == 0 || 5 * size > 4 * fine->column_map->global_size()) break;
@@ -154,7 +163,7 @@ std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNull
     const HypreMatrix interpolation(hypre_ParCSRMatMat(to_hypre(jacobi_step(*fine)).get(), unsmoothed.get()));
     hypre_MatvecCommPkgCreate(interpolation.get());
     const HypreMatrix coarse(hypre_ParCSRMatrixRAP(interpolation.get(), to_hypre(*fine).get(), interpolation.get()));
-    levels.push_back(level_from_hypre(*interpolation, *coarse, communicator));
+    levels.push_back(level_from_hypre(*interpolation, *coarse, fine->column_map->communicator()));
   }
   return levels;
 }

@@ -23,7 +23,8 @@ struct AlgebraicOptions {
 std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
                                              const AlgebraicOptions& options);
 
-/// By smoothed aggregation, with `vectors` in the range of every level. Collective.
+/// By smoothed aggregation, with `vectors` in the range of every level. Below a small level, every rank holds them
+/// whole. Collective.
 std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNullSpace vectors,
                                               std::int64_t coarsest_size);
 

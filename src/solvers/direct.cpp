@@ -2,6 +2,7 @@
 
 #include <Eigen/SparseCholesky>
 #include <Eigen/SparseLU>
+#include <cassert>
 #include <cmath>
 #include <optional>
 
@@ -101,25 +102,18 @@ Vector Factorization::solve(const Vector& b, bool transposed) const {
 }
 
 HostMatrix dense_inverse(const HostMatrix& matrix, const std::vector<std::uint8_t>& fixed) {
-  const IndexMap& map = *matrix.column_map;
-  const std::int64_t size = map.global_size();
-  SparseFactors factors(to_matrix(map.communicator().gather_all(global_triplets(matrix)), size), false);
-
-  const auto is_owned = [&](std::int64_t i) { return i >= map.first() && i < map.first() + map.owned(); };
-  std::vector<std::int64_t> ghosts;
-  for (std::int64_t i = 0; map.owned() > 0 && i < size; ++i) {
-    if (!is_owned(i)) ghosts.push_back(i);
-  }
+  assert(matrix.column_map->communicator().size() == 1);
+  const std::int32_t size = matrix.row_count();
+  SparseFactors factors(to_matrix(global_triplets(matrix), size), false);
   HostMatrix result;
-  result.column_map = std::make_shared<IndexMap>(map.communicator(), map.owned(), std::move(ghosts));
-  for (std::int32_t row = 0; row < map.owned(); ++row) {
+  result.column_map = matrix.column_map;
+  for (std::int32_t row = 0; row < size; ++row) {
     if (fixed.empty() || fixed[row] == 0) {
       std::vector<double> values(size, 0.0);
-      values[map.global_number(row)] = 1;
+      values[row] = 1;
       factors.solve(values, true);
       for (std::int32_t column = 0; column < size; ++column) {
-        if (const double value = values[result.column_map->global_number(column)]; value != 0)
-          result.add(column, value);
+        if (values[column] != 0) result.add(column, values[column]);
       }
     }
     result.end_row();

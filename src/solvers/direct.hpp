@@ -23,8 +23,8 @@ class Factorization {
   std::shared_ptr<const IndexMap> map_;
 };
 
-/// This rank's rows of the inverse of a small matrix, so that a device can solve with one product. Rows and columns of
-/// `fixed` entries, if any are given, are zero. Throws SolveError if the matrix is singular. Collective.
+/// The inverse of a small matrix that this rank holds whole, so that a device can solve with one product. Rows and
+/// columns of `fixed` entries, if any are given, are zero. Throws SolveError if the matrix is singular.
 HostMatrix dense_inverse(const HostMatrix& matrix, const std::vector<std::uint8_t>& fixed);
 
 }  // namespace infem

@@ -7,32 +7,16 @@
 #include <utility>
 
 #include "base/errors.hpp"
-#include "base/random.hpp"
 #include "operators/transfer.hpp"
-#include "solvers/algebraic_levels.hpp"
-#include "solvers/direct.hpp"
+#include "solvers/assembled_cycle.hpp"
+#include "solvers/gathering.hpp"
 #include "solvers/upwinding.hpp"
 
 namespace infem {
 namespace {
 
-/// A level of at most this many unknowns is inverted.
-constexpr std::int64_t dense_size = 130;
 /// Up to this stretch, a smoother of higher degree is cheaper than assembling for AMG.
 constexpr double largest_smoothed_stretch = 12;
-
-class SparseTransfer final : public Transfer {
- public:
-  SparseTransfer(const AlgebraicLevel& level, const std::shared_ptr<Device>& device)
-      : interpolation_(level.interpolation, device), restriction_(level.restriction, device) {}
-  void add_interpolation(const Vector& coarse, Vector& fine) const override {
-    interpolation_.multiply(coarse, fine, 1);
-  }
-  void apply_transpose(const Vector& fine, Vector& coarse) const override { restriction_.apply(fine, coarse); }
-
- private:
-  SparseMatrix interpolation_, restriction_;
-};
 
 /// [component][axis]. With one coefficient every cell has these proportions, and no value need be read.
 std::vector<double> axis_factors(const OperatorPattern::Part& part, const Space& space) {
@@ -91,30 +75,6 @@ Vector single_precision(const std::shared_ptr<const Layout>& layout, const std::
   Vector single = Vector::uninitialized(layout, Precision::float32);
   single.assign(1, Vector::from_host(layout, values));
   return single;
-}
-
-Chebyshev algebraic_smoother(const HostMatrix& matrix, const std::shared_ptr<const Layout>& layout,
-                             Chebyshev::Options options) {
-  const IndexMap& map = *matrix.column_map;
-  std::vector<double> noise(map.owned());
-  for (std::int32_t row = 0; row < map.owned(); ++row) noise[row] = random_uniform(0, map.global_number(row)) - 0.5;
-  return {std::make_shared<SparseMatrix>(matrix, layout->device()), Vector::from_host(layout, matrix.diagonal()),
-          Vector::from_host(layout, noise), options};
-}
-
-/// Scaled by their sums, the rows of an upwinded matrix have all eigenvalues in the unit disc. These lie far from the
-/// real axis, where only a polynomial with its roots close together stays small.
-Chebyshev upwind_smoother(const HostMatrix& matrix, const std::shared_ptr<const Layout>& layout, Precision precision,
-                          const std::vector<std::uint8_t>& fixed) {
-  std::vector<double> sums = matrix.diagonal();
-  for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
-    double sum = 0;
-    for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) sum += std::abs(matrix.values[k]);
-    sums[row] = !fixed.empty() && fixed[row] != 0 ? 0 : std::copysign(sum, sums[row]);
-  }
-  Vector scales = Vector::uninitialized(layout, precision);
-  scales.assign(1, Vector::from_host(layout, sums));
-  return {std::make_shared<SparseMatrix>(matrix, layout->device()), std::move(scales), {}, {3, 4, 1}};
 }
 
 /// The smoother leaves alone an entry whose diagonal is zero, so the solve would seem to converge without it.
@@ -197,8 +157,9 @@ std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& sto
     const bool is_last = &level == &levels_.back();
     if (is_last) last_matrix = assembler_->assemble(*current);
     if (is_last && !ends_in_amg()) break;
+    if (is_last && upwinds()) last_matrix = upwinded(std::move(last_matrix));
+    if (is_last && !first && is_worth_gathering(last_matrix)) break;
     if (is_last && upwinds()) {
-      last_matrix = upwinded(std::move(last_matrix));
       levels.push_back({upwind_smoother(last_matrix, current->layout(), Precision::float32,
                                         current->pattern()->constraints()->is_fixed()),
                         nullptr});
@@ -213,42 +174,25 @@ std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& sto
     levels.push_back({Chebyshev(matrix, std::move(diagonal), level.noise, smoothing_), level.from_coarser});
   }
   Multigrid::Bottom bottom;
-  if (ends_in_amg()) {
-    bottom = add_algebraic_levels(*current, std::move(last_matrix), levels);
+  if (levels.size() == levels_.size()) {
+    std::vector<AlgebraicLevel> below = levels_below(*current, std::move(last_matrix));
+    bottom = add_levels_below(below, upwinds(), levels);
   } else {
-    const HostMatrix inverse = dense_inverse(last_matrix, current->pattern()->constraints()->is_fixed());
-    bottom = {std::make_shared<SparseMatrix>(inverse, current->layout()->device()), current->layout()};
+    std::vector<AlgebraicLevel> below = levels_below(*current, last_matrix);
+    std::vector<std::uint8_t> fixed = current->pattern()->constraints()->is_fixed();
+    fixed.resize(last_matrix.row_count());
+    bottom = add_assembled_levels({std::move(last_matrix), current->layout(), upwinds(), smoothing_, std::move(fixed)},
+                                  below, levels);
   }
   return std::make_shared<Multigrid>(std::move(levels), std::move(bottom), factor_ * scale);
 }
 
-Multigrid::Bottom Hierarchy::add_algebraic_levels(const StoredOperator& last, HostMatrix matrix,
-                                                  std::vector<Multigrid::Level>& levels) const {
+std::vector<AlgebraicLevel> Hierarchy::levels_below(const StoredOperator& last, HostMatrix matrix) const {
+  if (!ends_in_amg()) return {};
+  if (rigid_motions_.count > 0) return aggregated_levels(matrix, rigid_motions_, dense_size);
   const Space& space = last.pattern()->space()->space();
-  const std::shared_ptr<Device>& device = last.layout()->device();
-  // Aggregates end at the ranks' borders, so each rank may keep two of them, with six unknowns each.
-  const std::int64_t coarsest_size = std::max<std::int64_t>(dense_size, 12 * space.mesh->communicator.size());
-  std::vector<AlgebraicLevel> below;
-  if (rigid_motions_.count > 0) {
-    below = aggregated_levels(std::exchange(matrix, {}), rigid_motions_, coarsest_size);
-  } else {
-    auto guide = needs_guide() ? std::optional(assembler_->assemble_edge_laplacian(last)) : std::nullopt;
-    below =
-        algebraic_levels(std::move(matrix), std::move(guide), {space.mesh->dimension, space.components, dense_size});
-  }
-  for (AlgebraicLevel& level : below) {
-    levels.back().from_coarser = std::make_shared<SparseTransfer>(level, device);
-    const IndexMap& map = *level.matrix.column_map;
-    const auto layout = std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()));
-    if (map.global_size() <= coarsest_size) {
-      return {std::make_shared<SparseMatrix>(dense_inverse(level.matrix, {}), device), layout};
-    }
-    levels.push_back({upwinds() ? upwind_smoother(upwinded(std::move(level.matrix)), layout, Precision::float64, {})
-                                : algebraic_smoother(level.matrix, layout, {2, 5}),
-                      nullptr});
-    level = {};
-  }
-  return {};  // nothing was worth coarsening: the last level is diagonally dominant
+  auto guide = needs_guide() ? std::optional(assembler_->assemble_edge_laplacian(last)) : std::nullopt;
+  return algebraic_levels(std::move(matrix), std::move(guide), {space.mesh->dimension, space.components, dense_size});
 }
 
 std::string Hierarchy::description() const {

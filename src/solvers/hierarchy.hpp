@@ -7,7 +7,7 @@
 
 #include "operators/assembler.hpp"
 #include "operators/coarsening.hpp"
-#include "solvers/aggregation.hpp"
+#include "solvers/algebraic_levels.hpp"
 #include "solvers/multigrid.hpp"
 
 namespace infem {
@@ -41,8 +41,7 @@ class Hierarchy {
   void add_level(const OperatorPattern& finer, const std::shared_ptr<const FieldSpace>& space, double factor);
   [[nodiscard]] bool upwinds() const;
   [[nodiscard]] bool needs_guide() const;
-  [[nodiscard]] Multigrid::Bottom add_algebraic_levels(const StoredOperator& last, HostMatrix matrix,
-                                                       std::vector<Multigrid::Level>& levels) const;
+  [[nodiscard]] std::vector<AlgebraicLevel> levels_below(const StoredOperator& last, HostMatrix matrix) const;
 
   std::vector<Level> levels_;
   std::optional<Assembler> assembler_;  // of the last level

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "base/errors.hpp"
+#include "base/traffic.hpp"
 #include "mesh/files/read_mesh.hpp"
 #include "solvers/linear_solver.hpp"
 #include "support/forms.hpp"
@@ -211,6 +212,27 @@ TEST_SUITE("parallel") {
         }
       }
     }
+  }
+
+  TEST_CASE("the small levels of a cycle cost one collective call, and leave it symmetric") {
+    const std::string elasticity = "inner(sym(grad(u)), sym(grad(test(u)))) + div(u)*div(test(u))";
+    const auto check = [](const System& system, Hierarchy::AmgBelow amg, std::int64_t exchanges) {
+      const auto cycle = Hierarchy(system.stored, amg).make_cycle(system.stored);
+      const Vector &x = system.solution, y = testing::product(system.stored, x);
+      const Traffic start = traffic();
+      const Vector cycled = testing::product(*cycle, x);
+      const Traffic sent = busiest_traffic_since(start, Communicator::world());
+      const std::int64_t once = Communicator::world().size() > 1 ? 1 : 0;
+      CHECK(sent.exchanges == once * exchanges);
+      CHECK(sent.other_collectives == once);
+      CHECK(sent.reductions == 0);
+      CHECK(dot(y, cycled) == doctest::Approx(dot(x, testing::product(*cycle, y))).epsilon(1e-4).scale(0));
+    };
+    // A matrix-free level has four products of two exchanges, and two transfers. Order 1 is small enough to gather.
+    check(held(box(2, 25), 2, diffusion), Hierarchy::AmgBelow::coarsest_mesh, 10);
+    check(held(simplices({2, {11, 11, 1}}), 2, elasticity, 2), Hierarchy::AmgBelow::coarsest_mesh, 10);
+    // Here it is not, but the first level of AMG is.
+    check(held(box(2, 33), 2, diffusion), Hierarchy::AmgBelow::coarsest_mesh, 20);
   }
 
   TEST_CASE("single precision copes with coefficients of any size") {
