@@ -1,5 +1,5 @@
 // Times one product and one solve, in infem or in MFEM, and prints a JSON object. compare.py makes a table of these.
-// `roofline` sets the kernels against the processor's limits instead.
+// `roofline` sets the kernels against the processor's limits instead, and `blocks` times solves with several loads.
 #include <fmt/format.h>
 
 #include <charconv>
@@ -18,7 +18,7 @@ namespace infem::benchmark {
 namespace {
 
 constexpr const char* usage =
-    "usage: infem-benchmark infem|mfem|roofline CELLS THREADS; INFEM_DEVICE picks infem's device";
+    "usage: infem-benchmark infem|mfem|roofline|blocks CELLS THREADS; INFEM_DEVICE picks infem's device";
 
 int parse_count(std::string_view text) {
   int count = 0;
@@ -28,14 +28,15 @@ int parse_count(std::string_view text) {
 }
 
 void run(const std::vector<std::string_view>& arguments) {
-  if (arguments.size() != 3 || (arguments[0] != "infem" && arguments[0] != "mfem" && arguments[0] != "roofline"))
-    throw InputError(usage);
+  if (arguments.size() != 3) throw InputError(usage);
+  const bool is_table = arguments[0] == "roofline" || arguments[0] == "blocks";
+  if (!is_table && arguments[0] != "infem" && arguments[0] != "mfem") throw InputError(usage);
   const int cells = parse_count(arguments[1]);
   const Communicator world = Communicator::world();
   use_threads(world, parse_count(arguments[2]));
-  if (arguments[0] == "roofline") {
-    if (world.size() > 1) throw InputError("the roofline is that of one rank; start it without mpirun");
-    return print_roofline(cells);
+  if (is_table) {
+    if (world.size() > 1) throw InputError("this table is that of one rank; start it without mpirun");
+    return arguments[0] == "roofline" ? print_roofline(cells) : print_blocks(cells);
   }
   const Timings timings = arguments[0] == "mfem"
                               ? time_mfem(cells, world)

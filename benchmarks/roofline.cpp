@@ -10,6 +10,8 @@
 #include "operators/assembler.hpp"
 #include "operators/bilinear_form.hpp"
 #include "operators/coarsening.hpp"
+#include "operators/linear_form.hpp"
+#include "operators/transfer.hpp"
 #include "sides.hpp"
 
 namespace infem::benchmark {
@@ -89,13 +91,15 @@ class Table {
   double peak_ = 0;
 };
 
-/// Diffusion as multigrid holds it: exactly, in single precision, and at order 1.
-std::array<StoredOperator, 3> diffusion_levels(const std::shared_ptr<const Mesh>& mesh) {
-  const auto space = std::make_shared<FieldSpace>(make_space(mesh, order, 1), cpu_device());
+constexpr const char* diffusion = "exp(x) * inner(grad(u), grad(test(u)))";
+
+/// An operator as multigrid holds it: exactly, in single precision, and at order 1.
+std::array<StoredOperator, 3> levels_of(const char* density, const std::shared_ptr<const Mesh>& mesh,
+                                        int space_order = order) {
+  const auto space = std::make_shared<FieldSpace>(make_space(mesh, space_order, 1), cpu_device());
   const FormSpaces spaces{std::make_shared<Geometry>(mesh, cpu_device()), {{"u", space}, {"test(u)", space}}};
   const form::Scope scope{3, {{"u", 1}}, true, false, {}};
-  const Integral integral{form::parse_scalar("exp(x) * inner(grad(u), grad(test(u)))", scope, "benchmark"),
-                          spaces.geometry->cells(), quadrature_degree};
+  const Integral integral{form::parse_scalar(density, scope, "benchmark"), spaces.geometry->cells(), quadrature_degree};
   const StoredOperator exact =
       BilinearForm({integral}, spaces, "u", "test(u)", std::make_shared<Constraints>(*space, FixedFaces{})).at({});
   const StoredOperator single = Coarsening(*exact.pattern(), space).apply(exact);
@@ -103,12 +107,60 @@ std::array<StoredOperator, 3> diffusion_levels(const std::shared_ptr<const Mesh>
   return {exact, single, Coarsening(*single.pattern(), linear).apply(single)};
 }
 
+/// The load of an incremental forward problem, the first of the three passes of a Hessian action.
+void add_form_pass(const Table& table, const std::string& name, const std::shared_ptr<const FieldSpace>& state,
+                   const std::shared_ptr<const FieldSpace>& parameter, double cell_bytes, double cell_operations) {
+  const FormSpaces spaces{std::make_shared<Geometry>(state->space().mesh, cpu_device()),
+                          {{"u", state}, {"test(u)", state}, {"m", parameter}, {"dm", parameter}}};
+  const form::Scope scope{3, {{"u", 1}, {"m", 1}, {"dm", 1}}, true, false, {}};
+  const LinearForm load({{form::parse_scalar("exp(m) * dm * inner(grad(u), grad(test(u)))", scope, "benchmark"),
+                          spaces.geometry->cells(), quadrature_degree}},
+                        spaces, "test(u)");
+  const Vector u(state->layout());
+  const Vector m(parameter->layout());
+  Vector result = u;
+  const double cells = state->mesh().cell_count();
+  table.add("form pass, " + name, u, Precision::float64,
+            16.0 * static_cast<double>(u.global_size() + m.global_size()) + cell_bytes * cells, cell_operations * cells,
+            [&] { load.evaluate({{"u", &u}, {"m", &m}, {"dm", &m}}, result); });
+}
+
+void add_transfer(const Table& table, const std::string& name, const FieldSpace& coarse, const FieldSpace& fine) {
+  const auto transfer = make_transfer(coarse, fine, Precision::float32);
+  Vector x(coarse.layout(), Precision::float32);
+  Vector y(fine.layout(), Precision::float32);
+  const auto size = static_cast<double>(y.global_size());
+  table.add(name + " and back", y, Precision::float32, (12 + 1) * size, 4 * 27.0 / 8 * size, [&] {
+    transfer->add_interpolation(x, y);
+    transfer->apply_transpose(y, x);
+  });
+}
+
+void add_stencils(const Table& table, const std::shared_ptr<const Mesh>& mesh) {
+  const auto levels = levels_of("inner(grad(u), grad(test(u))) + u*test(u)", mesh, 1);
+  for (const StoredOperator& stored : std::span(levels).first(2)) {
+    const Vector x(stored.layout(), stored.pattern()->precision());
+    Vector y = x;
+    const auto size = static_cast<double>(x.global_size());
+    table.add("Q1 stencil", x, x.precision(), 2 * size * static_cast<double>(size_of(x.precision())), 82 * size,
+              [&] { stored.apply(x, y); });
+  }
+}
+
 void add_hexahedra(const Table& table, std::int64_t cells) {
-  const auto [exact, single, linear] = diffusion_levels(make_mesh(Box{3, {cells, cells, cells}}, Communicator::self()));
+  const auto mesh = make_mesh(Box{3, {cells, cells, cells}}, Communicator::self());
+  const auto [exact, single, linear] = levels_of(diffusion, mesh);
   constexpr double index_bytes = 4.0 / batch_size;
   table.add_product("Q2 hexahedra, 4³ points", exact, 27 * index_bytes, 2133);
   table.add_product("Q2 hexahedra, 3³ points", single, 27 * index_bytes, 1044);
   table.add_product("Q1 hexahedra, 2³ points", linear, 8 * index_bytes, 188);
+  add_stencils(table, mesh);
+  const auto& linear_space = linear.pattern()->space();
+  add_transfer(table, "Q1 to Q2", *linear_space, *exact.pattern()->space());
+  if (mesh->coarser) {
+    add_transfer(table, "Q1 to the finer mesh", {make_space(mesh->coarser, 1, 1), cpu_device()}, *linear_space);
+  }
+  add_form_pass(table, "Q2 hexahedra", exact.pattern()->space(), linear_space, 35 * index_bytes, 5600);
 
   const Vector x(exact.layout());
   Vector y = x;
@@ -123,9 +175,10 @@ void add_hexahedra(const Table& table, std::int64_t cells) {
 
 void add_tetrahedra(const Table& table, std::int64_t cells) {
   const auto [exact, single, linear] =
-      diffusion_levels(make_mesh(simplex_box({3, {cells, cells, cells}}), 0, Communicator::self()));
+      levels_of(diffusion, make_mesh(simplex_box({3, {cells, cells, cells}}), 0, Communicator::self()));
   table.add_product("P2 tetrahedra", exact, 10 * 4 + 6 * 8, 250);
   table.add_product("P2 tetrahedra", single, 10 * 4 + 6 * 4, 250);
+  add_form_pass(table, "P2 tetrahedra", exact.pattern()->space(), linear.pattern()->space(), 26 * 4, 2900);
 
   const HostMatrix assembled = Assembler(*linear.pattern()).assemble(linear);
   const SparseMatrix matrix(assembled, cpu_device());

@@ -27,8 +27,9 @@ struct Timings {
 
 Timings time_infem(int cells, const Communicator& communicator, const Placement& placement);
 Timings time_mfem(int cells, const Communicator& communicator);
-/// A Markdown table, for one rank on the CPU.
+// Markdown tables, for one rank on the CPU.
 void print_roofline(int cells);
+void print_blocks(int cells);
 
 /// The shortest time of the slowest rank.
 inline double best_seconds(int repeats, const Communicator& communicator, const std::function<void()>& work) {

@@ -50,4 +50,16 @@ void Constraints::set_zero(Vector& x) const {
   if (owned_fixed_.bytes() > 0) x.device().zero_at(x.owned(), owned_fixed_);
 }
 
+void Constraints::set_zero(Reals x, EntryRange range) const {
+  const std::span fixed(static_cast<const std::int32_t*>(owned_fixed_.handle()),
+                        owned_fixed_.bytes() / sizeof(std::int32_t));
+  const auto clear = [&](auto* entries) {
+    const auto end = std::ranges::lower_bound(fixed, static_cast<std::int32_t>(range.end));
+    for (auto at = std::ranges::lower_bound(fixed, static_cast<std::int32_t>(range.begin)); at != end; ++at) {
+      entries[*at] = 0;
+    }
+  };
+  x.precision == Precision::float32 ? clear(static_cast<float*>(x.handle)) : clear(static_cast<double*>(x.handle));
+}
+
 }  // namespace infem

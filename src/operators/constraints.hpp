@@ -29,6 +29,8 @@ class Constraints {
   /// For each stored entry, ghosts included.
   [[nodiscard]] const std::vector<std::uint8_t>& is_fixed() const { return is_fixed_; }
   void set_zero(Vector& x) const;
+  /// Within a range of a vector on the CPU.
+  void set_zero(Reals x, EntryRange range) const;
 
  private:
   std::shared_ptr<const Mesh> mesh_;

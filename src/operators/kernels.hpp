@@ -10,6 +10,7 @@
 #include "mesh/space.hpp"
 #include "operators/basis.hpp"
 #include "operators/domain.hpp"
+#include "operators/operator.hpp"
 
 // The element kernels that a back end provides. Each is restrictᵀ · basisᵀ · point function · basis · restrict on the
 // reference cell: geometry is folded into the point function, except that an operator may have one map for each cell.
@@ -81,13 +82,23 @@ struct BilinearPlan {
   std::vector<double> maps{};
 };
 
+/// y += A x, or y = A x, for each column of a block.
+struct Products {
+  Reals coefficients;
+  std::span<const Reals> xs, ys;
+  bool overwrite;
+  const Sequel* sequel = nullptr;  ///< only for the one kernel that writes y, if it has `unfinished`
+};
+
 class BilinearKernel {
  public:
   virtual ~BilinearKernel() = default;
-  /// The part of y += A x (or y = A x) that needs none of the ghosts of x; it overlaps with their exchange.
-  virtual void begin_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const = 0;
-  /// The rest, with the same arguments. Kernels that share y are ended in the order in which they were begun.
-  virtual void end_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const = 0;
+  /// The part that needs none of the ghosts of x; it overlaps with their exchange.
+  virtual void begin_apply(const Products& products) const = 0;
+  /// The rest, with the same argument. Kernels that share y are ended in the order in which they were begun.
+  virtual void end_apply(const Products& products) const = 0;
+  /// The owned entries for which the kernel leaves the sequel to its caller; null if it runs none.
+  [[nodiscard]] virtual const std::vector<EntryRange>* unfinished() const { return nullptr; }
   virtual void add_diagonal(Reals coefficients, Reals y) const = 0;
 };
 

@@ -14,7 +14,12 @@ class CompressedRows final : public DeviceRows {
  public:
   CompressedRows(std::shared_ptr<Device> device, SparseRows rows)
       : device_(std::move(device)), rows_(std::move(rows)) {}
-  void multiply(Reals y, Reals x, double b) const override { device_->multiply_sparse(y, 1, rows_, x, b); }
+  void multiply(std::span<const Reals> ys, std::span<const Reals> xs, double b, const Sequel& sequel) const override {
+    for (std::size_t column = 0; column < xs.size(); ++column) {
+      device_->multiply_sparse(ys[column], 1, rows_, xs[column], b);
+      if (sequel) sequel(column, {0, rows_.row_count});
+    }
+  }
 
  private:
   std::shared_ptr<Device> device_;
@@ -110,12 +115,16 @@ SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Devic
   ghost_columns_ = DeviceRows::make(device, outer, DeviceRows::Rows::filled);
 }
 
-void SparseMatrix::multiply(const Vector& x, Vector& y, double b) const {
-  const Reals ghosts{ghosts_.handle(), column_layout_.map().ghosts().size(), x.precision()};
-  column_layout_.begin_update(x.owned());
-  owned_columns_->multiply(y.owned(), x.owned(), b);
-  column_layout_.end_update(ghosts, 0);
-  if (ghost_columns_) ghost_columns_->multiply(y.owned(), ghosts, 1);
+void SparseMatrix::multiply(std::span<const Vector> xs, std::span<Vector> ys, double b, const Sequel& sequel) const {
+  const Reals ghosts{ghosts_.handle(), column_layout_.map().ghosts().size(), xs.front().precision()};
+  const std::vector<Reals> outputs = owned_entries(ys);
+  for (std::size_t column = 0; column < xs.size(); ++column) {
+    column_layout_.begin_update(xs[column].owned());
+    if (column == 0) owned_columns_->multiply(outputs, owned_entries(xs), b, ghost_columns_ ? Sequel() : sequel);
+    column_layout_.end_update(ghosts, 0);
+    if (ghost_columns_) ghost_columns_->multiply({&outputs[column], 1}, {&ghosts, 1}, 1, {});
+  }
+  if (ghost_columns_) run_sequel(sequel, ys);
 }
 
 }  // namespace infem

@@ -35,18 +35,22 @@ class DeviceRows {
   static std::unique_ptr<const DeviceRows> make(const std::shared_ptr<Device>& device, const HostMatrix& matrix,
                                                 Rows rows = Rows::all);
   virtual ~DeviceRows() = default;
-  /// y = A x + b y, summed in double; y is not read if b is 0. The precisions may differ.
-  virtual void multiply(Reals y, Reals x, double b) const = 0;
+  /// y = A x + b y for each column; y is not read if b is 0. The precisions may differ. `sequel` may be empty, and
+  /// must be if rows are left out.
+  virtual void multiply(std::span<const Reals> ys, std::span<const Reals> xs, double b, const Sequel& sequel) const = 0;
 };
 
 /// A sparse matrix in double precision on a device. Its vectors may have either precision and any ghosts.
-class SparseMatrix final : public Operator {
+class SparseMatrix final : public BlockOperator {
  public:
   SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Device>& device);
 
-  void apply(const Vector& x, Vector& y) const override { multiply(x, y, 0); }
-  /// y = A x + b y. Collective.
-  void multiply(const Vector& x, Vector& y, double b) const;
+  void apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const override {
+    multiply(xs, ys, 0, sequel);
+  }
+  /// y = A x + b y, summed in double. Collective.
+  void multiply(std::span<const Vector> xs, std::span<Vector> ys, double b, const Sequel& sequel) const;
+  void multiply(const Vector& x, Vector& y, double b) const { multiply({&x, 1}, {&y, 1}, b, {}); }
 
  private:
   Layout column_layout_;

@@ -4,6 +4,7 @@
 #include <cassert>
 #include <utility>
 
+#include "operators/cpu/box_stencil.hpp"
 #include "operators/face_matrix.hpp"
 #include "operators/straight_simplex.hpp"
 
@@ -73,7 +74,7 @@ StoredOperator StoredOperator::with_pattern(std::shared_ptr<const OperatorPatter
   Device& target = *pattern->space()->device();
   if (&source == &target) {
     StoredOperator twin = *this;
-    if (pattern != pattern_) twin.faces_.reset();
+    if (pattern != pattern_) twin.matrices_.reset();
     twin.pattern_ = std::move(pattern);
     return twin;
   }
@@ -91,24 +92,57 @@ StoredOperator StoredOperator::with_pattern(std::shared_ptr<const OperatorPatter
   return copy;
 }
 
-void StoredOperator::apply(const Vector& x, Vector& y) const {
-  assert(x.precision() == pattern_->precision() && y.precision() == pattern_->precision());
+const StoredOperator::Matrices& StoredOperator::matrices() const {
+  if (matrices_) return *matrices_;
+  Matrices made{cpu::make_box_stencil(*this), nullptr};
+  if (!made.stencil && pattern_->face_matrix() != nullptr) made.faces = pattern_->face_matrix()->assemble(*this);
+  return matrices_.emplace(std::move(made));
+}
+
+const std::vector<EntryRange>* StoredOperator::apply_locally(std::span<const Vector> xs, std::span<Vector> ys,
+                                                             const Sequel& sequel) const {
+  const auto& [stencil, faces] = matrices();
+  const std::vector<Reals> inputs = stored_entries(xs);
+  const std::vector<Reals> outputs = stored_entries(ys);
+  if (stencil) {
+    static const std::vector<EntryRange> nothing;
+    for (const Vector& x : xs) x.update_ghosts();
+    const bool is_whole = layout()->communicator().size() == 1;
+    stencil->multiply(outputs, inputs, 0, is_whole ? sequel : Sequel());
+    return is_whole ? &nothing : nullptr;
+  }
   const std::vector<std::size_t>& parts = pattern_->kernel_parts();
-  if (parts.empty()) y.fill(0);
-  layout()->begin_update(x.owned());
-  for (const std::size_t part : parts) {
-    pattern_->kernel(part).begin_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == parts.front());
+  const std::vector<EntryRange>* unfinished =
+      parts.size() == 1 && !faces ? pattern_->kernel(parts.front()).unfinished() : nullptr;
+  const auto products = [&](std::size_t part) {
+    return Products{coefficients(part), inputs, outputs, part == parts.front(),
+                    unfinished != nullptr ? &sequel : nullptr};
+  };
+  for (std::size_t i = 0; parts.empty() && i < ys.size(); ++i) ys[i].fill(0);
+  for (const Vector& x : xs.first(xs.size() - 1)) x.update_ghosts();
+  layout()->begin_update(xs.back().owned());
+  for (const std::size_t part : parts) pattern_->kernel(part).begin_apply(products(part));
+  layout()->end_update(inputs.back(), xs.back().owned().size);
+  for (const std::size_t part : parts) pattern_->kernel(part).end_apply(products(part));
+  if (faces) faces->multiply(outputs, inputs, 1, {});
+  return unfinished;
+}
+
+void StoredOperator::apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const {
+  assert(xs.front().precision() == pattern_->precision() && ys.front().precision() == pattern_->precision());
+  const auto finish = [&](std::size_t column, EntryRange range) {
+    pattern_->constraints()->set_zero(ys[column].owned(), range);
+    if (sequel) sequel(column, range);
+  };
+  const std::vector<EntryRange>* unfinished = apply_locally(xs, ys, std::cref(finish));
+  for (Vector& y : ys) y.sum_ghosts();
+  if (unfinished == nullptr) {
+    for (Vector& y : ys) pattern_->constraints()->set_zero(y);
+    return run_sequel(sequel, ys);
   }
-  layout()->end_update(x.with_ghosts(), x.owned().size);
-  for (const std::size_t part : parts) {
-    pattern_->kernel(part).end_apply(coefficients(part), x.with_ghosts(), y.with_ghosts(), part == parts.front());
+  for (std::size_t column = 0; column < ys.size(); ++column) {
+    for (const EntryRange range : *unfinished) finish(column, range);
   }
-  if (const FaceMatrix* matrix = pattern_->face_matrix()) {
-    if (!faces_) faces_ = matrix->assemble(*this);
-    faces_->multiply(y.with_ghosts(), x.with_ghosts(), 1);
-  }
-  y.sum_ghosts();
-  pattern_->constraints()->set_zero(y);
 }
 
 Vector StoredOperator::diagonal() const {

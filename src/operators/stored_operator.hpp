@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "operators/constraints.hpp"
@@ -61,7 +62,7 @@ class OperatorPattern {
 };
 
 /// A matrix-free operator with its coefficients stored at the quadrature points. Copies share them.
-class StoredOperator final : public Operator {
+class StoredOperator final : public BlockOperator {
  public:
   /// The coefficients are yet to be written.
   explicit StoredOperator(std::shared_ptr<const OperatorPattern> pattern);
@@ -76,14 +77,24 @@ class StoredOperator final : public Operator {
   /// These coefficients in the pattern's transpose or its twin on another device, to which they are copied.
   [[nodiscard]] StoredOperator with_pattern(std::shared_ptr<const OperatorPattern> pattern) const;
 
-  void apply(const Vector& x, Vector& y) const override;
+  void apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const override;
   /// Zero at the fixed entries. Collective.
   [[nodiscard]] Vector diagonal() const;
 
  private:
+  /// What is derived from the coefficients at the first product.
+  struct Matrices {
+    std::shared_ptr<const DeviceRows> stencil;  // if there is one, it is the whole operator
+    std::shared_ptr<const DeviceRows> faces;
+  };
+  [[nodiscard]] const Matrices& matrices() const;
+  /// Sums this rank's share of the products. Returns where it has not run the sequel, or null if it has run none.
+  const std::vector<EntryRange>* apply_locally(std::span<const Vector> xs, std::span<Vector> ys,
+                                               const Sequel& sequel) const;
+
   std::shared_ptr<const OperatorPattern> pattern_;
   std::shared_ptr<const std::vector<Buffer>> coefficients_;
-  mutable std::shared_ptr<const DeviceRows> faces_;  // assembled at the first product
+  mutable std::optional<Matrices> matrices_;
 };
 
 }  // namespace infem

@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <map>
+#include <tuple>
 #include <utility>
 
+#include "operators/cpu/box_interpolation.hpp"
 #include "operators/sparse_matrix.hpp"
 
 namespace infem {
@@ -51,15 +53,19 @@ class OrderTransfer final : public Transfer {
     }
   }
 
-  void add_interpolation(const Vector& coarse, Vector& fine) const override {
-    coarse.update_ghosts();
-    for (const auto& kernel : kernels_) kernel->add_interpolation(coarse.with_ghosts(), fine.with_ghosts());
+  void add_interpolation(std::span<const Vector> coarse, std::span<Vector> fine) const override {
+    for (std::size_t i = 0; i < coarse.size(); ++i) {
+      coarse[i].update_ghosts();
+      for (const auto& kernel : kernels_) kernel->add_interpolation(coarse[i].with_ghosts(), fine[i].with_ghosts());
+    }
   }
 
-  void apply_transpose(const Vector& fine, Vector& coarse) const override {
-    coarse.fill(0);
-    for (const auto& kernel : kernels_) kernel->add_transpose(fine.with_ghosts(), coarse.with_ghosts());
-    coarse.sum_ghosts();
+  void apply_transpose(std::span<const Vector> fine, std::span<Vector> coarse) const override {
+    for (std::size_t i = 0; i < coarse.size(); ++i) {
+      coarse[i].fill(0);
+      for (const auto& kernel : kernels_) kernel->add_transpose(fine[i].with_ghosts(), coarse[i].with_ghosts());
+      coarse[i].sum_ghosts();
+    }
   }
 
  private:
@@ -71,19 +77,21 @@ class OrderTransfer final : public Transfer {
 class MatrixTransfer final : public Transfer {
  public:
   MatrixTransfer(const FieldSpace& coarse, const FieldSpace& fine) {
+    std::tie(matrix_, transpose_) = cpu::make_box_interpolation(coarse, fine);
+    if (matrix_) return;
     const HostMatrix matrix = interpolation_matrix(coarse.space(), fine.space());
     matrix_ = DeviceRows::make(fine.device(), matrix);
     transpose_ = DeviceRows::make(fine.device(), matrix.local_transpose(coarse.space().map->stored()));
   }
 
-  void add_interpolation(const Vector& coarse, Vector& fine) const override {
-    coarse.update_ghosts();
-    matrix_->multiply(fine.owned(), coarse.with_ghosts(), 1);
+  void add_interpolation(std::span<const Vector> coarse, std::span<Vector> fine) const override {
+    for (const Vector& column : coarse) column.update_ghosts();
+    matrix_->multiply(owned_entries(fine), stored_entries(coarse), 1, {});
   }
 
-  void apply_transpose(const Vector& fine, Vector& coarse) const override {
-    transpose_->multiply(coarse.with_ghosts(), fine.owned(), 0);
-    coarse.sum_ghosts();
+  void apply_transpose(std::span<const Vector> fine, std::span<Vector> coarse) const override {
+    transpose_->multiply(stored_entries(coarse), owned_entries(fine), 0, {});
+    for (Vector& column : coarse) column.sum_ghosts();
   }
 
  private:

@@ -11,14 +11,33 @@
 namespace infem {
 namespace {
 
+/// The levels below some level, as the inverse at its bottom.
+class InnerCycle final : public Operator {
+ public:
+  InnerCycle(std::vector<Multigrid::Level> levels, Multigrid::Bottom bottom)
+      : precision_(levels.front().smoother.inverse_diagonal().precision()),
+        cycle_(std::move(levels), std::move(bottom), 1) {}
+  void apply(const Vector& x, Vector& y) const override {
+    Vector b = Vector::uninitialized(x.layout(), precision_);
+    b.assign(1, x);
+    y.assign(1, cycle_.apply({&b, 1}).front());
+  }
+
+ private:
+  Precision precision_;
+  Multigrid cycle_;
+};
+
 class SparseTransfer final : public Transfer {
  public:
   SparseTransfer(const AlgebraicLevel& level, const std::shared_ptr<Device>& device)
       : interpolation_(level.interpolation, device), restriction_(level.restriction, device) {}
-  void add_interpolation(const Vector& coarse, Vector& fine) const override {
-    interpolation_.multiply(coarse, fine, 1);
+  void add_interpolation(std::span<const Vector> coarse, std::span<Vector> fine) const override {
+    interpolation_.multiply(coarse, fine, 1, {});
   }
-  void apply_transpose(const Vector& fine, Vector& coarse) const override { restriction_.apply(fine, coarse); }
+  void apply_transpose(std::span<const Vector> fine, std::span<Vector> coarse) const override {
+    restriction_.apply_block(fine, coarse, {});
+  }
 
  private:
   SparseMatrix interpolation_, restriction_;
@@ -57,7 +76,7 @@ Multigrid::Bottom gathered_cycle(AssembledLevel top, std::span<AlgebraicLevel> b
   std::vector<Multigrid::Level> levels;
   Multigrid::Bottom bottom = add_assembled_levels(std::move(top), below, levels);
   std::shared_ptr<const Operator> cycle = bottom.inverse;
-  if (!levels.empty()) cycle = std::make_shared<Multigrid>(std::move(levels), std::move(bottom), 1);
+  if (!levels.empty()) cycle = std::make_shared<InnerCycle>(std::move(levels), std::move(bottom));
   return {std::make_shared<GatheredOperator>(std::move(cycle), whole, spread->map()), spread};
 }
 

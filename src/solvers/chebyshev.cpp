@@ -68,19 +68,22 @@ Chebyshev::Chebyshev(std::shared_ptr<const Operator> matrix, Vector diagonal, co
   options_.largest = safety * estimate_largest_eigenvalue(*matrix_, inverse_diagonal_, std::move(diagonal));
 }
 
-void Chebyshev::smooth(const Vector& b, Vector& x, bool from_zero) const {
+void Chebyshev::smooth(std::span<const Vector> bs, std::vector<Vector>& xs, bool from_zero) const {
   const double centre = options_.largest * (1 + 1 / options_.range) / 2;
   const double radius = options_.largest * (1 - 1 / options_.range) / 2;
-  Vector previous = make_vector();
-  Vector product = make_vector();
+  std::vector<Vector> previous = make_block(bs.size());
+  std::vector<Vector> products = make_block(bs.size());
+  Device& device = inverse_diagonal_.device();
   const auto relax = [&](bool previous_is_zero, double momentum, double step) {
-    matrix_->apply(x, product);
-    x.device().relax(previous.owned(), previous_is_zero, x.owned(), momentum, step, inverse_diagonal_.owned(),
-                     b.owned(), product.owned());
-    std::swap(x, previous);
+    const auto update = [&](std::size_t i, EntryRange range) {
+      device.relax(range.of(previous[i]), previous_is_zero, range.of(xs[i]), momentum, step,
+                   range.of(inverse_diagonal_), range.of(bs[i]), range.of(products[i]));
+    };
+    matrix_->apply_block(xs, products, std::cref(update));
+    std::swap(xs, previous);
   };
   if (from_zero) {
-    x.multiply_entries(1 / centre, inverse_diagonal_, b, 0);
+    for (std::size_t i = 0; i < bs.size(); ++i) xs[i].multiply_entries(1 / centre, inverse_diagonal_, bs[i], 0);
   } else {
     relax(true, 0, 1 / centre);
   }

@@ -21,12 +21,12 @@ class Chebyshev {
 
   [[nodiscard]] const Operator& matrix() const { return *matrix_; }
   [[nodiscard]] const Vector& inverse_diagonal() const { return inverse_diagonal_; }
-  [[nodiscard]] Vector make_vector() const {
-    return Vector::uninitialized(inverse_diagonal_.layout(), inverse_diagonal_.precision());
+  [[nodiscard]] std::vector<Vector> make_block(std::size_t width) const {
+    return uninitialized_block(width, inverse_diagonal_.layout(), inverse_diagonal_.precision());
   }
 
-  /// Improves x as a solution of A x = b. If `from_zero`, x is not read.
-  void smooth(const Vector& b, Vector& x, bool from_zero) const;
+  /// Improves each x as a solution of A x = b. If `from_zero`, the xs are not read.
+  void smooth(std::span<const Vector> bs, std::vector<Vector>& xs, bool from_zero) const;
 
  private:
   std::shared_ptr<const Operator> matrix_;

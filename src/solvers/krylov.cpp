@@ -12,58 +12,77 @@ namespace {
 
 using Stop = KrylovResult::Stop;
 
-/// The system with b scaled to order 1, and the state of its solution.
+/// The progress of one solve. Its residuals and directions belong to the load scaled to order 1.
 class Iteration {
  public:
-  Iteration(const Vector& b, const KrylovOptions& options)
-      : options_(options), scale_(largest_magnitude(b)), x(b.layout()), residual(Vector::uninitialized(b.layout())) {
-    if (!ends_at_once()) residual.assign(1 / scale_, b);
-  }
+  Iteration(std::span<const Vector> loads, std::size_t column, const KrylovOptions& options)
+      : options_(&options),
+        load_(&loads[column]),
+        guess_(options.guess != nullptr ? options.guess + column : nullptr),
+        scale_(largest_magnitude(*load_)) {}
 
   [[nodiscard]] bool ends_at_once() const { return !std::isnormal(scale_); }
-  KrylovResult trivial_result() {
-    return {std::isfinite(scale_) ? Stop::converged : Stop::overflow, 0, 0, std::move(x)};
+  KrylovResult trivial_result() { return finish(std::isfinite(scale_) ? Stop::converged : Stop::overflow); }
+
+  [[nodiscard]] Vector scaled_load() const {
+    Vector scaled = Vector::uninitialized(load_->layout());
+    scaled.assign(1 / scale_, *load_);
+    return scaled;
   }
 
   /// Starts from the best multiple of the guess, so that a poor guess does no harm. Returns x . A x.
-  double start_from_guess(const Operator& matrix, bool symmetric) {
-    if (options_.guess == nullptr) return 0;
-    Vector product = Vector::uninitialized(x.layout());
-    matrix.apply(*options_.guess, product);
-    const Vector& test = symmetric ? *options_.guess : product;
+  double start_from_guess(const Operator& matrix, bool symmetric, Vector& residual) {
+    if (guess_ == nullptr) return 0;
+    Vector product = Vector::uninitialized(load_->layout());
+    matrix.apply(*guess_, product);
+    const Vector& test = symmetric ? *guess_ : product;
     const double load = dot(test, residual);
     const double factor = load / dot(test, product);
     if (!std::isnormal(factor)) return 0;
-    x.assign(factor, *options_.guess);
+    advance(factor, *guess_);
     residual.add(-factor, product);
     return factor * load;
+  }
+
+  void advance(double step, const Vector& direction) {
+    if (x_.layout()) return x_.add(scale_ * step, direction);
+    x_ = Vector::uninitialized(load_->layout());
+    x_.assign(scale_ * step, direction);
   }
 
   /// Why to stop at this reduction, if at all.
   std::optional<Stop> check(double reduction) {
     reduction_ = reduction;
     if (!std::isfinite(reduction)) return Stop::overflow;
-    if (reduction <= options_.tolerance) return Stop::converged;
+    if (reduction <= options_->tolerance) return Stop::converged;
     // Krylov methods speed up as they go, so only a third of the needed pace is asked for.
-    const double used = static_cast<double>(count) / options_.max_iterations;
-    const bool hopeless = used > 0.25 && std::log(reduction) > used / 3 * std::log(options_.tolerance);
+    const double used = static_cast<double>(count) / options_->max_iterations;
+    const bool hopeless = used > 0.25 && std::log(reduction) > used / 3 * std::log(options_->tolerance);
     return used >= 1 || hopeless ? std::optional(Stop::stalled) : std::nullopt;
   }
 
   KrylovResult finish(Stop stop) {
-    x.scale(scale_);
-    return {stop, count, reduction_, std::move(x)};
+    return {stop, count, reduction_, x_.layout() ? std::move(x_) : Vector(load_->layout())};
   }
 
- private:
-  const KrylovOptions& options_;
-  double scale_;
-  double reduction_ = 1;
-
- public:
-  Vector x, residual;
   int count = 0;
+
+ private:
+  const KrylovOptions* options_;
+  const Vector *load_, *guess_;
+  double scale_;
+  double reduction_ = 0;
+  Vector x_;  // empty while it is zero
 };
+
+/// The residuals in the preconditioner's precision: themselves, or their copies in `storage`.
+std::span<const Vector> rounded_for(const Preconditioner& preconditioner, std::span<const Vector> residuals,
+                                    std::vector<Vector>& storage) {
+  if (preconditioner.precision() == Precision::float64) return residuals;
+  storage = uninitialized_block(residuals.size(), residuals.front().layout(), preconditioner.precision());
+  for (std::size_t i = 0; i < residuals.size(); ++i) storage[i].assign(1, residuals[i]);
+  return storage;
+}
 
 /// Tells when a step of CG has met the tolerance without the preconditioner's cycle that would measure it, which is a
 /// large share of a short solve. The error must fall fast and steadily, and the residual's own norm must bear that out.
@@ -72,22 +91,135 @@ class Forecast {
   explicit Forecast(double tolerance) : tolerance_(tolerance) {}
 
   /// Before each step, with the measured error.
-  void observe(double error, const Vector& residual) {
+  void observe(double error) {
     const double rate = error / std::exchange(error_, error);
     rate_ = std::max(rate, std::exchange(last_rate_, rate));
-    residual_norm_ = rate_ < 0.5 && margin * rate_ * error_ <= tolerance_ ? norm(residual) : 0;
   }
 
-  /// After the step: a bound on the error, which is 1 if there is none.
-  [[nodiscard]] double error(const Vector& residual) const {
-    return residual_norm_ > 0 ? margin * error_ * std::max(rate_, norm(residual) / residual_norm_) : 1;
-  }
+  /// Whether the step may be the last.
+  [[nodiscard]] bool is_hopeful() const { return rate_ < 0.5 && margin * rate_ * error_ <= tolerance_; }
+
+  /// A bound on the error after such a step, which has scaled the residual's norm by `fall`.
+  [[nodiscard]] double error(double fall) const { return margin * error_ * std::max(rate_, fall); }
 
  private:
   static constexpr double margin = 1.5;
 
   double tolerance_;
-  double error_ = std::numeric_limits<double>::min(), last_rate_ = 1, rate_ = 1, residual_norm_ = 0;
+  double error_ = std::numeric_limits<double>::min(), last_rate_ = 1, rate_ = 1;
+};
+
+/// CG on several columns, each with its own coefficients. A column leaves the block when it ends.
+class LockStepCg {
+ public:
+  LockStepCg(const Operator& matrix, const Preconditioner& preconditioner, std::span<const Vector> loads,
+             const KrylovOptions& options)
+      : matrix_(matrix), preconditioner_(preconditioner), tolerance_(options.tolerance), results_(loads.size()) {
+    for (std::size_t place = 0; place < loads.size(); ++place) {
+      Iteration state(loads, place, options);
+      if (state.ends_at_once()) {
+        results_[place] = state.trivial_result();
+        continue;
+      }
+      const double energy = state.start_from_guess(matrix, true, residuals_.emplace_back(state.scaled_load()));
+      columns_.push_back({place, std::move(state), Forecast(options.tolerance), std::abs(energy)});
+    }
+    directions_.resize(columns_.size());
+  }
+
+  std::vector<KrylovResult> run() && {
+    while (!columns_.empty()) {
+      choose_directions();
+      drop_stopped();
+      if (columns_.empty()) break;
+      take_steps();
+      drop_stopped();
+    }
+    return std::move(results_);
+  }
+
+ private:
+  struct Column {
+    std::size_t place;
+    Iteration state;
+    Forecast forecast;
+    double energy;                     // of x, which grows to the solution's
+    double product = 0, previous = 0;  // of the residual and its preconditioned form, now and a step ago
+    std::optional<Stop> stop{};
+  };
+
+  void choose_directions() {
+    std::vector<Vector> storage;
+    const std::span<const Vector> rounded = rounded_for(preconditioner_, residuals_, storage);
+    const std::vector<Vector> corrections = preconditioner_.apply(rounded);
+    const std::vector<double> products = column_products(rounded, corrections);
+    const double scale = preconditioner_.scale();
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      Column& column = columns_[i];
+      column.previous = std::exchange(column.product, scale * products[i]);
+      const double error = std::sqrt(std::abs(column.product) / (column.energy + std::abs(column.product)));
+      column.stop = column.state.check(error);
+      if (column.stop) continue;
+      column.forecast.observe(error);
+      if (column.state.count == 0) {
+        directions_[i] = Vector::uninitialized(residuals_[i].layout());
+        directions_[i].assign(scale, corrections[i]);
+      } else {
+        directions_[i].combine(scale, corrections[i], column.product / column.previous);
+      }
+    }
+  }
+
+  void take_steps() {
+    std::vector<Vector> images = uninitialized_block(columns_.size(), residuals_.front().layout());
+    matrix_.apply_block(directions_, images, {});
+    const std::vector<double> curvatures = column_products(directions_, images);
+    const bool has_hope = std::ranges::any_of(columns_, [](const Column& c) { return c.forecast.is_hopeful(); });
+    const std::vector<double> before = has_hope ? column_products(residuals_, residuals_) : std::vector<double>();
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      Column& column = columns_[i];
+      const double step = column.product / curvatures[i];
+      if (!std::isfinite(step)) {
+        column.stop = Stop::overflow;
+      } else if (step <= 0 || column.product * column.previous < 0) {
+        column.stop = Stop::breakdown;
+      } else {
+        column.state.advance(step, directions_[i]);
+        residuals_[i].add(-step, images[i]);
+        column.energy += step * std::abs(column.product);
+        ++column.state.count;
+      }
+    }
+    if (has_hope) stop_on_forecasts(before);
+  }
+
+  void stop_on_forecasts(const std::vector<double>& squares_before) {
+    const std::vector<double> squares = column_products(residuals_, residuals_);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      Column& column = columns_[i];
+      if (column.stop || !column.forecast.is_hopeful() || !(squares_before[i] > 0)) continue;
+      const double bound = column.forecast.error(std::sqrt(squares[i] / squares_before[i]));
+      if (bound <= tolerance_) column.stop = column.state.check(bound);
+    }
+  }
+
+  void drop_stopped() {
+    for (std::ptrdiff_t i = std::ssize(columns_); i-- > 0;) {
+      Column& column = columns_[i];
+      if (!column.stop) continue;
+      results_[column.place] = column.state.finish(*column.stop);
+      columns_.erase(columns_.begin() + i);
+      residuals_.erase(residuals_.begin() + i);
+      directions_.erase(directions_.begin() + i);
+    }
+  }
+
+  const Operator& matrix_;
+  const Preconditioner& preconditioner_;
+  double tolerance_;
+  std::vector<KrylovResult> results_;
+  std::vector<Column> columns_;
+  std::vector<Vector> residuals_, directions_;
 };
 
 /// The least-squares problem of GMRES, kept triangular by Givens rotations.
@@ -140,73 +272,55 @@ std::vector<double> orthogonalize(Vector& w, const std::vector<Vector>& basis) {
   return column;
 }
 
-}  // namespace
-
-KrylovResult conjugate_gradient(const Operator& matrix, const Operator& preconditioner, const Vector& b,
-                                const KrylovOptions& options) {
-  Iteration state(b, options);
-  if (state.ends_at_once()) return state.trivial_result();
-  double energy = std::abs(state.start_from_guess(matrix, true));  // of x, which grows to the solution's
-  Vector direction = Vector::uninitialized(b.layout());
-  Vector work = Vector::uninitialized(b.layout());
-  Forecast forecast(options.tolerance);
-  for (double previous = 0;;) {
-    preconditioner.apply(state.residual, work);
-    const double product = dot(state.residual, work);
-    const double error = std::sqrt(std::abs(product) / (energy + std::abs(product)));
-    if (const auto stop = state.check(error)) return state.finish(*stop);
-    forecast.observe(error, state.residual);
-    if (state.count == 0) {
-      std::swap(direction, work);
-    } else {
-      direction.combine(1, work, product / previous);
-    }
-    matrix.apply(direction, work);
-    const double step = product / dot(direction, work);
-    if (!std::isfinite(step)) return state.finish(Stop::overflow);
-    if (step <= 0 || product * previous < 0) return state.finish(Stop::breakdown);
-    state.x.add(step, direction);
-    state.residual.add(-step, work);
-    energy += step * std::abs(product);
-    previous = product;
-    ++state.count;
-    if (const double bound = forecast.error(state.residual); bound <= options.tolerance) {
-      return state.finish(*state.check(bound));
-    }
-  }
-}
-
-KrylovResult gmres(const Operator& matrix, const Operator& preconditioner, const Vector& b,
-                   const KrylovOptions& options) {
+KrylovResult restarted_gmres(const Operator& matrix, const Preconditioner& preconditioner, Iteration state) {
   constexpr std::size_t restart = 30;
-  Iteration state(b, options);
   if (state.ends_at_once()) return state.trivial_result();
-  const double reference = norm(state.residual);
-  state.start_from_guess(matrix, false);
+  Vector residual = state.scaled_load();
+  const double reference = norm(residual);
+  state.start_from_guess(matrix, false, residual);
   while (true) {
-    double length = norm(state.residual);
+    double length = norm(residual);
     std::optional<Stop> stop = state.check(length / reference);
     Hessenberg hessenberg(length);
     std::vector<Vector> basis;
     std::vector<Vector> directions;
-    Vector next = state.residual;
+    Vector next = residual;
     while (!stop && basis.size() < restart) {
       next.scale(1 / length);
-      basis.push_back(std::exchange(next, Vector::uninitialized(b.layout())));
-      preconditioner.apply(basis.back(), directions.emplace_back(Vector::uninitialized(b.layout())));
+      basis.push_back(std::exchange(next, Vector::uninitialized(residual.layout())));
+      std::vector<Vector> storage;
+      const auto corrections = preconditioner.apply(rounded_for(preconditioner, {&basis.back(), 1}, storage));
+      directions.emplace_back(Vector::uninitialized(residual.layout())).assign(preconditioner.scale(), corrections[0]);
       matrix.apply(directions.back(), next);
       std::vector<double> column = orthogonalize(next, basis);
       length = column.back();
       ++state.count;
       stop = state.check(hessenberg.add_column(std::move(column)) / reference);
     }
-    Vector update(b.layout());
+    Vector update(residual.layout());
     add_combinations({&update, 1}, directions, hessenberg.solve());
-    state.x.add(1, update);
+    state.advance(1, update);
     if (stop) return state.finish(*stop);
     matrix.apply(update, next);
-    state.residual.add(-1, next);
+    residual.add(-1, next);
   }
+}
+
+}  // namespace
+
+std::vector<KrylovResult> conjugate_gradient(const Operator& matrix, const Preconditioner& preconditioner,
+                                             std::span<const Vector> loads, const KrylovOptions& options) {
+  return LockStepCg(matrix, preconditioner, loads, options).run();
+}
+
+std::vector<KrylovResult> gmres(const Operator& matrix, const Preconditioner& preconditioner,
+                                std::span<const Vector> loads, const KrylovOptions& options) {
+  std::vector<KrylovResult> results;
+  results.reserve(loads.size());
+  for (std::size_t column = 0; column < loads.size(); ++column) {
+    results.push_back(restarted_gmres(matrix, preconditioner, {loads, column, options}));
+  }
+  return results;
 }
 
 }  // namespace infem

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operators/operator.hpp"
+#include "solvers/preconditioner.hpp"
 
 namespace infem {
 
@@ -8,7 +8,7 @@ struct KrylovOptions {
   double tolerance = 1e-12;
   /// A solve also stops as soon as its progress shows that it will not make this limit.
   int max_iterations = 500;
-  const Vector* guess = nullptr;
+  const Vector* guess = nullptr;  ///< the first of one for each load
 };
 
 struct KrylovResult {
@@ -20,12 +20,13 @@ struct KrylovResult {
 };
 
 /// For a symmetric definite `matrix` of either sign. The tolerance is on the error in the energy norm, relative to the
-/// solution's, as the preconditioned residual estimates it. The preconditioner only sees vectors of order 1 or less.
-KrylovResult conjugate_gradient(const Operator& matrix, const Operator& preconditioner, const Vector& b,
-                                const KrylovOptions& options);
+/// solution's, as the preconditioned residual estimates it. The columns advance in lock-step and share their
+/// reductions, and each ends as it would alone.
+std::vector<KrylovResult> conjugate_gradient(const Operator& matrix, const Preconditioner& preconditioner,
+                                             std::span<const Vector> loads, const KrylovOptions& options);
 
-/// Restarted flexible GMRES. The tolerance is on the residual, relative to b.
-KrylovResult gmres(const Operator& matrix, const Operator& preconditioner, const Vector& b,
-                   const KrylovOptions& options);
+/// Restarted flexible GMRES, on one load after the other. The tolerance is on the residual, relative to the load.
+std::vector<KrylovResult> gmres(const Operator& matrix, const Preconditioner& preconditioner,
+                                std::span<const Vector> loads, const KrylovOptions& options);
 
 }  // namespace infem

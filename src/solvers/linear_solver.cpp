@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -12,12 +13,18 @@
 namespace infem {
 namespace {
 
-class Jacobi final : public Operator {
+class Jacobi final : public Preconditioner {
  public:
   explicit Jacobi(Vector diagonal) : inverse_(std::move(diagonal)) {
     inverse_.device().invert_entries(inverse_.owned());
   }
-  void apply(const Vector& x, Vector& y) const override { y.multiply_entries(1, inverse_, x, 0); }
+  [[nodiscard]] Precision precision() const override { return inverse_.precision(); }
+  [[nodiscard]] double scale() const override { return 1; }
+  [[nodiscard]] std::vector<Vector> apply(std::span<const Vector> residuals) const override {
+    std::vector<Vector> results = uninitialized_block(residuals.size(), inverse_.layout());
+    for (std::size_t i = 0; i < results.size(); ++i) results[i].multiply_entries(1, inverse_, residuals[i], 0);
+    return results;
+  }
 
  private:
   Vector inverse_;
@@ -51,11 +58,21 @@ std::string failure(const KrylovResult& result) {
                      result.iterations);
 }
 
-/// `x` itself if it is null or on the device of `layout`, and else its copy in `storage`.
-const Vector* on_device(const Vector* x, const std::shared_ptr<const Layout>& layout, Vector& storage) {
-  if (x == nullptr || x->layout()->device() == layout->device()) return x;
-  storage = Vector::from_host(layout, x->to_host());
-  return &storage;
+/// The vectors themselves if they are on the device of `layout`, and else their copies in `storage`.
+std::span<const Vector> on_device(std::span<const Vector> xs, const std::shared_ptr<const Layout>& layout,
+                                  std::vector<Vector>& storage) {
+  if (xs.front().layout()->device() == layout->device()) return xs;
+  for (const Vector& x : xs) storage.push_back(Vector::from_host(layout, x.to_host()));
+  return storage;
+}
+
+/// How many columns are solved at a time; the same on every rank. A block loses once its vectors outgrow the cache,
+/// unless it spares a sparse matrix its gathers. A GPU launches its kernels for each column, so it would gain nothing.
+std::size_t block_width(const OperatorPattern& pattern, const Device& device) {
+  constexpr double cached_entries = 600'000;
+  if (&device != cpu_device().get()) return 1;
+  const double fitting = cached_entries * pattern.space()->mesh().communicator.size() / unknowns(pattern);
+  return static_cast<std::size_t>(std::clamp(fitting, multiplies_assembled(pattern.space()->space()) ? 4.0 : 1.0, 8.0));
 }
 
 }  // namespace
@@ -112,12 +129,37 @@ LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stor
 }
 
 Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
-  ++plan_->counters_.solves;
+  return std::move(solve_block({&b, 1}, options).front());
+}
+
+std::vector<Vector> LinearSolver::multiply(std::span<const Vector> xs) const {
+  if (xs.empty()) return {};
+  std::vector<Vector> ys = uninitialized_block(xs.size(), xs.front().layout());
+  stored_.value().apply_block(xs, ys, {});
+  return ys;
+}
+
+std::vector<Vector> LinearSolver::solve(std::span<const Vector> loads, const SolveOptions& options) const {
+  const std::size_t width = block_width(*plan_->pattern_, *plan_->options_.device);
+  std::vector<Vector> solutions;
+  for (std::size_t first = 0; first < loads.size(); first += width) {
+    SolveOptions of_block = options;
+    if (options.guess != nullptr) of_block.guess += first;
+    std::ranges::move(solve_block(loads.subspan(first, std::min(width, loads.size() - first)), of_block),
+                      std::back_inserter(solutions));
+  }
+  return solutions;
+}
+
+std::vector<Vector> LinearSolver::solve_block(std::span<const Vector> loads, const SolveOptions& options) const {
+  plan_->counters_.solves += std::ssize(loads);
   try {
-    return plan_->direct_ && stored_ ? solve_directly(b, options.transposed) : solve_iteratively(b, options);
+    return plan_->direct_ && stored_ ? solve_directly(loads, options.transposed) : solve_iteratively(loads, options);
   } catch (const SolveError& error) {
     const std::string message = fmt::format("{}: {}", plan_->options_.name, error.what());
-    const bool has_no_cure = !stored_ || !std::isfinite(largest_magnitude(b) + stored_->largest_coefficient());
+    const bool has_no_cure = !stored_ || std::ranges::any_of(loads, [&](const Vector& b) {
+      return !std::isfinite(largest_magnitude(b) + stored_->largest_coefficient());
+    });
     if (plan_->direct_ || options.give_up_early || has_no_cure || !fits_direct(*plan_->pattern_)) {
       throw SolveError(message);
     }
@@ -125,7 +167,7 @@ Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
     plan_->reporter_.warning(message + "; moving to the sparse direct solver, on the host");
     plan_->direct_ = true;
     iterative_ = {};
-    return solve_directly(b, options.transposed);
+    return solve_directly(loads, options.transposed);
   }
 }
 
@@ -140,7 +182,7 @@ LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
     if (transposed) pattern = pattern->transposed();
   }
   const auto stored = std::make_shared<StoredOperator>(stored_.value().with_pattern(pattern));
-  std::shared_ptr<const Operator> preconditioner;
+  std::shared_ptr<const Preconditioner> preconditioner;
   bool has_coarser_meshes = false;
   if (plan_->options_.is_mass_matrix) {
     preconditioner = std::make_shared<Jacobi>(stored->diagonal());
@@ -173,7 +215,8 @@ void LinearSolver::try_amg(bool transposed, const Vector& b, const KrylovOptions
   if (!has_room_for_amg(*stored.pattern()->space())) return;
   Hierarchy hierarchy(stored, Hierarchy::AmgBelow::order_one);
   const auto cycle = hierarchy.make_cycle(stored);
-  KrylovResult other = (stored.pattern()->is_symmetric() ? conjugate_gradient : gmres)(stored, *cycle, b, options);
+  KrylovResult other = std::move(
+      (stored.pattern()->is_symmetric() ? conjugate_gradient : gmres)(stored, *cycle, {&b, 1}, options).front());
   plan_->counters_.iterations += other.iterations;
   // Its cycles cost more, and so does each new operator.
   if (other.stop != Stop::converged || (result.stop == Stop::converged && other.iterations > 0.6 * result.iterations))
@@ -190,39 +233,55 @@ void LinearSolver::try_amg(bool transposed, const Vector& b, const KrylovOptions
   result = std::move(other);
 }
 
-Vector LinearSolver::solve_iteratively(const Vector& b, const SolveOptions& options) const {
+std::vector<Vector> LinearSolver::solve_iteratively(std::span<const Vector> loads, const SolveOptions& options) const {
   const bool symmetric = plan_->pattern_->is_symmetric();
   const bool transposed = options.transposed && !symmetric;
   const auto& [layout, matrix, preconditioner, has_coarser_meshes] = iterative(transposed);
-  Vector moved_b;
-  Vector moved_guess;
+  std::vector<Vector> moved_loads;
+  std::vector<Vector> moved_guesses;
   KrylovOptions krylov;
   krylov.tolerance = options.tolerance;
   // With no safer solver to turn to, a slow solve is better than none.
   if (plan_->options_.kind != SolverKind::automatic || !fits_direct(*plan_->pattern_)) krylov.max_iterations *= 4;
   if (options.give_up_early) krylov.max_iterations = std::min(2 * krylov.max_iterations, plan_->patience_);
-  krylov.guess = on_device(options.guess, layout, moved_guess);
-  const Vector& load = *on_device(&b, layout, moved_b);
-  KrylovResult result = (symmetric ? conjugate_gradient : gmres)(*matrix, *preconditioner, load, krylov);
-  plan_->counters_.iterations += result.iterations;
-  if (has_coarser_meshes && stored_ && !options.give_up_early) try_amg(transposed, load, krylov, result);
-  if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
-  if (!options.give_up_early && result.iterations >= 20 && result.reduction < 0.1) {
-    const double to_full_accuracy = result.iterations * std::max(1.0, -12 / std::log10(result.reduction));
-    plan_->patience_ = std::max(plan_->patience_, static_cast<int>(3 * to_full_accuracy));
+  if (options.guess != nullptr) krylov.guess = on_device({options.guess, loads.size()}, layout, moved_guesses).data();
+  const std::span<const Vector> bs = on_device(loads, layout, moved_loads);
+  const auto method = symmetric ? conjugate_gradient : gmres;
+  std::vector<KrylovResult> results = method(*matrix, *preconditioner, bs, krylov);
+  for (const KrylovResult& result : results) plan_->counters_.iterations += result.iterations;
+  const bool had_coarser_meshes = has_coarser_meshes;
+  std::vector<Vector> solutions;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    KrylovResult& result = results[i];
+    if (has_coarser_meshes && stored_ && !options.give_up_early) {
+      try_amg(transposed, bs[i], krylov, result);
+    } else if (had_coarser_meshes != has_coarser_meshes && result.stop == KrylovResult::Stop::stalled) {
+      result = std::move(method(*matrix, *preconditioner, bs.subspan(i, 1), krylov).front());  // with AMG by now
+      plan_->counters_.iterations += result.iterations;
+    }
+    if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
+    if (!options.give_up_early && result.iterations >= 20 && result.reduction < 0.1) {
+      const double to_full_accuracy = result.iterations * std::max(1.0, -12 / std::log10(result.reduction));
+      plan_->patience_ = std::max(plan_->patience_, static_cast<int>(3 * to_full_accuracy));
+    }
+    solutions.push_back(moved_loads.empty() ? std::move(result.solution)
+                                            : Vector::from_host(loads[i].layout(), result.solution.to_host()));
+    if (krylov.guess != nullptr) ++krylov.guess;
   }
-  if (&result.solution.device() == &b.device()) return std::move(result.solution);
-  return Vector::from_host(b.layout(), result.solution.to_host());
+  return solutions;
 }
 
-Vector LinearSolver::solve_directly(const Vector& b, bool transposed) const {
+std::vector<Vector> LinearSolver::solve_directly(std::span<const Vector> loads, bool transposed) const {
   if (!factorization_) {
     factorization_ =
         std::make_unique<Factorization>(plan_->assembler().assemble(stored_.value()), plan_->pattern_->is_symmetric());
   }
-  Vector x = factorization_->solve(b, transposed);
-  if (!std::isfinite(largest_magnitude(x))) throw SolveError("the solve overflowed");
-  return x;
+  std::vector<Vector> solutions;
+  for (const Vector& b : loads) {
+    solutions.push_back(factorization_->solve(b, transposed));
+    if (!std::isfinite(largest_magnitude(solutions.back()))) throw SolveError("the solve overflowed");
+  }
+  return solutions;
 }
 
 }  // namespace infem

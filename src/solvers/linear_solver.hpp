@@ -16,7 +16,7 @@ namespace infem {
 struct SolveOptions {
   double tolerance = 1e-12;  ///< relative; a direct solve ignores it
   bool transposed = false;
-  const Vector* guess = nullptr;
+  const Vector* guess = nullptr;  ///< for several loads, the first of one for each
   /// Fail soon, and try no safer solver: the caller has a cheaper way out, such as a shorter step.
   bool give_up_early = false;
 };
@@ -77,17 +77,24 @@ class LinearSolver {
   /// `b` and the guess are zero at the fixed entries. Throws SolveError. Collective.
   [[nodiscard]] Vector solve(const Vector& b, const SolveOptions& options = {}) const;
 
+  // The same for several vectors, which go through the kernels in blocks as wide as pay. Each result is what it would
+  // be alone, to the last bit, unless the block moves the plan to another method.
+  [[nodiscard]] std::vector<Vector> multiply(std::span<const Vector> xs) const;
+  [[nodiscard]] std::vector<Vector> solve(std::span<const Vector> loads, const SolveOptions& options = {}) const;
+
  private:
   struct Iterative {
     std::shared_ptr<const Layout> layout;
-    std::shared_ptr<const Operator> matrix, preconditioner;
+    std::shared_ptr<const Operator> matrix;
+    std::shared_ptr<const Preconditioner> preconditioner;
     bool has_coarser_meshes = false;
   };
   [[nodiscard]] Iterative& iterative(bool transposed) const;
   /// Solves again with AMG in place of the coarser meshes, and keeps both result and method if they are much better.
   void try_amg(bool transposed, const Vector& b, const KrylovOptions& options, KrylovResult& result) const;
-  [[nodiscard]] Vector solve_iteratively(const Vector& b, const SolveOptions& options) const;
-  [[nodiscard]] Vector solve_directly(const Vector& b, bool transposed) const;
+  [[nodiscard]] std::vector<Vector> solve_block(std::span<const Vector> loads, const SolveOptions& options) const;
+  [[nodiscard]] std::vector<Vector> solve_iteratively(std::span<const Vector> loads, const SolveOptions& options) const;
+  [[nodiscard]] std::vector<Vector> solve_directly(std::span<const Vector> loads, bool transposed) const;
 
   std::shared_ptr<SolverPlan> plan_;
   std::optional<StoredOperator> stored_;

@@ -7,37 +7,33 @@ namespace infem {
 Multigrid::Multigrid(std::vector<Level> levels, Bottom bottom, double scale)
     : levels_(std::move(levels)), bottom_(std::move(bottom)), scale_(scale) {}
 
-void Multigrid::apply(const Vector& x, Vector& y) const {
-  Vector b = make_vector(0);
-  b.assign(1, x);
-  y.assign(scale_, cycle(0, b));
+std::vector<Vector> Multigrid::make_block(std::size_t level, std::size_t width) const {
+  return level < levels_.size() ? levels_[level].smoother.make_block(width)
+                                : uninitialized_block(width, bottom_.layout, Precision::float32);
 }
 
-Vector Multigrid::make_vector(std::size_t level) const {
-  return level < levels_.size() ? levels_[level].smoother.make_vector()
-                                : Vector::uninitialized(bottom_.layout, Precision::float32);
+std::vector<Vector> Multigrid::restricted_residuals(std::size_t level, std::span<const Vector> bs,
+                                                    std::span<const Vector> xs) const {
+  std::vector<Vector> residuals = make_block(level, bs.size());
+  levels_[level].smoother.matrix().apply_block(xs, residuals, [&](std::size_t i, EntryRange range) {
+    bs[i].device().combine(range.of(residuals[i]), 1, range.of(bs[i]), -1);
+  });
+  std::vector<Vector> restricted = make_block(level + 1, bs.size());
+  levels_[level].from_coarser->apply_transpose(residuals, restricted);
+  return restricted;
 }
 
-Vector Multigrid::cycle(std::size_t level, const Vector& b) const {
-  Vector x = make_vector(level);
+std::vector<Vector> Multigrid::cycle(std::size_t level, std::span<const Vector> bs) const {
+  std::vector<Vector> xs = make_block(level, bs.size());
   if (level == levels_.size()) {
-    bottom_.inverse->apply(b, x);
-    return x;
+    bottom_.inverse->apply_block(bs, xs, {});
+    return xs;
   }
   const auto& [smoother, from_coarser] = levels_[level];
-  smoother.smooth(b, x, true);
-  if (from_coarser) {
-    Vector coarse_b = make_vector(level + 1);
-    {
-      Vector residual = make_vector(level);
-      smoother.matrix().apply(x, residual);
-      residual.combine(1, b, -1);
-      from_coarser->apply_transpose(residual, coarse_b);
-    }
-    from_coarser->add_interpolation(cycle(level + 1, coarse_b), x);
-  }
-  smoother.smooth(b, x, false);
-  return x;
+  smoother.smooth(bs, xs, true);
+  if (from_coarser) from_coarser->add_interpolation(cycle(level + 1, restricted_residuals(level, bs, xs)), xs);
+  smoother.smooth(bs, xs, false);
+  return xs;
 }
 
 }  // namespace infem

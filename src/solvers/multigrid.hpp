@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "solvers/chebyshev.hpp"
+#include "solvers/preconditioner.hpp"
 
 namespace infem {
 
 /// A symmetric V-cycle. Its levels may be matrix-free or sparse, in either precision; it never waits for the host.
-class Multigrid final : public Operator {
+class Multigrid final : public Preconditioner {
  public:
   struct Level {
     Chebyshev smoother;
@@ -23,11 +24,17 @@ class Multigrid final : public Operator {
   /// The first level's operator is `scale` times the one to be inverted, to keep it within single precision.
   Multigrid(std::vector<Level> levels, Bottom bottom, double scale);
 
-  void apply(const Vector& x, Vector& y) const override;
+  [[nodiscard]] Precision precision() const override { return Precision::float32; }
+  [[nodiscard]] double scale() const override { return scale_; }
+  [[nodiscard]] std::vector<Vector> apply(std::span<const Vector> residuals) const override {
+    return cycle(0, residuals);
+  }
 
  private:
-  [[nodiscard]] Vector make_vector(std::size_t level) const;
-  [[nodiscard]] Vector cycle(std::size_t level, const Vector& b) const;
+  [[nodiscard]] std::vector<Vector> make_block(std::size_t level, std::size_t width) const;
+  [[nodiscard]] std::vector<Vector> restricted_residuals(std::size_t level, std::span<const Vector> bs,
+                                                         std::span<const Vector> xs) const;
+  [[nodiscard]] std::vector<Vector> cycle(std::size_t level, std::span<const Vector> bs) const;
 
   std::vector<Level> levels_;
   Bottom bottom_;

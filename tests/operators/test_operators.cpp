@@ -1,8 +1,10 @@
 #include <doctest/doctest.h>
 #include <omp.h>
 
+#include "device/instruction_set.hpp"
 #include "operators/assembler.hpp"
 #include "operators/coarsening.hpp"
+#include "operators/cpu/box_stencil.hpp"
 #include "operators/transfer.hpp"
 #include "support/forms.hpp"
 #include "support/meshes.hpp"
@@ -129,6 +131,56 @@ TEST_SUITE("parallel") {
       CHECK(relative_difference(stored.diagonal(), Vector::from_host(x.layout(), diagonal)) < 1e-13);
       const StoredOperator transpose = stored.with_pattern(stored.pattern()->transposed());
       CHECK(dot(x, product(transpose, y)) == doctest::Approx(dot(y, product(stored, x))).epsilon(1e-11));
+    }
+  }
+
+  TEST_CASE("the stencil of a uniform operator on a box gives what the form does, on every instruction set") {
+    constexpr const char* cells = "inner(grad(u), grad(test(u))) + (5*u + grad(u)[0] - 2*grad(u)[1])*test(u)";
+    const InstructionSet best = instruction_set();
+    for (const Box& box : {Box{2, {53, 6, 1}}, Box{2, {1, 7, 1}}, Box{3, {18, 3, 4}}, Box{3, {4, 2, 6}}}) {
+      const OneField field(make_mesh(box, Communicator::world()), 1);
+      const Vector x = field.noise();
+      const auto integrals = field.integrals(cells, "(2 + n[0] + n[1]/2)*u*test(u)", 3);
+      const Vector expected = LinearForm(integrals, field.spaces, "test(u)").evaluate({{"u", &x}});
+      const StoredOperator stored = field.bilinear(cells, "(2 + n[0] + n[1]/2)*u*test(u)", 3).at({});
+      const StoredOperator single = Coarsening(*stored.pattern(), field.space).apply(stored);
+      if (field.mesh->communicator.size() == 1) CHECK(cpu::make_box_stencil(single) != nullptr);
+      for (const InstructionSet set : {InstructionSet::portable, InstructionSet::avx2, InstructionSet::avx512}) {
+        if (set > best) continue;
+        use_instruction_set(set);
+        CHECK(relative_difference(product(stored, x), expected) < 1e-13);
+        CHECK(relative_difference(product(single, in_precision(x, Precision::float32)), expected) < 1e-5);
+      }
+      CHECK(cpu::make_box_stencil(field.bilinear(diffusion, "0", 3).at({})) == nullptr);
+    }
+  }
+
+  TEST_CASE("a sequel sees each entry of each column once, when it is complete") {
+    auto meshes = simplex_meshes();
+    meshes.push_back(make_mesh(Box{3, {16, 16, 18}}, Communicator::world()));
+    for (const auto& mesh : meshes) {
+      for (const int order : {1, 2}) {
+        const OneField field(mesh, order);
+        const std::string density = order == 1 ? "inner(grad(u), grad(test(u)))" : diffusion;
+        const StoredOperator stored = field.bilinear(density, "0", 4, mesh->boundary).at({});
+        std::vector<Vector> xs = {field.noise(), field.interpolate(bilinear_polynomial)};
+        for (Vector& x : xs) stored.pattern()->constraints()->set_zero(x);
+        const auto check = [&](const Operator& matrix) {
+          std::vector<Vector> ys = xs;
+          std::vector<Vector> sums(xs.size(), Vector(field.space->layout()));
+          matrix.apply_block(xs, ys, [&](std::size_t i, EntryRange range) {
+            cpu_device()->combine(range.of(sums[i]), 1, range.of(ys[i]), 1);
+          });
+          for (std::size_t i = 0; i < xs.size(); ++i) {
+            Vector expected =
+                LinearForm(field.integrals(density, "0", 4), field.spaces, "test(u)").evaluate({{"u", &xs[i]}});
+            stored.pattern()->constraints()->set_zero(expected);
+            CHECK(relative_difference(sums[i], expected) < 1e-12);
+          }
+        };
+        check(stored);
+        if (order == 1) check(SparseMatrix(Assembler(*stored.pattern()).assemble(stored), cpu_device()));
+      }
     }
   }
 

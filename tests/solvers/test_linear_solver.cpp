@@ -218,15 +218,22 @@ TEST_SUITE("parallel") {
     const std::string elasticity = "inner(sym(grad(u)), sym(grad(test(u)))) + div(u)*div(test(u))";
     const auto check = [](const System& system, Hierarchy::AmgBelow amg, std::int64_t exchanges) {
       const auto cycle = Hierarchy(system.stored, amg).make_cycle(system.stored);
+      const auto precondition = [&](const Vector& b) {
+        Vector single = Vector::uninitialized(b.layout(), cycle->precision());
+        Vector result = Vector::uninitialized(b.layout());
+        single.assign(1, b);
+        result.assign(cycle->scale(), cycle->apply({&single, 1}).front());
+        return result;
+      };
       const Vector &x = system.solution, y = testing::product(system.stored, x);
       const Traffic start = traffic();
-      const Vector cycled = testing::product(*cycle, x);
+      const Vector cycled = precondition(x);
       const Traffic sent = busiest_traffic_since(start, Communicator::world());
       const std::int64_t once = Communicator::world().size() > 1 ? 1 : 0;
       CHECK(sent.exchanges == once * exchanges);
       CHECK(sent.other_collectives == once);
       CHECK(sent.reductions == 0);
-      CHECK(dot(y, cycled) == doctest::Approx(dot(x, testing::product(*cycle, y))).epsilon(1e-4).scale(0));
+      CHECK(dot(y, cycled) == doctest::Approx(dot(x, precondition(y))).epsilon(1e-4).scale(0));
     };
     // A matrix-free level has four products of two exchanges, and two transfers. Order 1 is small enough to gather.
     check(held(box(2, 25), 2, diffusion), Hierarchy::AmgBelow::coarsest_mesh, 10);
@@ -241,6 +248,35 @@ TEST_SUITE("parallel") {
       CHECK(std::abs(iterations(box(2, 16), 2, std::string(factor) + diffusion) - usual) <= 1);
     }
     CHECK(iterations(box(2, 16, {1e-9, 1e-9, 1}), 2) <= usual + 1);
+  }
+
+  TEST_CASE("each column of a block ends as it does alone, to the last bit") {
+    const std::string uniform = "inner(grad(u), grad(test(u))) + u*test(u)";
+    const std::string transport = std::string(diffusion) + " + grad(u)[0]*test(u)";
+    const auto check = [](System system) {
+      std::vector<Vector> expected;
+      for (int i = 0; i < 6; ++i) {
+        Vector& x = expected.emplace_back(system.field.interpolate([&](const Point& p, int) { return i * p[1]; }));
+        x.add(i % 2, system.solution);
+        system.stored.pattern()->constraints()->set_zero(x);
+      }
+      // Guesses of all qualities make the columns end at different times.
+      std::vector<Vector> guesses = expected;
+      for (int i = 0; i < 6; ++i) guesses[i].add(std::pow(100, -i), system.solution);
+      const std::vector<Vector> loads = system.solver.multiply(expected);
+      const std::vector<Vector> found = system.solver.solve(loads, {.guess = guesses.data()});
+      REQUIRE(found.size() == loads.size());
+      for (std::size_t i = 0; i < loads.size(); ++i) {
+        CHECK(loads[i].to_host() == testing::product(system.stored, expected[i]).to_host());
+        CHECK(found[i].to_host() == system.solver.solve(loads[i], {.guess = &guesses[i]}).to_host());
+        CHECK((i == 0 ? largest_magnitude(found[i]) : testing::relative_difference(found[i], expected[i])) < 1e-8);
+      }
+    };
+    check(held(box(3, 8), 2, diffusion));
+    check(held(box(2, 32), 1, uniform));
+    check(held(box(2, 16), 2, transport));
+    check(held(unstructured(2, 2), 1, diffusion));
+    check(held(unstructured(3, 0), 2, diffusion));
   }
 
   TEST_CASE("a good guess saves iterations and a wild one does no harm") {

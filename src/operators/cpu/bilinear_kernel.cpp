@@ -62,17 +62,25 @@ class TypedBilinearKernel final : public BilinearKernel {
     std::ranges::stable_sort(terms_by_coefficient_, {}, &Term<Real>::coefficient);
   }
 
-  void begin_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const override {
-    if (overwrite) cpu_device()->fill(y, 0);
-    run(apply_kernel(), Cells::interior, job(coefficients.handle, x.handle, y.handle));
+  void begin_apply(const Products& products) const override {
+    for (std::size_t i = 0; products.overwrite && i < products.ys.size(); ++i) {
+      const Reals y = products.ys[i];
+      products.sequel != nullptr ? clear(y, restriction_.ranges()->untouched) : cpu_device()->fill(y, 0);
+    }
+    apply(Cells::interior, products);
   }
 
-  void end_apply(Reals coefficients, Reals x, Reals y, bool /*overwrite*/) const override {
-    run(apply_kernel(), Cells::at_ghosts, job(coefficients.handle, x.handle, y.handle));
+  void end_apply(const Products& products) const override { apply(Cells::at_ghosts, products); }
+
+  [[nodiscard]] const std::vector<EntryRange>* unfinished() const override {
+    const std::optional<RangesByGroup>& ranges = restriction_.ranges();
+    return ranges ? &ranges->unfinished : nullptr;
   }
 
   void add_diagonal(Reals coefficients, Reals y) const override {
-    run(typed_kernels<Real>().diagonal, Cells::all, job(coefficients.handle, nullptr, y.handle));
+    restriction_.run(Cells::all, scratch_packs(), [&](std::int32_t begin, std::int32_t end, void* scratch) {
+      typed_kernels<Real>().diagonal(job(coefficients.handle, nullptr, y.handle), begin, end, scratch);
+    });
   }
 
   void visit_matrices(const Real* coefficients, const CellMatrixVisitor& visit) const {
@@ -89,6 +97,34 @@ class TypedBilinearKernel final : public BilinearKernel {
   }
 
  private:
+  static void clear(Reals y, const std::vector<EntryRange>& ranges) {
+    auto* entries = static_cast<Real*>(y.handle);
+    for (const auto [begin, end] : ranges) std::fill(entries + begin, entries + end, Real{0});
+  }
+
+  void apply(Cells cells, const Products& products) const {
+    // The coefficients of so many batches stay in the second cache from one column to the next.
+    constexpr std::int32_t stint = 16;
+    const Kernel<BilinearJob<Real>> kernel = apply_kernel();
+    const std::optional<RangesByGroup>& ranges = restriction_.ranges();
+    const auto work = [&](std::int32_t begin, std::int32_t end, void* scratch) {
+      const RangesByGroup::Group* group =
+          products.sequel != nullptr ? &ranges->groups[restriction_.group_of(begin)] : nullptr;
+      for (std::size_t i = 0; group != nullptr && i < products.ys.size(); ++i) clear(products.ys[i], group->begun);
+      for (std::int32_t first = begin; first < end; first += stint) {
+        for (std::size_t i = 0; i < products.ys.size(); ++i) {
+          kernel(job(products.coefficients.handle, products.xs[i].handle, products.ys[i].handle), first,
+                 std::min(first + stint, end), scratch);
+        }
+      }
+      if (group == nullptr) return;
+      for (std::size_t i = 0; i < products.ys.size(); ++i) {
+        for (const EntryRange range : group->completed) (*products.sequel)(i, range);
+      }
+    };
+    restriction_.run(cells, scratch_packs(), std::cref(work));
+  }
+
   [[nodiscard]] Kernel<BilinearJob<Real>> apply_kernel() const {
     const Basis& basis = plan_.field.basis;
     if (condensed_) return typed_kernels<Real>().quadratic_simplex(basis.dimension, metrics_.bytes() > 0);
@@ -118,11 +154,6 @@ class TypedBilinearKernel final : public BilinearKernel {
     const Tables<Real>& tables = tables_.view();
     return (plan_.field.components + 1) * tables.nodes + 2 * plan_.field.slot_count() * tables.points +
            2 * tables.work_size;
-  }
-
-  void run(Kernel<BilinearJob<Real>> kernel, Cells cells, const BilinearJob<Real>& work) const {
-    restriction_.run(cells, scratch_packs(),
-                     [&](std::int32_t begin, std::int32_t end, void* scratch) { kernel(work, begin, end, scratch); });
   }
 
   BilinearPlan plan_;

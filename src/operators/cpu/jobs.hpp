@@ -136,7 +136,59 @@ struct TransferJob {
   Real* y;
 };
 
-/// Works on the batches [begin, end).
+constexpr std::size_t slice_rows = 8;
+/// A tile holds so many columns of a block side by side.
+constexpr std::size_t tile_columns = 4;
+
+/// The entries of a slice are [place in the row][row].
+struct SlicedMatrix {
+  const std::int64_t* offsets;
+  const std::int32_t* columns;
+  const double* values;
+};
+
+/// Writes the products of the rows of the slices [begin, end) to `sums`.
+using SliceKernel = void (*)(const SlicedMatrix& matrix, std::size_t begin, std::size_t end, const void* x,
+                             double* sums);
+
+/// A line of nodes along x, and the lines beside it.
+struct StencilLine {
+  static constexpr int most_neighbours = 9;
+  std::int32_t start;
+  std::int32_t weights;                      ///< its place among the distinct `StencilWeights`
+  std::int32_t neighbours[most_neighbours];  ///< their starts; the line's own comes first
+};
+
+/// For the first node of a line, those between and the last: [neighbouring line][node before, beside, after]. The
+/// weights multiply differences from the node's own value, which itself takes the sum of the row, so that rounding them
+/// spoils no zero row sum.
+template <class Real>
+struct StencilWeights {
+  Real first[StencilLine::most_neighbours][3], between[StencilLine::most_neighbours][3],
+      last[StencilLine::most_neighbours][3];
+};
+
+template <class Real>
+struct StencilJob {
+  const StencilLine* lines;
+  const StencilWeights<Real>* weights;
+  int line_size, neighbour_count;
+  const Real* x;
+  Real* y;
+};
+
+/// The scratch space holds a fine line for each line of a call.
+template <class Real>
+struct LineTransferJob {
+  const std::int32_t* offsets;  ///< the lines of y from those of x, by compressed rows
+  const std::int32_t* sources;
+  const double* weights;
+  int coarse_size;
+  const Real* x;
+  Real* y;
+};
+
+/// Works on the batches or lines [begin, end).
 template <class Job>
 using Kernel = void (*)(const Job& job, std::int32_t begin, std::int32_t end, void* scratch);
 
@@ -148,6 +200,9 @@ struct TypedKernels {
   /// The kernel for condensed gradient terms on simplices of order 2.
   Kernel<BilinearJob<Real>> (*quadratic_simplex)(int dimension, bool has_metrics);
   Kernel<TransferJob<Real>> interpolate, transpose;
+  Kernel<StencilJob<Real>> stencil;
+  Kernel<LineTransferJob<Real>> interpolate_lines, restrict_lines;
+  SliceKernel slices_times;
 };
 
 struct KernelTable {
@@ -156,6 +211,8 @@ struct KernelTable {
   Kernel<FormJob> form;
   /// Writes one batch's matrices to `job.y`, [column][row][lane].
   Kernel<BilinearJob<double>> cell_matrices;
+  /// `x` is a tile in double, and the sums are [row][column].
+  SliceKernel slices_times_tile;
 };
 
 namespace portable {

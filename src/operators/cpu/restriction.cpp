@@ -26,6 +26,15 @@ void* thread_scratch(std::size_t packs) {
 /// Large groups keep the entries that neighbouring cells share in the cache; many keep many threads busy.
 std::int32_t group_size_for(std::int32_t batch_count) { return std::clamp((batch_count + 31) / 32, 1, 256); }
 
+/// Calls visit(value, range) for each run of equal values.
+template <class Visit>
+void for_equal_runs(std::span<const std::int32_t> values, const Visit& visit) {
+  for (std::size_t begin = 0, end = 0; begin < values.size(); begin = end) {
+    while (end < values.size() && values[end] == values[begin]) ++end;
+    visit(values[begin], EntryRange{begin, end});
+  }
+}
+
 }  // namespace
 
 BatchRestriction::BatchRestriction(const Space& space, const CellSet& cells)
@@ -50,6 +59,7 @@ BatchRestriction::BatchRestriction(const Space& space, const CellSet& cells)
   }
   indices_.shrink_to_fit();
   auto [interior, at_ghosts] = colour_groups(space);
+  if (space.mesh->spacing && cells.face == whole_cell) find_ranges(*space.map, {interior, at_ghosts});
   order_groups(space, interior);
   order_groups(space, at_ghosts);
   interior_ = Schedule(std::move(interior));
@@ -102,6 +112,33 @@ void BatchRestriction::order_groups(const Space& space, std::vector<Schedule::Ta
       if (before >= 0 && before != group && std::ranges::find(after, before) == after.end()) after.push_back(before);
     });
   }
+}
+
+void BatchRestriction::find_ranges(const IndexMap& map, std::array<std::vector<Schedule::Task>, 2> by_side) {
+  constexpr std::int32_t nobody = -1;
+  std::vector<std::int32_t> first(map.stored(), nobody);
+  std::vector<std::int32_t> last(map.stored(), nobody);
+  for (std::vector<Schedule::Task>& groups : by_side) {
+    std::ranges::stable_sort(groups, {}, &Schedule::Task::colour);
+    for (const Schedule::Task& task : groups) {
+      for_group_entries(task.id, [&, group = group_of(task.id)](std::int32_t entry) {
+        if (std::exchange(last[entry], group) == nobody) first[entry] = group;
+      });
+    }
+  }
+  for (const std::int32_t entry : map.shared()) last[entry] = nobody;
+  RangesByGroup ranges;
+  ranges.groups.resize(by_side[0].size() + by_side[1].size());
+  for_equal_runs(first, [&](std::int32_t group, EntryRange range) {
+    (group == nobody ? ranges.untouched : ranges.groups[group].begun).push_back(range);
+  });
+  std::int32_t count = 0;
+  for_equal_runs(std::span(last).first(map.owned()), [&](std::int32_t group, EntryRange range) {
+    (group == nobody ? ranges.unfinished : ranges.groups[group].completed).push_back(range);
+    ++count;
+  });
+  constexpr std::int32_t worth_a_call = 128;
+  if (count <= map.owned() / worth_a_call) ranges_ = std::move(ranges);
 }
 
 void BatchRestriction::run(Cells cells, std::size_t scratch_packs, const Work& work) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "operators/cpu/jobs.hpp"
@@ -9,6 +10,17 @@
 #include "operators/kernels.hpp"
 
 namespace infem::cpu {
+
+/// When a pass over the groups of batches first and last adds to each entry, so that entries can be cleared just before
+/// and used just after.
+struct RangesByGroup {
+  struct Group {
+    std::vector<EntryRange> begun, completed;
+  };
+  std::vector<Group> groups;
+  std::vector<EntryRange> untouched;
+  std::vector<EntryRange> unfinished;  ///< owned entries that no group completes: other ranks add to them, or no one
+};
 
 /// The indices of each batch, and an order of work in which threads never add to the same entry. That order does not
 /// depend on the number of threads, so neither do the sums.
@@ -29,8 +41,12 @@ class BatchRestriction final : public Restriction {
   [[nodiscard]] int line_nodes() const { return line_nodes_; }
   /// Runs `work` on all threads; it may add to the entries of its batches.
   void run(Cells cells, std::size_t scratch_packs, const Work& work) const;
+  [[nodiscard]] std::int32_t group_of(std::int32_t batch) const { return batch / group_size_; }
+  /// Empty where the ranges are too short to pay, as on unstructured meshes.
+  [[nodiscard]] const std::optional<RangesByGroup>& ranges() const { return ranges_; }
 
  private:
+  void find_ranges(const IndexMap& map, std::array<std::vector<Schedule::Task>, 2> by_side);
   /// Gives each group of batches a colour that none of those it shares an entry with has; interior ones, then others.
   [[nodiscard]] std::array<std::vector<Schedule::Task>, 2> colour_groups(const Space& space) const;
   /// Puts each group after those of lower colours that it shares an entry with.
@@ -44,6 +60,7 @@ class BatchRestriction final : public Restriction {
   std::vector<std::int64_t> offsets_ = {0};
   std::vector<std::int32_t> indices_;
   bool is_worth_threads_;
+  std::optional<RangesByGroup> ranges_;
   Schedule interior_, at_ghosts_;  // a task is the first batch of a group
 };
 

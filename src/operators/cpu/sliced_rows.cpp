@@ -1,27 +1,40 @@
 #include "operators/cpu/sliced_rows.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <span>
 
-#include "device/cpu_loops.hpp"
+#include "operators/cpu/tables.hpp"
 
 namespace infem::cpu {
 namespace {
 
-constexpr std::size_t slice_rows = 8;
 /// What a thread takes at a time.
 constexpr std::size_t chunk_rows = 256;
-using HalfSlice [[gnu::vector_size(slice_rows / 2 * sizeof(double))]] = double;
 
+/// The chunk `rows` of up to `tile_columns` columns, side by side and in double.
 template <class X>
-[[gnu::always_inline]] inline void add_products(HalfSlice& sums, const double* values, const std::int32_t* columns,
-                                                const X* x) {
-  using Gathered [[gnu::vector_size(slice_rows / 2 * sizeof(X))]] = X;
-  HalfSlice factors;
-  std::memcpy(&factors, values, sizeof factors);
-  sums += factors *
-          __builtin_convertvector((Gathered{x[columns[0]], x[columns[1]], x[columns[2]], x[columns[3]]}), HalfSlice);
+void interleave(std::span<const Reals> xs, EntryRange rows, double* tile) {
+  const auto column = [&](std::size_t i) { return static_cast<const X*>(xs[std::min(i, xs.size() - 1)].handle); };
+  static_assert(tile_columns == 4);
+  const std::array from = {column(0), column(1), column(2), column(3)};
+#pragma omp simd
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    tile[4 * row] = from[0][row];
+    tile[4 * row + 1] = from[1][row];
+    tile[4 * row + 2] = from[2][row];
+    tile[4 * row + 3] = from[3][row];
+  }
+}
+
+template <class Y>
+void store_sums(const double* sums, std::size_t stride, std::span<const std::int32_t> rows, double b, Reals y) {
+  auto* out = static_cast<Y*>(y.handle);
+  if (b == 0) {
+    for (std::size_t i = 0; i < rows.size(); ++i) out[rows[i]] = static_cast<Y>(sums[i * stride]);
+  } else {
+    for (std::size_t i = 0; i < rows.size(); ++i) out[rows[i]] = static_cast<Y>(sums[i * stride] + b * out[rows[i]]);
+  }
 }
 
 }  // namespace
@@ -31,6 +44,7 @@ SlicedRows::SlicedRows(const HostMatrix& matrix, Rows rows) {
   for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
     if (rows == Rows::all || length(row) > 0) rows_.push_back(row);
   }
+  if (!matrix.columns.empty()) column_count_ = std::ranges::max(matrix.columns) + 1;
   // Nearby rows are ordered by length, so that little is padded.
   for (std::size_t first = 0; first < rows_.size(); first += chunk_rows) {
     std::ranges::stable_sort(std::span(rows_).subspan(first, std::min(chunk_rows, rows_.size() - first)), {}, length);
@@ -60,38 +74,57 @@ SlicedRows::SlicedRows(const HostMatrix& matrix, Rows rows) {
   }
 }
 
-template <class Y, class X>
-void SlicedRows::multiply_typed(Y* y, const X* x, double b) const {
-  constexpr std::size_t slice_share = chunk_size / (chunk_rows / slice_rows);
-  const auto chunk = [=, columns = static_cast<const std::int32_t*>(columns_.handle()),
-                      values = static_cast<const double*>(values_.handle()), offsets = offsets_.data(),
-                      rows = std::span(rows_)](std::size_t begin, std::size_t end) {
-    for (std::size_t slice = begin / slice_share; slice < end / slice_share; ++slice) {
-      HalfSlice low = {};
-      HalfSlice high = {};
-      for (std::int64_t k = offsets[slice]; k < offsets[slice + 1]; k += slice_rows) {
-        add_products(low, values + k, columns + k, x);
-        add_products(high, values + k + slice_rows / 2, columns + k + slice_rows / 2, x);
-      }
-      const double sums[slice_rows] = {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
-      const std::size_t count = std::min(slice_rows, rows.size() - slice * slice_rows);
-      for (std::size_t lane = 0; lane < count; ++lane) {
-        Y& result = y[rows[slice * slice_rows + lane]];
-        result = static_cast<Y>(b == 0 ? sums[lane] : sums[lane] + b * result);
-      }
+void SlicedRows::multiply(std::span<const Reals> ys, std::span<const Reals> xs, double b, const Sequel& sequel) const {
+  // Interleaving pays if each entry of x is read a few times.
+  const bool has_tiles = xs.size() > 1 && offsets_.back() > 3 * std::int64_t{column_count_};
+  const std::size_t width = has_tiles ? tile_columns : 1;
+  const std::size_t tile_size = has_tiles ? tile_columns * column_count_ : 0;
+  const std::size_t turns = (xs.size() + width - 1) / width;
+  const Buffer storage(cpu_device(), turns * tile_size * sizeof(double));
+  auto* tiles = static_cast<double*>(storage.handle());
+  const bool reads_single = xs.front().precision == Precision::float32;
+  const auto store = ys.front().precision == Precision::float32 ? store_sums<float> : store_sums<double>;
+  const SlicedMatrix matrix{offsets_.data(), static_cast<const std::int32_t*>(columns_.handle()),
+                            static_cast<const double*>(values_.handle())};
+  const KernelTable& table = kernels();
+
+  const auto multiply_chunk = [&](EntryRange chunk, std::size_t turn) {
+    std::array<double, chunk_rows * tile_columns> sums;  // NOLINT(*-member-init): the kernels write it
+    const std::size_t begin = chunk.begin / slice_rows;
+    const std::size_t end = (chunk.end + slice_rows - 1) / slice_rows;
+    if (has_tiles) {
+      table.slices_times_tile(matrix, begin, end, tiles + turn * tile_size, sums.data());
+    } else {
+      (reads_single ? table.single.slices_times : table.full.slices_times)(matrix, begin, end, xs[turn].handle,
+                                                                           sums.data());
+    }
+    for (std::size_t i = 0, column = turn * width; i < width && column < ys.size(); ++i, ++column) {
+      store(&sums[i], width, std::span(rows_).subspan(chunk.begin, chunk.end - chunk.begin), b, ys[column]);
+      if (sequel) sequel(column, chunk);
     }
   };
   // Below this many entries, moving the vectors to other cores costs more than the product.
-  constexpr std::int64_t worth_threads = 30'000;
-  for_chunks((offsets_.size() - 1) * slice_share, chunk, offsets_.back() < worth_threads ? 0 : worth_threads);
-}
-
-void SlicedRows::multiply(Reals y, Reals x, double b) const {
-  const auto into = [&](auto* out) {
-    if (x.precision == Precision::float32) return multiply_typed(out, static_cast<const float*>(x.handle), b);
-    multiply_typed(out, static_cast<const double*>(x.handle), b);
-  };
-  y.precision == Precision::float32 ? into(static_cast<float*>(y.handle)) : into(static_cast<double*>(y.handle));
+  constexpr std::size_t worth_threads = 30'000;
+#pragma omp parallel if (offsets_.back() * turns >= worth_threads)
+  {
+    if (has_tiles) {
+      const auto count = static_cast<std::size_t>(column_count_);
+#pragma omp for schedule(static)
+      for (std::size_t first = 0; first < count; first += chunk_rows) {
+        for (std::size_t turn = 0; turn < turns; ++turn) {
+          (reads_single ? interleave<float> : interleave<double>)(xs.subspan(turn * width),
+                                                                  {first, std::min(first + chunk_rows, count)},
+                                                                  tiles + turn * tile_size);
+        }
+      }
+    }
+#pragma omp for schedule(static) nowait
+    for (std::size_t first = 0; first < rows_.size(); first += chunk_rows) {
+      for (std::size_t turn = 0; turn < turns; ++turn) {
+        multiply_chunk({first, std::min(first + chunk_rows, rows_.size())}, turn);
+      }
+    }
+  }
 }
 
 }  // namespace infem::cpu

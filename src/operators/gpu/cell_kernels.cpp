@@ -146,12 +146,16 @@ class CompiledOperator final : public BilinearKernel {
         metrics_(context_->upload_reals(diffusion_metrics(plan_), plan_.precision)),
         maps_(context_->upload_reals(std::exchange(plan_.maps, {}), plan_.precision)) {}
 
-  void begin_apply(Reals coefficients, Reals x, Reals y, bool overwrite) const override {
-    apply(Cells::interior, coefficients, x, y, overwrite);
+  void begin_apply(const Products& products) const override {
+    for (std::size_t i = 0; i < products.xs.size(); ++i) {
+      apply(Cells::interior, products.coefficients, products.xs[i], products.ys[i], products.overwrite);
+    }
   }
 
-  void end_apply(Reals coefficients, Reals x, Reals y, bool /*overwrite*/) const override {
-    apply(Cells::at_ghosts, coefficients, x, y, false);
+  void end_apply(const Products& products) const override {
+    for (std::size_t i = 0; i < products.xs.size(); ++i) {
+      apply(Cells::at_ghosts, products.coefficients, products.xs[i], products.ys[i], false);
+    }
   }
 
   void add_diagonal(Reals coefficients, Reals y) const override {

@@ -231,12 +231,14 @@ void transpose(const TransferJob<Real>& job, std::int32_t begin, std::int32_t en
 
 template <class Real>
 constexpr TypedKernels<Real> typed_kernels = {
-    apply<Real>, diagonal<Real>, fused_diffusion<Real>, quadratic_simplex<Real>, interpolate<Real>, transpose<Real>};
+    apply<Real>,     diagonal<Real>,      fused_diffusion<Real>,   quadratic_simplex<Real>, interpolate<Real>,
+    transpose<Real>, apply_stencil<Real>, interpolate_lines<Real>, restrict_lines<Real>,    slices_times<Real>};
 
 }  // namespace
 
 const KernelTable& kernel_table() {
-  static constexpr KernelTable table = {typed_kernels<float>, typed_kernels<double>, run_form, cell_matrices};
+  static constexpr KernelTable table = {typed_kernels<float>, typed_kernels<double>, run_form, cell_matrices,
+                                        slices_times_tile};
   return table;
 }
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "operators/field_space.hpp"
+#include "operators/sparse_matrix.hpp"
+
+namespace infem::cpu {
+
+/// Interpolation at order 1 from a box to its refinement, line by line, and its transpose. The first adds to the owned
+/// fine entries, and the second overwrites the stored coarse ones; both keep one precision and take no sequel. Null for
+/// any other spaces.
+std::pair<std::unique_ptr<const DeviceRows>, std::unique_ptr<const DeviceRows>> make_box_interpolation(
+    const FieldSpace& coarse, const FieldSpace& fine);
+
+}  // namespace infem::cpu
