@@ -129,7 +129,7 @@ void BilinearForm::add_coefficients(const std::vector<Expr>& stored, const FormS
 }
 
 StoredOperator BilinearForm::at(const FieldValues& values) const {
-  ghosted_.update(values);
+  ghosted_.update({&values, 1});
   StoredOperator result(pattern_);
   for (std::size_t part = 0; part < coefficients_.size(); ++part) {
     const auto& [at_points, condense, uncondensed_count] = coefficients_[part];

@@ -44,9 +44,13 @@ GhostedFields::GhostedFields(const std::vector<Integral>& integrals, const std::
   }
 }
 
-void GhostedFields::update(const FieldValues& values) const {
+void GhostedFields::update(std::span<const FieldValues> columns) const {
   for (const std::string& name : names_) {
-    if (const auto found = values.find(name); found != values.end()) found->second->update_ghosts();  // else known
+    const Vector* last = nullptr;
+    for (const FieldValues& values : columns) {
+      const auto found = values.find(name);  // a known field is not there
+      if (found != values.end() && std::exchange(last, found->second) != found->second) last->update_ghosts();
+    }
   }
 }
 
@@ -81,13 +85,13 @@ PointFunction::PointFunction(const std::vector<form::Expr>& outputs, const FormS
   kernel_ = spaces.fields.begin()->second->kernels().make(std::move(plan));
 }
 
-void PointFunction::run(const FieldValues& values, std::uint64_t key, Reals output) const {
+void PointFunction::run(std::span<const FieldValues> columns, std::uint64_t key, std::span<const Reals> outputs) const {
   std::vector<Reals> fields;
-  fields.reserve(field_names_.size());
-  for (const std::string& name : field_names_) {
-    fields.push_back(vector_of(name, values, *geometry_).with_ghosts());
+  fields.reserve(columns.size() * field_names_.size());
+  for (const FieldValues& values : columns) {
+    for (const std::string& name : field_names_) fields.push_back(vector_of(name, values, *geometry_).with_ghosts());
   }
-  kernel_->run(fields, key, output);
+  kernel_->run(fields, key, outputs);
 }
 
 }  // namespace infem

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -40,7 +41,7 @@ class GhostedFields {
  public:
   GhostedFields(const std::vector<Integral>& integrals, const std::vector<std::string>& except);
   /// Collective.
-  void update(const FieldValues& values) const;
+  void update(std::span<const FieldValues> columns) const;
 
  private:
   std::vector<std::string> names_;
@@ -53,7 +54,8 @@ class PointFunction {
   PointFunction(const std::vector<form::Expr>& outputs, const FormSpaces& spaces,
                 const std::shared_ptr<const CellSet>& cells, const Quadrature& rule, const FieldSpace* test = nullptr,
                 std::vector<int> test_slots = {});
-  void run(const FieldValues& values, std::uint64_t key, Reals output) const;
+  void run(std::span<const FieldValues> columns, std::uint64_t key, std::span<const Reals> outputs) const;
+  void run(const FieldValues& values, std::uint64_t key, Reals output) const { run({&values, 1}, key, {&output, 1}); }
 
  private:
   std::shared_ptr<const Geometry> geometry_;

@@ -60,8 +60,9 @@ struct FormPlan {
 class FormKernel {
  public:
   virtual ~FormKernel() = default;
-  /// Adds the integrals to `output`, or overwrites it with the values at the points. All in double.
-  virtual void run(std::span<const Reals> fields, std::uint64_t key, Reals output) const = 0;
+  /// For each column, adds the integrals to its output, or overwrites that with the values at the points. `fields` is
+  /// [column][field]. All in double.
+  virtual void run(std::span<const Reals> fields, std::uint64_t key, std::span<const Reals> outputs) const = 0;
 };
 
 /// factor * stored coefficient * trial slot, tested by the test slot.

@@ -32,10 +32,20 @@ Vector LinearForm::evaluate(const FieldValues& values, std::uint64_t key) const 
 }
 
 void LinearForm::evaluate(const FieldValues& values, Vector& result, std::uint64_t key) const {
-  ghosted_.update(values);
-  result.fill(0);
-  for (const PointFunction& part : parts_) part.run(values, key, result.with_ghosts());
-  result.sum_ghosts();
+  evaluate({&values, 1}, {&result, 1}, key);
+}
+
+std::vector<Vector> LinearForm::evaluate_each(std::span<const FieldValues> columns) const {
+  std::vector<Vector> results = uninitialized_block(columns.size(), test_space_->layout());
+  if (!results.empty()) evaluate(columns, results, 0);
+  return results;
+}
+
+void LinearForm::evaluate(std::span<const FieldValues> columns, std::span<Vector> results, std::uint64_t key) const {
+  ghosted_.update(columns);
+  for (Vector& result : results) result.fill(0);
+  for (const PointFunction& part : parts_) part.run(columns, key, stored_entries(results));
+  for (Vector& result : results) result.sum_ghosts();
 }
 
 }  // namespace infem

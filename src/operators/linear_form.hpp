@@ -16,8 +16,13 @@ class LinearForm {
   [[nodiscard]] Vector evaluate(const FieldValues& values, std::uint64_t key = 0) const;
   /// The same, written over `result`.
   void evaluate(const FieldValues& values, Vector& result, std::uint64_t key = 0) const;
+  /// The same for several sets of values, to the last bit. On the CPU, what follows from the vectors that all the sets
+  /// share is computed once.
+  [[nodiscard]] std::vector<Vector> evaluate_each(std::span<const FieldValues> columns) const;
 
  private:
+  void evaluate(std::span<const FieldValues> columns, std::span<Vector> results, std::uint64_t key) const;
+
   std::shared_ptr<const FieldSpace> test_space_;
   GhostedFields ghosted_;
   std::vector<PointFunction> parts_;

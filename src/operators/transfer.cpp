@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "operators/cpu/box_interpolation.hpp"
@@ -76,9 +75,10 @@ class OrderTransfer final : public Transfer {
 /// simplices, where each entry is in so many cells that a pass over them costs far more.
 class MatrixTransfer final : public Transfer {
  public:
+  MatrixTransfer(std::unique_ptr<const DeviceRows> matrix, std::unique_ptr<const DeviceRows> transpose)
+      : matrix_(std::move(matrix)), transpose_(std::move(transpose)) {}
+
   MatrixTransfer(const FieldSpace& coarse, const FieldSpace& fine) {
-    std::tie(matrix_, transpose_) = cpu::make_box_interpolation(coarse, fine);
-    if (matrix_) return;
     const HostMatrix matrix = interpolation_matrix(coarse.space(), fine.space());
     matrix_ = DeviceRows::make(fine.device(), matrix);
     transpose_ = DeviceRows::make(fine.device(), matrix.local_transpose(coarse.space().map->stored()));
@@ -132,6 +132,9 @@ class MatrixTransfer final : public Transfer {
 }  // namespace
 
 std::unique_ptr<Transfer> make_transfer(const FieldSpace& coarse, const FieldSpace& fine, Precision precision) {
+  if (auto [matrix, transpose] = cpu::make_box_interpolation(coarse, fine); matrix) {
+    return std::make_unique<MatrixTransfer>(std::move(matrix), std::move(transpose));
+  }
   if (&coarse.mesh() == &fine.mesh() && fine.mesh().is_tensor_product()) {
     return std::make_unique<OrderTransfer>(coarse, fine, precision);
   }

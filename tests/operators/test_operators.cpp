@@ -184,6 +184,27 @@ TEST_SUITE("parallel") {
     }
   }
 
+  TEST_CASE("a form gives each column of a block what it gives it alone, whichever fields they share") {
+    for (const auto& mesh : all_meshes()) {
+      for (const int order : {1, 2}) {
+        OneField field(mesh, order);
+        field.spaces.fields["m"] = OneField(mesh, 1).space;
+        const form::Scope scope{mesh->dimension, {{"u", 1}, {"m", 1}}, true, false, {}};
+        const char* density = "exp(m + x) * inner(grad(u), grad(test(u))) + sin(m)*test(u) + u*u*grad(test(u))[1]";
+        const LinearForm load({{form::parse_scalar(density, scope, "cells"), field.spaces.geometry->cells(), 6}},
+                              field.spaces, "test(u)");
+        const std::array us = {field.noise(), field.interpolate(bilinear_polynomial)};
+        const std::array ms = {OneField(mesh, 1).noise(), OneField(mesh, 1).interpolate(bilinear_polynomial)};
+        for (int differing = 0; differing < 4; ++differing) {
+          const std::vector<FieldValues> columns = {{{"u", us.data()}, {"m", ms.data()}},
+                                                    {{"u", &us[differing % 2]}, {"m", &ms[differing / 2]}}};
+          const std::vector<Vector> found = load.evaluate_each(columns);
+          for (const std::size_t i : {0, 1}) CHECK(found[i].to_host() == load.evaluate(columns[i]).to_host());
+        }
+      }
+    }
+  }
+
   TEST_CASE("transfers reproduce what the coarse space holds, and restriction is their transpose") {
     for (const auto& mesh : all_meshes()) {
       for (const int order : {1, 2, 4}) {

@@ -12,23 +12,28 @@ namespace {
 /// From the coarse lines to the owned fine ones.
 HostMatrix line_weights(const Space& coarse, const BoxLines& coarse_box, const Space& fine, const BoxLines& fine_box) {
   const Mesh& mesh = *fine.mesh;
+  const bool same_mesh = coarse.mesh == fine.mesh;
   const int corners = 1 << mesh.dimension;
   std::vector<std::pair<std::int32_t, int>> places(fine_box.stored);  // of each line's start, in one of its cells
   for (const std::int32_t cell : fine_box.rows) {
     const auto dofs = fine.cell_dofs[cell];
-    for (int entry = 0; entry < std::ssize(dofs); entry += 2) places[dofs[entry] / fine_box.size] = {cell, entry};
+    for (int entry = 0; entry < std::ssize(dofs); entry += fine.order + 1)
+      places[dofs[entry] / fine_box.size] = {cell, entry};
   }
   HostMatrix matrix;
   for (std::int32_t line = 0; line < fine_box.owned; ++line) {
     const auto [cell, entry] = places[line];
-    const auto dofs = coarse.cell_dofs[mesh.parents[cell]].subspan(entry - entry % corners);
+    const Element& element = fine.element(cell);
+    const Point& node = element.nodes()[entry % element.size()];
+    const int first_corner = entry / element.size() * corners;
+    const auto dofs = coarse.cell_dofs[same_mesh ? cell : mesh.parents[cell]].subspan(first_corner);
     for (int corner = 0; corner < corners; corner += 2) {
       double weight = 1;
       for (int axis = 1; axis < mesh.dimension; ++axis) {
-        const double place = 0.5 * ((entry >> axis & 1) + (mesh.child_numbers[cell] >> axis & 1));
+        const double place = same_mesh ? node[axis] : 0.5 * (node[axis] + (mesh.child_numbers[cell] >> axis & 1));
         weight *= (corner >> axis & 1) != 0 ? place : 1 - place;
       }
-      if (weight != 0) matrix.add(dofs[corner] / coarse_box.size, weight);
+      if (weight > 1e-13) matrix.add(dofs[corner] / coarse_box.size, weight);
     }
     matrix.end_row();
   }
@@ -37,8 +42,8 @@ HostMatrix line_weights(const Space& coarse, const BoxLines& coarse_box, const S
 
 class LineTransfer final : public DeviceRows {
  public:
-  LineTransfer(HostMatrix lines, int coarse_size, bool transposed)
-      : lines_(std::move(lines)), coarse_size_(coarse_size), transposed_(transposed) {}
+  LineTransfer(HostMatrix lines, int coarse_size, bool middles_follow, bool transposed)
+      : lines_(std::move(lines)), coarse_size_(coarse_size), middles_follow_(middles_follow), transposed_(transposed) {}
 
   void multiply(std::span<const Reals> ys, std::span<const Reals> xs, [[maybe_unused]] double b,
                 [[maybe_unused]] const Sequel& sequel) const override {
@@ -60,6 +65,7 @@ class LineTransfer final : public DeviceRows {
                                         lines_.columns.data(),
                                         lines_.values.data(),
                                         coarse_size_,
+                                        middles_follow_,
                                         static_cast<const Real*>(xs[column].handle),
                                         static_cast<Real*>(ys[column].handle)};
 #pragma omp for schedule(static) nowait
@@ -72,19 +78,22 @@ class LineTransfer final : public DeviceRows {
 
   HostMatrix lines_;
   int coarse_size_;
-  bool transposed_;
+  bool middles_follow_, transposed_;
 };
 
 }  // namespace
 
 std::pair<std::unique_ptr<const DeviceRows>, std::unique_ptr<const DeviceRows>> make_box_interpolation(
     const FieldSpace& coarse, const FieldSpace& fine) {
+  if (coarse.space().order != 1) return {};
   const std::optional<BoxLines> fine_box = BoxLines::of(fine);
   const std::optional<BoxLines> coarse_box = BoxLines::of(coarse);
   if (!fine_box || !coarse_box || fine_box->size != 2 * coarse_box->size - 1) return {};
   const HostMatrix lines = line_weights(coarse.space(), *coarse_box, fine.space(), *fine_box);
-  return {std::make_unique<LineTransfer>(lines, coarse_box->size, false),
-          std::make_unique<LineTransfer>(lines.local_transpose(coarse_box->stored), coarse_box->size, true)};
+  const bool middles_follow = fine.space().order == 2;
+  return {std::make_unique<LineTransfer>(lines, coarse_box->size, middles_follow, false),
+          std::make_unique<LineTransfer>(lines.local_transpose(coarse_box->stored), coarse_box->size, middles_follow,
+                                         true)};
 }
 
 }  // namespace infem::cpu

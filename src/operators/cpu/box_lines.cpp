@@ -7,18 +7,23 @@ namespace infem::cpu {
 std::optional<BoxLines> BoxLines::of(const FieldSpace& field) {
   const Space& space = field.space();
   const Mesh& mesh = field.mesh();
-  if (field.device() != cpu_device() || space.order != 1 || !mesh.spacing) return std::nullopt;
+  if (field.device() != cpu_device() || space.order < 1 || space.order > 2 || !mesh.spacing) return std::nullopt;
   if (mesh.box_cells[0] > mesh.cell_count()) return std::nullopt;
-  const auto size = static_cast<std::int32_t>(mesh.box_cells[0] + 1);
+  const auto row_cells = static_cast<std::int32_t>(mesh.box_cells[0]);
+  const std::int32_t size = space.order * row_cells + 1;
   if (space.map->owned() % size != 0 || space.map->stored() % size != 0) return std::nullopt;
+  bool in_order = true;
+#pragma omp parallel for schedule(static) reduction(&& : in_order) if (mesh.cell_count() > 4096)
   for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
     const auto dofs = space.cell_dofs[cell];
-    const std::uint64_t x = mesh.cell_ids[cell] % (size - 1);
-    for (std::size_t node = 0; node < dofs.size(); node += 2) {
-      if (std::cmp_not_equal(dofs[node] % size, x) || dofs[node + 1] != dofs[node] + 1) return std::nullopt;
+    const std::uint64_t x = mesh.cell_ids[cell] % row_cells;
+    for (std::size_t node = 0; node < dofs.size(); node += space.order + 1) {
+      in_order = in_order && std::cmp_equal(dofs[node] % size, x) && dofs[node + space.order] == dofs[node] + 1 &&
+                 (space.order == 1 || dofs[node + 1] == dofs[node] + row_cells + 1);
     }
   }
-  BoxLines lines{size, space.map->owned() / size, space.map->stored() / size, {}};
+  if (!in_order) return std::nullopt;
+  BoxLines lines{row_cells, size, space.map->owned() / size, space.map->stored() / size, {}};
   lines.rows = lines.rows_of(space, *cell_domain(mesh).front());
   if (lines.rows.empty()) return std::nullopt;
   return lines;
@@ -29,7 +34,7 @@ std::vector<std::int32_t> BoxLines::rows_of(const Space& space, const CellSet& c
   std::vector<std::int32_t> firsts;
   for (const std::int32_t cell : cells.cells) {
     const std::int32_t entry = space.cell_dofs[cell].front();
-    if (++counts[entry / size] == size - 1) counts[entry / size] = 0;
+    if (++counts[entry / size] == row_cells) counts[entry / size] = 0;
     if (entry % size == 0) firsts.push_back(cell);
   }
   for (const std::int32_t left_over : counts) {

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -18,19 +20,21 @@ int simplex_order(Shape shape, const Basis& basis) {
   return order;
 }
 
-class TapeKernel final : public FormKernel {
+/// A plan as steps, for blocks whose columns share certain fields.
+class TapeProgram {
  public:
-  explicit TapeKernel(FormPlan plan)
-      : plan_(std::move(plan)),
+  TapeProgram(const FormPlan& plan, const std::vector<bool>& shared)
+      : plan_(plan),
+        has_columns_(std::ranges::count(shared, true) > 0),
         points_(static_cast<int>(plan_.weights.size())),
         corners_(plan_.mesh->dimension + 1),
-        steps_(points_, corners_),
+        steps_(points_, corners_, has_columns_),
         weights_(steps_.allocate(Variation::any)),
         numbers_(steps_.allocate(Variation::constant, static_cast<int>(plan_.tape.numbers.size()))) {
-    for (const FieldAccess& access : plan_.fields) fields_.push_back({&access});
+    for (const FieldAccess& access : plan_.fields) fields_.push_back({&access, shared[fields_.size()]});
     std::vector<FormSteps::Array> inputs;
     for (const FormPlan::Input& input : plan_.inputs) inputs.push_back(array_for(input));
-    if (integrates()) fields_.push_back({&plan_.test});
+    if (integrates()) fields_.push_back({&plan_.test, false});
     std::vector<std::pair<int, int>> collections;
     for (std::int32_t output = 0; output < plan_.tape.output_count; ++output) {
       const int slot = integrates() ? plan_.test_slots[output] : 0;
@@ -48,13 +52,22 @@ class TapeKernel final : public FormKernel {
     cell_ids_.resize(static_cast<std::size_t>(plan_.cells->batch_count()) * batch_size, 0);
   }
 
-  void run(std::span<const Reals> vectors, std::uint64_t key, Reals output) const override {
+  void run(std::span<const Reals> vectors, std::uint64_t key, std::span<const Reals> outputs) const {
+    const std::size_t columns = outputs.size();
+    const std::size_t field_count = plan_.fields.size();
+    std::vector<double*> handles;  // [field, then the output][column]
+    for (std::size_t field = 0; field <= field_count; ++field) {
+      for (std::size_t column = 0; column < columns; ++column) {
+        const Reals vector = field < field_count ? vectors[column * field_count + field] : outputs[column];
+        handles.push_back(static_cast<double*>(vector.handle));
+      }
+    }
     std::vector<FormField> fields;
     for (const BoundField& field : fields_) {
-      const Reals vector = fields.size() < vectors.size() ? vectors[fields.size()] : output;
       FormField& view = fields.emplace_back(FormField{BatchRestriction::of(field.access->restriction).indices(),
                                                       field.access->components,
-                                                      static_cast<double*>(vector.handle),
+                                                      &handles[fields.size() * columns],
+                                                      field.is_shared,
                                                       0,
                                                       {}});
       for (const auto& sampling : field.samplings) {
@@ -66,11 +79,12 @@ class TapeKernel final : public FormKernel {
     for (RandomInput& random : randoms) random.key = random_key(key, random.key);
     const FormJob job{.points = points_,
                       .corners = corners_,
+                      .column_count = static_cast<int>(columns),
                       .cell_count = plan_.cells->size(),
                       .fields = fields.data(),
-                      .field_count = static_cast<int>(vectors.size()),
+                      .field_count = static_cast<int>(field_count),
                       .test = integrates() ? &fields.back() : nullptr,
-                      .stored = static_cast<double*>(output.handle),
+                      .stored = &handles[field_count * columns],
                       .outputs = outputs_.data(),
                       .output_count = plan_.tape.output_count,
                       .weights = plan_.weights.data(),
@@ -83,6 +97,7 @@ class TapeKernel final : public FormKernel {
                       .cell_ids = cell_ids_.data(),
                       .barycentric = barycentric_.data(),
                       .steps = steps_.steps().data(),
+                      .shared_step_count = steps_.shared_count(),
                       .step_count = static_cast<int>(steps_.steps().size()),
                       .work_offset = steps_.size()};
     const std::size_t packs = steps_.size() + contraction_packs_;
@@ -101,6 +116,7 @@ class TapeKernel final : public FormKernel {
   };
   struct BoundField {
     const FieldAccess* access;
+    bool is_shared;
     std::array<std::optional<OwnedSampling>, 3> samplings{};  // by variation
   };
 
@@ -146,16 +162,17 @@ class TapeKernel final : public FormKernel {
 
   FormSteps::Array array_for(const FormPlan::Input& input) {
     using Kind = FormPlan::Input::Kind;
-    if (input.kind == Kind::weight) return {weights_, Variation::any};
+    if (input.kind == Kind::weight) return {weights_, Variation::any, has_columns_};
     if (input.kind == Kind::field) {
       const Variation variation = variation_of(plan_.fields[input.index], input.slot);
-      return {use_slot(fields_[input.index], input.slot, variation), variation};
+      return {use_slot(fields_[input.index], input.slot, variation), variation, fields_[input.index].is_shared};
     }
     randoms_.push_back({steps_.allocate(Variation::any), static_cast<std::uint64_t>(input.index)});
-    return {randoms_.back().offset, Variation::any};
+    return {randoms_.back().offset, Variation::any, has_columns_};
   }
 
-  FormPlan plan_;
+  const FormPlan& plan_;
+  bool has_columns_;
   int points_, corners_;
   FormSteps steps_;
   int weights_, numbers_;  // offsets in the scratch space, like `outputs_`
@@ -165,6 +182,23 @@ class TapeKernel final : public FormKernel {
   std::vector<std::uint64_t> cell_ids_;
   std::vector<double> barycentric_;
   int contraction_packs_ = 0;
+};
+
+class TapeKernel final : public FormKernel {
+ public:
+  explicit TapeKernel(FormPlan plan) : plan_(std::move(plan)) {}
+
+  void run(std::span<const Reals> vectors, std::uint64_t key, std::span<const Reals> outputs) const override {
+    std::vector<bool> shared(plan_.fields.size(), outputs.size() > 1);
+    for (std::size_t i = shared.size(); i < vectors.size(); ++i) {
+      if (vectors[i].handle != vectors[i % shared.size()].handle) shared[i % shared.size()] = false;
+    }
+    programs_.try_emplace(shared, plan_, shared).first->second.run(vectors, key, outputs);
+  }
+
+ private:
+  FormPlan plan_;
+  mutable std::map<std::vector<bool>, TapeProgram> programs_;
 };
 
 }  // namespace

@@ -39,16 +39,21 @@ int FormSteps::allocate(Variation variation, int count) {
   return std::exchange(size_, size_ + count * length(variation));
 }
 
+void FormSteps::add_step(const FormStep& step, bool is_shared) {
+  steps_.insert(is_shared ? steps_.begin() + shared_count_++ : steps_.end(), step);
+}
+
 FormSteps::Value FormSteps::widened(const Value& value, Variation variation) {
-  const auto [from, own] = value.array;
+  const auto [from, own, is_shared] = value.array;
   if (own == variation) return value;
   const auto [known, is_new] = widened_.try_emplace({from, variation});
   if (!is_new) return known->second;
   const bool is_constant = own == Variation::constant;
   const int count = is_constant ? std::min(length(variation), tape_points) : points_;
-  steps_.push_back(
-      {is_constant ? FormStep::Kind::with_constant : FormStep::Kind::spread, Opcode::copy, count, size_, from, 0, 0});
-  return known->second = {{std::exchange(size_, size_ + count), variation}, is_constant};
+  add_step(
+      {is_constant ? FormStep::Kind::with_constant : FormStep::Kind::spread, Opcode::copy, count, size_, from, 0, 0},
+      is_shared);
+  return known->second = {{std::exchange(size_, size_ + count), variation, is_shared}, is_constant};
 }
 
 void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& inputs, int numbers,
@@ -56,7 +61,8 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
   std::vector<Value> slots;
   slots.reserve(tape.slot_count());
   for (const Array& input : inputs) slots.push_back({input});
-  for (int i = 0; i < std::ssize(tape.numbers); ++i) slots.push_back({{numbers + i, Variation::constant}});
+  for (int i = 0; i < std::ssize(tape.numbers); ++i)
+    slots.push_back({{numbers + i, Variation::constant, has_columns_}});
   for (const int output : outputs) slots.push_back({{output, Variation::any}});
   for (int i = 0; i < tape.temporary_count; ++i) {
     slots.push_back({{std::exchange(size_, size_ + std::min(points_, tape_points)), Variation::any}, true});
@@ -66,7 +72,7 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
   std::vector<PointStep> point_steps;
   for (const auto& [opcode, result, a, b, c] : tape.code) {
     const int count = operand_count(opcode);
-    const Value unused{{0, Variation::constant}, true};
+    const Value unused{{0, Variation::constant, true}, true};
     std::array operands = {slots[a], count > 1 ? slots[b] : unused, count > 2 ? slots[c] : unused};
     const auto is_constant = [&](int i) { return operands[i].array.variation == Variation::constant; };
     const Variation variation =
@@ -76,7 +82,12 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
     const bool with_constant = commutes && is_constant(0);
     for (int i = with_constant ? 1 : 0; i < count; ++i) operands[i] = widened(operands[i], variation);
 
-    slots[result] = variation == Variation::any ? at_points[result] : Value{{allocate(variation), variation}};
+    // Integrating may overwrite an output, so each column writes its own.
+    const bool is_output = result >= tape.first_output() && result < tape.first_temporary();
+    const bool is_shared =
+        !is_output && std::ranges::all_of(operands, [](const Value& x) { return x.array.is_shared; });
+    slots[result] = variation == Variation::any && !is_shared ? at_points[result]
+                                                              : Value{{allocate(variation), variation, is_shared}};
     const FormStep step{with_constant ? FormStep::Kind::with_constant : FormStep::Kind::entrywise,
                         opcode,
                         length(variation),
@@ -87,11 +98,11 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
     if (variation == Variation::any) {
       point_steps.push_back({step, slots[result], operands[0], operands[1], operands[2]});
     } else {
-      steps_.push_back(step);
+      add_step(step, is_shared);
     }
   }
   for (int i = 0; i < tape.output_count; ++i) {
-    const auto [from, variation] = slots[tape.first_output() + i].array;
+    const auto [from, variation, is_shared] = slots[tape.first_output() + i].array;
     if (variation == Variation::any) continue;
     const auto kind = variation == Variation::constant ? FormStep::Kind::with_constant : FormStep::Kind::spread;
     steps_.push_back({kind, Opcode::copy, points_, outputs[i], from, 0, 0});
@@ -107,8 +118,9 @@ void FormSteps::add_point_steps(const std::vector<PointStep>& steps) {
       return value.array.offset + (value.is_passing || value.array.variation == Variation::constant ? 0 : first);
     };
     for (const auto& [step, result, a, b, c] : steps) {
-      steps_.push_back({step.kind, step.opcode, points_ * (turn + 1) / turns - first, offset(result), offset(a),
-                        offset(b), offset(c)});
+      add_step({step.kind, step.opcode, points_ * (turn + 1) / turns - first, offset(result), offset(a), offset(b),
+                offset(c)},
+               result.array.is_shared);
     }
   }
 }

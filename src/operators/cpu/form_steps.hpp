@@ -12,15 +12,18 @@ namespace infem::cpu {
 enum class Variation : std::uint8_t { constant, linear, any };
 
 /// Turns a tape into steps on arrays in the scratch space, in which each value is computed at as few places as its
-/// variation needs. On a straight simplex that takes all the geometry out of the loop over the points.
+/// variation needs. On a straight simplex that takes all the geometry out of the loop over the points. What the
+/// columns of a block share is computed first, and kept for all of them.
 class FormSteps {
  public:
   struct Array {
     int offset;
     Variation variation;
+    bool is_shared = false;
   };
 
-  FormSteps(int points, int corners) : points_(points), corners_(corners) {}
+  FormSteps(int points, int corners, bool has_columns)
+      : points_(points), corners_(corners), has_columns_(has_columns) {}
 
   [[nodiscard]] int length(Variation variation) const;
   /// The first of `count` consecutive new arrays.
@@ -31,6 +34,8 @@ class FormSteps {
   void add_collection(int from, int to);
 
   [[nodiscard]] const std::vector<FormStep>& steps() const { return steps_; }
+  /// How many of the first steps serve all columns.
+  [[nodiscard]] int shared_count() const { return shared_count_; }
   /// Of the scratch space.
   [[nodiscard]] int size() const { return size_; }
 
@@ -45,10 +50,12 @@ class FormSteps {
   };
 
   Value widened(const Value& value, Variation variation);
+  void add_step(const FormStep& step, bool is_shared);
   void add_point_steps(const std::vector<PointStep>& steps);
 
   int points_, corners_;
-  int size_ = 0;
+  bool has_columns_;
+  int size_ = 0, shared_count_ = 0;
   std::vector<FormStep> steps_;
   std::map<std::pair<int, Variation>, Value> widened_;
 };

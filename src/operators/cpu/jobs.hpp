@@ -80,7 +80,8 @@ struct Sampling {
 struct FormField {
   BatchIndices indices;
   int components;
-  double* vector;
+  double* const* vectors;  ///< by column
+  bool is_shared;          ///< by all columns
   int sampling_count;
   Sampling samplings[3];
 };
@@ -103,12 +104,12 @@ struct FormStep {
 };
 
 struct FormJob {
-  int points, corners;
+  int points, corners, column_count;
   std::int32_t cell_count;
   const FormField* fields;
   int field_count;
   const FormField* test;  ///< if null, the outputs go to `stored`
-  double* stored;
+  double* const* stored;
   const int* outputs;
   int output_count;
   const double* weights;
@@ -120,8 +121,8 @@ struct FormJob {
   const std::uint64_t* cell_ids;  ///< filled up to whole batches
   const double* barycentric;      ///< [point][corner]
   const FormStep* steps;
-  int step_count;
-  int work_offset;  ///< of the nodes of one component, which the contractions' work space follows
+  int shared_step_count, step_count;  ///< the first ones serve all columns
+  int work_offset;                    ///< of the nodes of one component, which the contractions' work space follows
 };
 
 template <class Real>
@@ -184,6 +185,7 @@ struct LineTransferJob {
   const std::int32_t* sources;
   const double* weights;
   int coarse_size;
+  bool middles_follow;  ///< a fine line has the coarse nodes first, and not in turn with those between them
   const Real* x;
   Real* y;
 };

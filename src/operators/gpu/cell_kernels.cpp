@@ -72,10 +72,17 @@ class CompiledForm final : public FormKernel {
     cell_ids_ = upload(context->device(), ids);
   }
 
-  void run(std::span<const Reals> fields, std::uint64_t key, Reals output) const override {
-    const CellPass::Operands operands{.fields = fields, .cell_ids = {cell_ids_.handle()}, .key = key};
-    if (test_) return pass_.integrate(ChunkedRestriction::of(test_), Cells::all, operands, output, false);
-    pass_.launch({Buffer(), 0, batch_count_}, operands, output);
+  void run(std::span<const Reals> fields, std::uint64_t key, std::span<const Reals> outputs) const override {
+    const std::size_t count = fields.size() / outputs.size();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const CellPass::Operands operands{
+          .fields = fields.subspan(i * count, count), .cell_ids = {cell_ids_.handle()}, .key = key};
+      if (test_) {
+        pass_.integrate(ChunkedRestriction::of(test_), Cells::all, operands, outputs[i], false);
+      } else {
+        pass_.launch({Buffer(), 0, batch_count_}, operands, outputs[i]);
+      }
+    }
   }
 
  private:

@@ -140,23 +140,36 @@ class FormPass {
   }
 
   void operator()(Cells cells) const {
-    for (int i = 0; i < job_.field_count; ++i) evaluate_field(job_.fields[i], cells);
+    evaluate_fields(true, 0, cells);
     for (int i = 0; i < job_.random_count; ++i) draw(job_.randoms[i], cells);
-    run_steps();
-    if (job_.test != nullptr) return integrate_field(*job_.test, cells);
+    run_steps(0, job_.shared_step_count);
+    for (int column = 0; column < job_.column_count; ++column) {
+      evaluate_fields(false, column, cells);
+      run_steps(job_.shared_step_count, job_.step_count);
+      job_.test != nullptr ? integrate_field(*job_.test, column, cells) : store_outputs(column, cells);
+    }
+  }
+
+ private:
+  void evaluate_fields(bool shared, int column, Cells cells) const {
+    for (int i = 0; i < job_.field_count; ++i) {
+      if (job_.fields[i].is_shared == shared) evaluate_field(job_.fields[i], column, cells);
+    }
+  }
+
+  void store_outputs(int column, Cells cells) const {
     for (int output = 0; output < job_.output_count; ++output) {
-      double* to = at_points(job_.stored, cells, job_.output_count, output, job_.points);
+      double* to = at_points(job_.stored[column], cells, job_.output_count, output, job_.points);
       const Lanes* from = arrays_ + job_.outputs[output];
       for (int point = 0; point < job_.points; ++point) store(to + point * lanes_per_batch, from[point]);
     }
   }
 
- private:
   [[nodiscard]] Lanes* slots_of(const Sampling& sampling, int component) const {
     return arrays_ + sampling.offset + component * (sampling.tables.dimension + 1) * sampling.tables.points;
   }
 
-  void evaluate_field(const FormField& input, Cells cells) const {
+  void evaluate_field(const FormField& input, int column, Cells cells) const {
     const PackEntries<double> entries(input.indices, cells);
     for (int component = 0; component < input.components; ++component) {
       bool is_gathered = false;
@@ -164,14 +177,14 @@ class FormPass {
         const Sampling& sampling = input.samplings[i];
         const int nodes = sampling.tables.nodes;
         if (sampling.slots[component] == 0) continue;
-        if (!is_gathered) entries.gather(input.vector, component * nodes, nodes, nodes_);
+        if (!is_gathered) entries.gather(input.vectors[column], component * nodes, nodes, nodes_);
         is_gathered = true;
         evaluate(sampling.tables, sampling.slots[component], nodes_, slots_of(sampling, component), nodes_ + nodes);
       }
     }
   }
 
-  void integrate_field(const FormField& test, Cells cells) const {
+  void integrate_field(const FormField& test, int column, Cells cells) const {
     const PackEntries<double> entries(test.indices, cells);
     for (int component = 0; component < test.components; ++component) {
       for (int i = 0; i < test.sampling_count; ++i) {
@@ -179,7 +192,7 @@ class FormPass {
         const int nodes = sampling.tables.nodes;
         if (sampling.slots[component] == 0) continue;
         integrate(sampling.tables, sampling.slots[component], slots_of(sampling, component), nodes_, nodes_ + nodes);
-        entries.scatter(test.vector, component * nodes, nodes, sampling.tables.line_nodes, nodes_);
+        entries.scatter(test.vectors[column], component * nodes, nodes, sampling.tables.line_nodes, nodes_);
       }
     }
   }
@@ -196,10 +209,10 @@ class FormPass {
     }
   }
 
-  [[gnu::noinline]] void run_steps() const {
+  [[gnu::noinline]] void run_steps(int first, int last) const {
     Lanes* const arrays = arrays_;
-    const FormStep* const end = job_.steps + job_.step_count;
-    for (const FormStep* step = job_.steps; step != end; ++step) {
+    const FormStep* const end = job_.steps + last;
+    for (const FormStep* step = job_.steps + first; step != end; ++step) {
       const Operands operands{arrays + step->result, arrays + step->a, arrays + step->b, arrays + step->c, step->count};
       if (step->kind == FormStep::Kind::entrywise) {
         execute(step->opcode, operands);

@@ -1,4 +1,4 @@
-// Between the lines of a box and those of its refinement: lines are combined, and refined or coarsened along x.
+// Between the lines of a box and those with twice the nodes: lines are combined, and refined or coarsened along x.
 #include "operators/cpu/simd/kernels.hpp"
 
 namespace infem::cpu::INFEM_SIMD {
@@ -22,6 +22,29 @@ void combine_lines(const LineTransferJob<Real>& job, std::int32_t begin, std::in
   }
 }
 
+/// A fine line's coarse nodes are `Stride` apart, and so are those between them.
+template <int Stride, class Real>
+void add_refined(const Real* __restrict coarse, std::ptrdiff_t cells, Real* __restrict fine) {
+  const std::ptrdiff_t middle = Stride == 1 ? cells + 1 : 1;
+#pragma omp simd
+  for (std::ptrdiff_t i = 0; i < cells; ++i) {
+    fine[Stride * i] += coarse[i];
+    fine[Stride * i + middle] += (coarse[i] + coarse[i + 1]) / 2;
+  }
+  fine[Stride * cells] += coarse[cells];
+}
+
+template <int Stride, class Real>
+void coarsen(const Real* __restrict fine, std::ptrdiff_t cells, Real* __restrict coarse) {
+  const Real* middles = fine + (Stride == 1 ? cells + 1 : 1);
+  coarse[0] = fine[0] + middles[0] / 2;
+#pragma omp simd
+  for (std::ptrdiff_t i = 1; i < cells; ++i) {
+    coarse[i] = fine[Stride * i] + (middles[Stride * (i - 1)] + middles[Stride * i]) / 2;
+  }
+  coarse[cells] = fine[Stride * cells] + middles[Stride * (cells - 1)] / 2;
+}
+
 }  // namespace
 
 template <class Real>
@@ -31,12 +54,7 @@ void interpolate_lines(const LineTransferJob<Real>& job, std::int32_t begin, std
   combine_lines(job, begin, end, job.coarse_size, coarse);
   for (std::int32_t line = begin; line < end; ++line, coarse += cells + 1) {
     Real* fine = job.y + line * (2 * cells + 1);
-#pragma omp simd
-    for (std::ptrdiff_t i = 0; i < cells; ++i) {
-      fine[2 * i] += coarse[i];
-      fine[2 * i + 1] += (coarse[i] + coarse[i + 1]) / 2;
-    }
-    fine[2 * cells] += coarse[cells];
+    job.middles_follow ? add_refined<1>(coarse, cells, fine) : add_refined<2>(coarse, cells, fine);
   }
 }
 
@@ -47,10 +65,7 @@ void restrict_lines(const LineTransferJob<Real>& job, std::int32_t begin, std::i
   combine_lines(job, begin, end, 2 * job.coarse_size - 1, fine);
   for (std::int32_t line = begin; line < end; ++line, fine += 2 * cells + 1) {
     Real* coarse = job.y + line * (cells + 1);
-    coarse[0] = fine[0] + fine[1] / 2;
-#pragma omp simd
-    for (std::ptrdiff_t i = 1; i < cells; ++i) coarse[i] = fine[2 * i] + (fine[2 * i - 1] + fine[2 * i + 1]) / 2;
-    coarse[cells] = fine[2 * cells] + fine[2 * cells - 1] / 2;
+    job.middles_follow ? coarsen<1>(fine, cells, coarse) : coarsen<2>(fine, cells, coarse);
   }
 }
 

@@ -20,7 +20,7 @@ struct ModalBasis {
   }
 
   template <bool Gradient>
-  [[gnu::flatten]] static void evaluate(const Tables<Real>& tables, const Lanes* __restrict nodes,
+  [[gnu::flatten]] static void evaluate(const Tables<Real>& tables, bool has_value, const Lanes* __restrict nodes,
                                         Lanes* __restrict slots) {
     const Line line(tables.values[0]);
     Lanes modes[Nodes * plane_modes];
@@ -41,7 +41,7 @@ struct ModalBasis {
         line.to_points(planes[1] + z * plane_modes + i, Nodes, rows[2] + i, Nodes);
       });
       for (int y = 0; y < Points; ++y, slots += Points) {
-        line.to_points(rows[0] + y * Nodes, 1, slots, 1);
+        if (!Gradient || has_value) line.to_points(rows[0] + y * Nodes, 1, slots, 1);
         if constexpr (!Gradient) continue;
         line.to_slopes(rows[0] + y * Nodes, 1, slots + point_count, 1);
         line.to_points(rows[1] + y * Nodes, 1, slots + 2 * point_count, 1);
@@ -104,8 +104,8 @@ bool with_modal_basis(const Tables<Real>& tables, const Body& body) {
 template <class Real>
 bool evaluate_by_modes(const Tables<Real>& tables, SlotMask wanted, const Pack<Real>* nodes, Pack<Real>* slots) {
   return with_modal_basis(tables, [&]<class Basis>(Basis) {
-    if (wanted == value_slot) return Basis::template evaluate<false>(tables, nodes, slots);
-    Basis::template evaluate<true>(tables, nodes, slots);
+    if (wanted == value_slot) return Basis::template evaluate<false>(tables, true, nodes, slots);
+    Basis::template evaluate<true>(tables, (wanted & value_slot) != 0, nodes, slots);
   });
 }
 
