@@ -4,13 +4,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <mfem.hpp>
 #include <numeric>
+#include <utility>
 
 #include "mesh/mfem_build.hpp"
-#include "mesh/topology.hpp"
 
 namespace infem {
 namespace {
+
+mfem::Geometry::Type mfem_geometry(Shape shape) {
+  constexpr std::array types = {mfem::Geometry::TRIANGLE, mfem::Geometry::SQUARE, mfem::Geometry::TETRAHEDRON,
+                                mfem::Geometry::CUBE, mfem::Geometry::PRISM};
+  return types.at(static_cast<std::size_t>(shape));
+}
 
 Point to_point(const mfem::IntegrationPoint& point, int dimension) {
   return {point.x, dimension > 1 ? point.y : 0, dimension > 2 ? point.z : 0};
@@ -92,12 +100,6 @@ const mfem::IntegrationRule& positive_rule(mfem::Geometry::Type geometry, int de
 }
 
 }  // namespace
-
-mfem::Geometry::Type mfem_geometry(Shape shape) {
-  constexpr std::array types = {mfem::Geometry::TRIANGLE, mfem::Geometry::SQUARE, mfem::Geometry::TETRAHEDRON,
-                                mfem::Geometry::CUBE, mfem::Geometry::PRISM};
-  return types.at(static_cast<std::size_t>(shape));
-}
 
 std::string mfem_build_description() {
   std::string options = mfem::GetConfigStr();

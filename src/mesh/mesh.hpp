@@ -2,13 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "base/communicator.hpp"
 #include "mesh/element.hpp"
 
@@ -80,7 +80,7 @@ struct FaceGroup {
 /// Kernels work on this many cells at once: the lanes of SIMD vectors, or neighbouring threads of a GPU.
 constexpr int batch_size = 16;
 
-/// MFEM counts a mesh's edges and faces in 32 bits.
+/// A rank counts the corners of its cells in 32 bits.
 constexpr std::int32_t max_cells_on_a_rank = 134'000'000;
 
 /// One rank's part of a mesh, as plain arrays.
@@ -98,7 +98,7 @@ struct Mesh {
   std::vector<Point> nodes;      ///< relative to `origin`
   CellTable cell_nodes;          ///< in the order of `Element::of(shape, geometry_order)`
 
-  /// In a box, the size of every cell; a cell's id is then its position, x fastest.
+  /// In a box of quadrilaterals or hexahedra, the size of every cell; a cell's id is then its position, x fastest.
   std::optional<Point> spacing;
   std::array<std::int64_t, 3> box_cells = {};
 
@@ -117,7 +117,7 @@ struct Mesh {
   /// By shape and child number, where the nodes of the child's linear element are in the parent.
   std::map<std::pair<Shape, int>, std::vector<Point>> child_corners;
 
-  /// MFEM's mesh, from which spaces are made.
+  /// How the cells meet, from which spaces are made.
   struct Topology;
   std::shared_ptr<const Topology> topology;
 
@@ -142,8 +142,8 @@ struct Mesh {
 /// The box with half the cells along each axis, unless that leaves too few to give the ranks even shares.
 std::optional<Box> halved(Box box, int ranks);
 
-/// A box of quadrilaterals or hexahedra, as a coarse root and its refinements, made in parallel. Throws InputError if
-/// some rank would get no cell. Collective.
+/// A box and its coarser levels, of which each rank computes only its own part. Throws InputError if some rank would
+/// get no cell. Collective.
 std::shared_ptr<const Mesh> make_mesh(const Box& box, const Communicator& communicator);
 
 }  // namespace infem

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "mesh/entity_table.hpp"
 #include "mesh/files/cell_geometry.hpp"
 #include "mesh/files/point_algebra.hpp"
 #include "mesh/root_mesh.hpp"
@@ -14,19 +13,13 @@
 namespace infem {
 namespace {
 
-template <class Entity>
-double count_distinct(std::vector<Entity>& entities) {
-  std::ranges::sort(entities);
-  return static_cast<double>(std::ranges::unique(entities).begin() - entities.begin());
-}
-
 /// In the order of the geometry's element.
 std::vector<Point> nodes_of(const RootMesh& root, std::size_t cell) {
   if (root.geometry_order > 1) return root.curved_cells[cell];
-  std::vector<Point> nodes;
-  for (const int corner : Element::of(root.cells[cell].shape, 1).mfem_numbers()) {
-    nodes.push_back(root.vertices[root.cells[cell].corners[corner]]);
-  }
+  const std::vector<int>& corners = Element::of(root.cells[cell].shape, 1).mfem_numbers();
+  std::vector<Point> nodes(corners.size());
+  std::ranges::transform(corners, nodes.begin(),
+                         [&](int corner) { return root.vertices[root.cells[cell].corners[corner]]; });
   return nodes;
 }
 
@@ -81,26 +74,23 @@ MeshSource::MeshSource(std::shared_ptr<const RootMesh> root, int refinements)
 }
 
 void MeshSource::count_entities() {
-  std::vector<std::array<std::int32_t, 2>> edges;
-  std::array<std::vector<std::array<std::int32_t, 3>>, 2> faces;  // their three lowest vertices tell them apart
-  for (const auto& [shape, corners] : root_->cells) {
+  EntityTable edges(root_->vertices.size());
+  const std::vector<std::uint8_t> outer = dimension == 3 ? outer_faces(*root_) : std::vector<std::uint8_t>();
+  for (std::size_t index = 0; const auto& [shape, corners] : root_->cells) {
     const mesh_files::ReferenceCell& cell = mesh_files::reference_cell(shape);
-    for (const auto [a, b] : cell.edges)
-      edges.push_back({std::min(corners[a], corners[b]), std::max(corners[a], corners[b])});
+    for (const auto [a, b] : cell.edges) {
+      edges.find_or_add({{std::min(corners[a], corners[b]), std::max(corners[a], corners[b]), -1}, 0}, 0);
+    }
     if (dimension == 2) {
       ++(shape == Shape::triangle ? triangles_ : quadrilaterals_);
       continue;
     }
-    for (const std::vector<int>& face : cell.faces) {
-      std::array vertices = {corners[face[0]], corners[face[1]], corners[face[2]],
-                             face.size() == 4 ? corners[face[3]] : std::numeric_limits<std::int32_t>::max()};
-      std::ranges::sort(vertices);
-      faces[face.size() - 3].push_back({vertices[0], vertices[1], vertices[2]});
+    for (std::size_t face = 0; face < cell.faces.size(); ++face) {
+      (cell.faces[face].size() == 3 ? triangles_ : quadrilaterals_) += (outer[index] >> face & 1U) != 0 ? 1 : 0.5;
     }
+    ++index;
   }
-  edges_ = count_distinct(edges);
-  triangles_ += count_distinct(faces[0]);
-  quadrilaterals_ += count_distinct(faces[1]);
+  edges_ = static_cast<double>(edges.entries().size());
 }
 
 std::optional<MeshSource> MeshSource::coarser(int ranks) const {
@@ -167,12 +157,7 @@ std::vector<Point> MeshSource::random_points(std::size_t count, std::uint64_t ke
 }
 
 std::shared_ptr<const Mesh> MeshSource::make(const Communicator& communicator) const {
-  if (!box_) return make_mesh(*root_, refinements_, communicator);
-  if (!box_->simplices) return make_mesh(*box_, communicator);
-  if (cell_count() > max_cells_on_a_rank) throw ResourceError("a box of simplices has at most 134 million cells");
-  Box root = *box_;
-  while (const std::optional<Box> half = halved(root, communicator.size())) root = *half;
-  return make_mesh(simplex_box(root), box_->kept_levels, communicator);
+  return box_ ? make_mesh(*box_, communicator) : make_mesh(*root_, refinements_, communicator);
 }
 
 }  // namespace infem

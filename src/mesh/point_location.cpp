@@ -80,6 +80,18 @@ Bounds cell_bounds(const Mesh& mesh, std::int32_t cell, const Point& rounding) {
   return bounds;
 }
 
+/// For each cell, whether its bounds hold a point. Only the children of such cells are looked at.
+std::vector<std::uint8_t> cells_near(const Mesh& mesh, const PointTree& tree, const Point& rounding) {
+  const auto parents = mesh.coarser ? cells_near(*mesh.coarser, tree, rounding) : std::vector<std::uint8_t>();
+  std::vector<std::uint8_t> is_near(mesh.cell_count(), 0);
+#pragma omp parallel for schedule(dynamic, 1024) if (mesh.cell_count() > 4096)
+  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
+    if (mesh.coarser && parents[mesh.parents[cell]] == 0) continue;
+    tree.visit_within(cell_bounds(mesh, cell, rounding), [&](std::int32_t /*number*/) { is_near[cell] = 1; });
+  }
+  return is_near;
+}
+
 /// Inverts the cell's map by Newton's method, with steps of at most half a cell.
 std::optional<Point> find_in_cell(const Mesh& mesh, std::int32_t cell, const Point& target, const Point& rounding) {
   const Element& element = Element::of(mesh.shape(cell), mesh.geometry_order);
@@ -118,7 +130,9 @@ PointLocations locate_points(const Mesh& mesh, std::span<const Point> points) {
   std::vector<LocatedPoint> found(points.size(), {-1, -1, {}});
   const PointTree tree(targets, mesh.dimension);
   const Point rounding = coordinate_rounding(mesh);
-  for (std::int32_t cell = 0; !points.empty() && cell < mesh.cell_count(); ++cell) {
+  const auto is_near = points.empty() ? std::vector<std::uint8_t>() : cells_near(mesh, tree, rounding);
+  for (std::int32_t cell = 0; cell < std::ssize(is_near); ++cell) {
+    if (is_near[cell] == 0) continue;
     const auto id = static_cast<std::int64_t>(mesh.cell_ids[cell]);
     tree.visit_within(cell_bounds(mesh, cell, rounding), [&](std::int32_t number) {
       if (id > lowest_ids[number]) return;

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <utility>
 
-#include <optional>
+#include "mesh/brick.hpp"
+#include "mesh/entity_table.hpp"
 #include "mesh/files/cell_geometry.hpp"
 #include "mesh/files/face_table.hpp"
 
@@ -14,6 +16,15 @@ namespace infem {
 namespace {
 
 using mesh_files::MeshData;
+
+/// Moves bit i of 21 to bit 3 i, by halves.
+std::uint64_t every_third_bit(std::uint64_t bits) {
+  bits = (bits | bits << 32U) & 0x001f00000000ffffU;
+  bits = (bits | bits << 16U) & 0x001f0000ff0000ffU;
+  bits = (bits | bits << 8U) & 0x100f00f00f00f00fU;
+  bits = (bits | bits << 4U) & 0x10c30c30c30c30c3U;
+  return (bits | bits << 2U) & 0x1249249249249249U;
+}
 
 std::vector<int> morton_order(const MeshData& data) {
   constexpr int bits = 20;
@@ -27,7 +38,7 @@ std::vector<int> morton_order(const MeshData& data) {
       for (const int vertex : data.vertices_of(cell)) sum += data.nodes[vertex][axis] - lower[axis];
       const double place = sum / static_cast<double>(data.vertices_of(cell).size()) / (upper[axis] - lower[axis]);
       const auto digits = static_cast<std::uint64_t>(place * ((1 << bits) - 1));
-      for (int bit = 0; bit < bits; ++bit) key |= (digits >> bit & 1U) << (3 * bit + axis);
+      key |= every_third_bit(digits) << axis;
     }
     keys.emplace_back(key, cell);
   }
@@ -99,43 +110,21 @@ void copy_regions_and_arrays(const MeshData& data, const std::vector<std::int32_
   }
 }
 
-using Position = std::array<std::int64_t, 3>;
-
-/// The corners of the simplices of the unit cell: one for each order in which a path can take the axes.
-std::vector<std::vector<Position>> unit_simplices(int dimension) {
-  std::vector<std::vector<Position>> simplices;
-  std::array axes = {0, 1, 2};
-  do {
-    std::vector<Position>& corners = simplices.emplace_back(1, Position{});
-    for (int i = 0; i < dimension; ++i) {
-      corners.push_back(corners.back());
-      ++corners.back()[axes[i]];
-    }
-    const bool mirrored = ((axes[0] > axes[1]) != (axes[0] > axes[2])) != (axes[1] > axes[2]);
-    if (mirrored) std::swap(corners[0], corners[1]);
-  } while (std::next_permutation(axes.begin(), axes.begin() + dimension));
-  return simplices;
-}
-
-/// Marks the faces of the last cell that lie on a side of the box.
-void mark_sides(const Box& box, const std::vector<Position>& corners, RootMesh& root) {
-  const std::array<std::array<int, 2>, 3> numbers = box.dimension == 2
-                                                        ? std::array<std::array<int, 2>, 3>{{{4, 2}, {1, 3}}}
-                                                        : std::array<std::array<int, 2>, 3>{{{5, 3}, {2, 4}, {1, 6}}};
-  int number = 0;
-  for (const std::vector<int>& face : mesh_files::reference_cell(root.cells.back().shape).faces) {
-    for (int axis = 0; axis < box.dimension; ++axis) {
-      const std::int64_t level = corners[face[0]][axis];
-      if (level % box.cells[axis] != 0 || std::ranges::any_of(face, [&](int i) { return corners[i][axis] != level; }))
-        continue;
-      root.marked_faces.push_back(
-          {static_cast<std::int32_t>(root.cells.size()) - 1, number, numbers[axis][level > 0 ? 1 : 0]});
-    }
-    ++number;
+/// Marks the faces of the last cell, which is in this brick, that lie on a side of the box.
+void mark_sides(const Box& box, const Position& brick, const BrickCell& cell, RootMesh& root) {
+  for (int face = 0; face <= box.dimension; ++face) {
+    const auto side = cell.side_of(face);
+    if (!side || brick[side->axis] != (side->is_upper ? box.cells[side->axis] - 1 : 0)) continue;
+    root.marked_faces.push_back(
+        {static_cast<std::int32_t>(root.cells.size()) - 1, face, side->attribute(box.dimension)});
   }
 }
 
 }  // namespace
+
+std::span<const std::int32_t> RootMesh::Cell::vertices() const {
+  return std::span(corners).first(mesh_files::reference_cell(shape).corners.size());
+}
 
 RootMesh to_root_mesh(const MeshData& data) {
   RootMesh root;
@@ -143,6 +132,7 @@ RootMesh to_root_mesh(const MeshData& data) {
   root.geometry_order = data.order;
   root.vertices.assign(data.nodes.begin(), data.nodes.begin() + data.vertex_count);
   const std::vector<int> order = morton_order(data);
+  root.cells.reserve(order.size());
   for (const int cell : order) {
     root.cells.push_back({data.shapes[cell], {}});
     std::ranges::copy(data.vertices_of(cell), root.cells.back().corners.begin());
@@ -160,7 +150,7 @@ RootMesh simplex_box(const Box& box) {
   root.dimension = box.dimension;
   root.face_groups = box_sides(box.dimension);
   const Position side = {box.cells[0] + 1, box.cells[1] + 1, box.dimension == 3 ? box.cells[2] + 1 : 1};
-  const auto simplices = unit_simplices(box.dimension);
+  const auto simplices = brick_cells(box.dimension, true);
   for (std::int64_t i = 0; i < side[0] * side[1] * side[2]; ++i) {
     const Position at = {i % side[0], i / side[0] % side[1], i / side[0] / side[1]};
     Point& vertex = root.vertices.emplace_back();
@@ -171,14 +161,14 @@ RootMesh simplex_box(const Box& box) {
       starts_cell = starts_cell && at[axis] < box.cells[axis];
     }
     if (!starts_cell) continue;
-    for (std::vector<Position> corners : simplices) {
-      root.cells.push_back({box.dimension == 2 ? Shape::triangle : Shape::tetrahedron, {}});
+    for (const BrickCell& cell : simplices) {
+      root.cells.push_back({cell.shape, {}});
       auto number = root.cells.back().corners.begin();
-      for (Position& corner : corners) {
+      for (Position corner : cell.frame) {
         for (int axis = 0; axis < 3; ++axis) corner[axis] += at[axis];
         *number++ = static_cast<std::int32_t>(corner[0] + side[0] * (corner[1] + side[1] * corner[2]));
       }
-      mark_sides(box, corners, root);
+      mark_sides(box, at, cell, root);
     }
   }
   return root;
@@ -195,6 +185,23 @@ std::vector<FaceGroup> box_sides(int dimension) {
   return sides;
 }
 
+std::vector<std::uint8_t> outer_faces(const RootMesh& root) {
+  std::vector<std::uint8_t> outer(root.cells.size(), 0);
+  EntityTable table(root.vertices.size());
+  std::vector<std::pair<std::int32_t, int>> first_sides;
+  for (std::int32_t cell = 0; cell < std::ssize(root.cells); ++cell) {
+    for (int number = 0; const std::vector<int>& face : mesh_files::reference_cell(root.cells[cell].shape).faces) {
+      const auto sorted = mesh_files::sorted_vertices(mesh_files::face_vertices(root.cells[cell].corners, face));
+      const auto count = static_cast<std::int32_t>(first_sides.size());
+      const std::int32_t found = table.find_or_add({{sorted[0], sorted[1], sorted[2]}, sorted[3]}, count);
+      if (found == count) first_sides.emplace_back(cell, number);
+      outer[first_sides[found].first] ^= 1U << first_sides[found].second;
+      ++number;
+    }
+  }
+  return outer;
+}
+
 std::vector<std::int32_t> find_bodies(const RootMesh& root) {
   std::vector<std::int32_t> leaders(root.vertices.size());
   std::iota(leaders.begin(), leaders.end(), 0);
@@ -203,9 +210,9 @@ std::vector<std::int32_t> find_bodies(const RootMesh& root) {
     return vertex;
   };
   for (const RootMesh::Cell& cell : root.cells) {
-    for (std::size_t i = 1; i < mesh_files::reference_cell(cell.shape).corners.size(); ++i) {
+    for (const std::int32_t vertex : cell.vertices().subspan(1)) {
       const std::int32_t first = leader(cell.corners[0]);
-      leaders[leader(cell.corners[i])] = first;
+      leaders[leader(vertex)] = first;
     }
   }
   std::map<std::int32_t, std::int32_t> numbers;

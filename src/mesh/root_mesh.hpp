@@ -13,6 +13,8 @@ struct RootMesh {
   struct Cell {
     Shape shape;
     std::array<std::int32_t, 8> corners;  ///< in MFEM's order
+
+    [[nodiscard]] std::span<const std::int32_t> vertices() const;
   };
   int dimension = 0;
   std::vector<Point> vertices;
@@ -40,6 +42,9 @@ RootMesh simplex_box(const Box& box);
 
 /// The names of a box's sides, in the order of MFEM's attributes, which are their numbers.
 std::vector<FaceGroup> box_sides(int dimension);
+
+/// For each cell, a bit for each face that no other cell has.
+std::vector<std::uint8_t> outer_faces(const RootMesh& root);
 
 /// For each cell the number of its body: cells that share a vertex are in one.
 std::vector<std::int32_t> find_bodies(const RootMesh& root);

@@ -3,117 +3,61 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <numeric>
 
 #include "base/errors.hpp"
 #include "base/random.hpp"
+#include "mesh/entry_places.hpp"
 #include "mesh/topology.hpp"
 
 namespace infem {
 namespace {
 
-/// MFEM's number of each node of each cell.
-CellTable mfem_nodes(const Mesh& mesh, const mfem::ParFiniteElementSpace& space, int order) {
-  CellTable table;
-  mfem::Array<int> dofs;
-  for (const CellBlock& block : mesh.blocks) {
-    const Element& element = Element::of(block.shape, order);
-    table.add_block(block.count, element.size());
-    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
-      space.GetElementDofs(mesh.topology->elements[cell], dofs);
-      std::ranges::transform(element.mfem_numbers(), table[cell].begin(), [&](int i) { return dofs[i]; });
-    }
-  }
-  return table;
+std::shared_ptr<const Space> make_scalar_space(std::shared_ptr<const Mesh> mesh, int order) {
+  NodeNumbers nodes = mesh->topology->number_nodes(*mesh, order);
+  auto map = std::make_shared<IndexMap>(mesh->communicator, nodes.owned, std::move(nodes.ghosts));
+  return std::make_shared<Space>(Space{std::move(mesh), order, 1, std::move(map), std::move(nodes.cell_nodes)});
 }
 
-/// The nodes of a box row by row. Within a row come first the first node of every cell, then every second, and so on.
-/// Places outside this rank's cells hold -1.
-std::vector<std::int32_t> lattice_order(const Mesh& mesh, const CellTable& nodes, int order) {
-  std::array<std::int64_t, 3> low = mesh.box_cells;
-  std::array<std::int64_t, 3> high = {};
-  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
-    const auto position = mesh.box_position(cell);
-    for (int axis = 0; axis < 3; ++axis) {
-      low[axis] = std::min(low[axis], position[axis]);
-      high[axis] = std::max(high[axis], position[axis] + 1);
-    }
-  }
-  const std::int64_t run = high[0] - low[0] + 1;
-  const std::int64_t row = run * order;
-  const std::int64_t plane = row * ((high[1] - low[1]) * order + 1);
-  std::vector<std::int64_t> offsets;
-  for (int k = 0; k <= (mesh.dimension == 3 ? order : 0); ++k) {
-    for (int j = 0; j <= order; ++j) {
-      for (int i = 0; i <= order; ++i) offsets.push_back(k * plane + j * row + i % order * run + i / order);
-    }
-  }
-  std::vector<std::int32_t> lattice(plane * (mesh.dimension == 3 ? (high[2] - low[2]) * order + 1 : 1), -1);
-  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
-    const auto [x, y, z] = mesh.box_position(cell);
-    const std::int64_t first = ((z - low[2]) * plane + (y - low[1]) * row) * order + x - low[0];
-    auto offset = offsets.begin();
-    for (const std::int32_t node : nodes[cell]) lattice[first + *offset++] = node;
-  }
-  return lattice;
-}
-
-/// infem's global number of each of MFEM's nodes: the owners count theirs in the order of `sequence`.
-std::vector<std::int64_t> number_nodes(const mfem::ParFiniteElementSpace& space, std::span<const std::int32_t> sequence,
-                                       std::int64_t first) {
-  std::vector<double> numbers(space.GetNDofs(), -1);  // MFEM sends no 64-bit integers; doubles are exact to 2^53
-  for (const std::int32_t node : sequence) {
-    if (node >= 0 && numbers[node] < 0 && space.GetLocalTDofNumber(node) >= 0)
-      numbers[node] = static_cast<double>(first++);
-  }
-  space.GroupComm().Bcast(numbers.data());
-  return {numbers.begin(), numbers.end()};
-}
-
-/// Fills the map and the cells' entries from the global numbers of the nodes.
-void lay_out(Space& space, const CellTable& nodes, const std::vector<std::int64_t>& numbers,
-             const std::vector<std::int64_t>& starts) {
-  const Mesh& mesh = *space.mesh;
-  const std::int64_t first = starts[mesh.communicator.rank()];
-  const std::int64_t owned = starts[mesh.communicator.rank() + 1] - first;
-  const auto is_owned = [&](std::int64_t number) { return number >= first && number < first + owned; };
-  const auto ghost_number = [&](std::int64_t number, int component) {
-    const auto next = std::ranges::upper_bound(starts, number);
-    return next[-1] * space.components + component * (next[0] - next[-1]) + number - next[-1];
-  };
+/// Each rank's owned entries hold one component after the other, and so do its ghosts of each owner.
+std::shared_ptr<const Space> repeat_components(const Space& scalar, int components) {
+  const Mesh& mesh = *scalar.mesh;
+  const IndexMap& nodes = *scalar.map;
+  const std::int32_t owned = nodes.owned();
+  const std::vector<std::int64_t> starts = first_numbers(mesh.communicator, owned);
   std::vector<std::int64_t> ghosts;
-  for (const std::int64_t number : numbers) {
-    for (int component = 0; !is_owned(number) && component < space.components; ++component) {
-      ghosts.push_back(ghost_number(number, component));
-    }
-  }
-  std::ranges::sort(ghosts);
-  const auto local_number = [&](std::int64_t number, int component) {
-    if (is_owned(number)) return component * owned + number - first;
-    return owned * space.components +
-           (std::ranges::lower_bound(ghosts, ghost_number(number, component)) - ghosts.begin());
-  };
-  for (const CellBlock& block : mesh.blocks) {
-    space.cell_dofs.add_block(block.count, Element::of(block.shape, space.order).size() * space.components);
-    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
-      auto dof = space.cell_dofs[cell].begin();
-      for (int component = 0; component < space.components; ++component) {
-        for (const std::int32_t node : nodes[cell])
-          *dof++ = static_cast<std::int32_t>(local_number(numbers[node], component));
+  std::vector<std::int32_t> ghost_entries(nodes.ghosts().size() * components);  // [ghost node][component]
+  for (const auto& [rank, begin, count] : nodes.owners()) {
+    for (int component = 0; component < components; ++component) {
+      const std::int64_t shift = starts[rank] * (components - 1) + component * (starts[rank + 1] - starts[rank]);
+      for (int ghost = begin; ghost < begin + count; ++ghost) {
+        ghost_entries[ghost * components + component] = owned * components + static_cast<std::int32_t>(ghosts.size());
+        ghosts.push_back(nodes.ghosts()[ghost] + shift);
       }
     }
   }
-  space.map = std::make_shared<IndexMap>(mesh.communicator, owned * space.components, std::move(ghosts));
+  CellTable dofs;
+  for (const CellBlock& block : mesh.blocks) {
+    dofs.add_block(block.count, Element::of(block.shape, scalar.order).size() * components);
+  }
+  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
+    auto dof = dofs[cell].begin();
+    for (int component = 0; component < components; ++component) {
+      for (const std::int32_t node : scalar.cell_dofs[cell]) {
+        *dof++ = node < owned ? component * owned + node : ghost_entries[(node - owned) * components + component];
+      }
+    }
+  }
+  auto map = std::make_shared<IndexMap>(mesh.communicator, owned * components, std::move(ghosts));
+  return std::make_shared<Space>(Space{scalar.mesh, scalar.order, components, std::move(map), std::move(dofs)});
 }
 
-std::shared_ptr<const Space> make_cellwise_space(std::shared_ptr<const Mesh> mesh, int components) {
-  const std::int32_t count = mesh->cell_count();
+std::shared_ptr<const Space> make_cellwise_space(std::shared_ptr<const Mesh> mesh) {
   CellTable dofs;
-  for (const CellBlock& block : mesh->blocks) dofs.add_block(block.count, components);
-  for (std::int32_t cell = 0; cell < count; ++cell) {
-    for (int component = 0; component < components; ++component) dofs[cell][component] = component * count + cell;
-  }
-  auto map = std::make_shared<IndexMap>(mesh->communicator, components * count);
-  return std::make_shared<Space>(Space{std::move(mesh), 0, components, std::move(map), std::move(dofs)});
+  for (const CellBlock& block : mesh->blocks) dofs.add_block(block.count, 1);
+  std::iota(dofs.entries().begin(), dofs.entries().end(), 0);
+  auto map = std::make_shared<IndexMap>(mesh->communicator, mesh->cell_count());
+  return std::make_shared<Space>(Space{std::move(mesh), 0, 1, std::move(map), std::move(dofs)});
 }
 
 }  // namespace
@@ -126,23 +70,12 @@ std::shared_ptr<const Space> make_space(std::shared_ptr<const Mesh> mesh, int or
   if (mesh->communicator.max(entries * components) > std::numeric_limits<std::int32_t>::max()) {
     throw ResourceError("one rank's cells would hold more than 2^31 entries of a field; use more ranks");
   }
-  if (order == 0) {
-    auto space = make_cellwise_space(std::move(mesh), components);
-    known = space;
-    return space;
+  std::shared_ptr<const Space> space;
+  if (components > 1) {
+    space = repeat_components(*make_space(std::move(mesh), order, 1), components);
+  } else {
+    space = order == 0 ? make_cellwise_space(std::move(mesh)) : make_scalar_space(std::move(mesh), order);
   }
-  const mfem::H1_FECollection collection(order, mesh->dimension);
-  const mfem::ParFiniteElementSpace scalar(mesh->topology->mesh.get(), &collection);
-  std::vector<std::int64_t> starts = {0};
-  for (const std::int64_t owned : mesh->communicator.gather_all(std::vector<std::int64_t>{scalar.GetTrueVSize()})) {
-    starts.push_back(starts.back() + owned);
-  }
-  CellTable nodes = mfem_nodes(*mesh, scalar, order);
-  const std::int64_t first = starts[mesh->communicator.rank()];
-  const auto numbers = mesh->spacing ? number_nodes(scalar, lattice_order(*mesh, nodes, order), first)
-                                     : number_nodes(scalar, nodes.entries(), first);
-  auto space = std::make_shared<Space>(Space{std::move(mesh), order, components, nullptr, {}});
-  lay_out(*space, nodes, numbers, starts);
   known = space;
   return space;
 }
@@ -164,15 +97,11 @@ std::shared_ptr<const Space> make_geometry_space(std::shared_ptr<const Mesh> mes
 }
 
 std::vector<Point> Space::node_coordinates() const {
-  std::vector<Point> points(map->stored());
-  for (const CellBlock& block : mesh->blocks) {
-    const auto shape_values = mesh->shape_values(block.shape, Element::of(block.shape, order).nodes());
-    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
-      std::size_t entry = 0;
-      for (const std::int32_t dof : cell_dofs[cell])
-        points[dof] = mesh->point(cell, shape_values[entry++ % shape_values.size()]);
-    }
-  }
+  const std::vector<EntryPlace> places = entry_places(*this);
+  const NodePositions position(*this);
+  std::vector<Point> points(places.size());
+#pragma omp parallel for schedule(static) if (places.size() > entries_worth_threads)
+  for (std::size_t dof = 0; dof < places.size(); ++dof) points[dof] = position(places[dof]);
   return points;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mfem.hpp>
-
 #include <map>
 #include <memory>
 #include <utility>
@@ -9,16 +7,31 @@
 
 #include "mesh/space.hpp"
 
-// Private to this layer, since it includes MFEM.
+// Private to this layer.
 namespace infem {
 
+/// The nodes of a continuous scalar field on one rank.
+struct NodeNumbers {
+  std::int32_t owned = 0;
+  std::vector<std::int64_t> ghosts;  ///< their global numbers, ascending
+  CellTable cell_nodes;              ///< local numbers: the owned nodes, then the ghosts
+};
+
 struct Mesh::Topology {
-  std::unique_ptr<mfem::ParMesh> mesh;
-  std::vector<int> elements;  ///< MFEM's number of each cell
+  virtual ~Topology() = default;
+  /// `mesh` is the one that this belongs to. Collective.
+  [[nodiscard]] virtual NodeNumbers number_nodes(const Mesh& mesh, int order) const = 0;
+
   /// By order and components, so that a problem, its prior and their multigrid levels share spaces.
   mutable std::map<std::pair<int, int>, std::weak_ptr<const Space>> spaces;
 };
 
-mfem::Geometry::Type mfem_geometry(Shape shape);
+/// The global number of each rank's first entry, and then the count of all. Collective.
+std::vector<std::int64_t> first_numbers(const Communicator& communicator, std::int32_t owned);
+
+/// Throws InputError unless the coarsest level has a cell for each rank.
+void require_cell_for_each_rank(std::int64_t cells, int ranks);
+/// Throws ResourceError beyond `max_cells_on_a_rank`.
+void require_room_on_a_rank(double cells);
 
 }  // namespace infem

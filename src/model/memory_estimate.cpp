@@ -1,4 +1,4 @@
-// Arrays whose sizes follow from the mesh are counted. Those of MFEM, hypre and Eigen, and the fill of factors and of
+// Arrays whose sizes follow from the mesh are counted. Those of hypre and Eigen, and the fill of factors and of
 // AMG's levels, are constants fitted to measurements; tests/cli/test_memory.py holds the sum to the real peak.
 #include "model/memory_estimate.hpp"
 
@@ -79,24 +79,22 @@ class MemoryModel::Tally {
         solves_(*model.placement_.solves) {}
 
   MemoryEstimate run() && {
-    for (std::size_t mesh = 0; mesh < model_.meshes_.size(); ++mesh) {
-      add(item::mesh, host_, mesh_bytes_per_cell() * cells({mesh}));
-    }
-    const double first_mesh_bytes = estimate_.host_bytes();
+    const double root_bytes = model_.meshes_.back().root_bytes;
+    add(item::mesh, host_, root_bytes);
+    for (const MeshSize& mesh : model_.meshes_)
+      add(item::mesh, host_, mesh.bytes_per_cell * mesh.cells / model_.ranks_);
     add_pde();
     for (const ParameterTraits& parameter : model_.traits_.parameters) add_parameter(parameter);
     add_cell_buffer();
     const double output_bytes = workload_.output_bytes / model_.ranks_;
     add(item::output, host_, output_bytes);
     add(item::passing, host_, std::max(0.0, passing_bytes_ - output_bytes / 2));  // plots reuse some of that room
-    // Every rank makes the whole root mesh, and drops it before anything else is built.
-    const double start_bytes = first_mesh_bytes + 0.8 * mesh_bytes_per_cell() * model_.meshes_.back().cells;
-    add(item::mesh, host_, std::max(0.0, start_bytes - estimate_.host_bytes()));
+    constexpr double copies_while_reading = 7;  // every rank reads the file, before anything else is built
+    add(item::mesh, host_, std::max(0.0, copies_while_reading * root_bytes - estimate_.host_bytes()));
     return std::move(estimate_);
   }
 
  private:
-  [[nodiscard]] double mesh_bytes_per_cell() const { return model_.meshes_.front().bytes_per_cell; }
   [[nodiscard]] double power(double along_axis) const { return std::pow(along_axis, dimension_); }
   [[nodiscard]] double cells(const Level& level) const { return model_.meshes_[level.mesh].cells / model_.ranks_; }
   [[nodiscard]] double cell_entries(const Level& level) const {

@@ -18,8 +18,19 @@ double couplings(Shape shape, int order) {
   return (pairs(Shape::triangle) - 1.5 * on_edge + 0.5) * (shape == Shape::prism ? on_edge - 1 : 1);
 }
 
+void count_bytes(const MeshSource& source, MeshSize& size) {
+  constexpr double index = sizeof(std::int32_t), point = sizeof(Point), id_and_parent = 13, global_vertex = 16;
+  const double vertices = size.nodes[1] / size.cells;
+  size.bytes_per_cell = id_and_parent + index * size.cell_nodes[1] + point * vertices;
+  const RootMesh* root = source.root();
+  if (root == nullptr) return;
+  const double curved_nodes = root->geometry_order > 1 ? size.cell_nodes[root->geometry_order] : 0;
+  size.bytes_per_cell += global_vertex * vertices + (index + point) * curved_nodes;
+  size.root_bytes =
+      static_cast<double>(root->cells.size()) * (sizeof(RootMesh::Cell) + point * (vertices + curved_nodes));
+}
+
 MeshSize size_of(const MeshSource& source) {
-  constexpr std::array<double, mesh_files::shape_count> bytes_by_shape = {250, 290, 420, 500, 480};
   MeshSize size{.dimension = source.dimension, .cells = source.cell_count()};
   const auto& shapes = source.cells_by_shape();
   size.is_tensor_product = shapes.size() == 1 && is_tensor_product(shapes.begin()->first);
@@ -28,16 +39,16 @@ MeshSize size_of(const MeshSource& source) {
   size.nodes[0] = size.cells;
   size.cell_nodes[0] = 1;
   for (const auto& [shape, count] : shapes) {
-    size.bytes_per_cell += count / size.cells * bytes_by_shape[static_cast<int>(shape)];
     for (int order = 1; order < std::ssize(size.nodes); ++order) {
       size.cell_nodes[order] += count / size.cells * Element::of(shape, order).size();
       size.cell_couplings[order] += count / size.cells * couplings(shape, order);
     }
   }
+  count_bytes(source, size);
   for (int axis = 0; axis < source.dimension; ++axis) {
     size.length = std::max(size.length, (source.upper[axis] - source.lower[axis]) / source.cell_size()[axis]);
   }
-  if (const auto& box = source.box(); box && size.is_box) {
+  if (const auto& box = source.box()) {
     size.cells_in_rows = 1 - static_cast<double>(box->cells[0] % batch_size) / static_cast<double>(box->cells[0]);
   }
   return size;

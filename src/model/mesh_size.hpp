@@ -15,7 +15,8 @@ struct MeshSize {
   bool is_box = false;  ///< of quadrilaterals or hexahedra
   bool is_tensor_product = false;
   double cells = 0;
-  double bytes_per_cell = 0;    ///< of MFEM's mesh and infem's arrays
+  double bytes_per_cell = 0;    ///< of a rank's part
+  double root_bytes = 0;        ///< of a mesh from a file, which every rank keeps whole
   ByOrder nodes = {};           ///< of a scalar field
   ByOrder cell_nodes = {};      ///< the mean over the cells
   ByOrder cell_couplings = {};  ///< entries of a scalar matrix for each cell

@@ -18,53 +18,31 @@ std::vector<Point> linear_cell_centres(const Element& element) {
   return centres;
 }
 
+std::vector<double> in_linear_cells(const Space& space, CellFunction& function) {
+  std::vector<double> values;
+  for (const CellBlock& block : space.mesh->blocks) {
+    const auto centres = ReferencePoint::list(block.shape, linear_cell_centres(Element::of(block.shape, space.order)));
+    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
+      for (const ReferencePoint& centre : centres)
+        std::ranges::copy(function(cell, centre), std::back_inserter(values));
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 Plotter::Plotter(std::shared_ptr<const ModelMesh> mesh, int order, const std::vector<Point>& grid)
-    : mesh_(std::move(mesh)),
-      order_(std::max(order, mesh_->mesh().geometry_order)),
-      grid_size_(grid.size()),
-      grid_(locate_points(mesh_->mesh(), grid)) {}
-
-std::shared_ptr<const Space> Plotter::space() const { return make_space(mesh_->geometry()->mesh(), order_, 1); }
-
-PlotMesh Plotter::mesh() const {
-  const auto points = space();
-  PlotMesh plot{points->mesh->dimension, points->node_coordinates(), {}};
-  for (const CellBlock& block : points->mesh->blocks) {
-    const Element& element = Element::of(block.shape, order_);
-    plot.blocks.push_back({block.shape, element.nodes().size(), element.linear_cells(), {}});
-    std::vector<std::int32_t>& cells = plot.blocks.back().cells;
-    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
-      cells.insert(cells.end(), points->cell_dofs[cell].begin(), points->cell_dofs[cell].end());
-    }
-  }
-  return plot;
+    : mesh_(std::move(mesh)), grid_size_(grid.size()), grid_(locate_points(mesh_->mesh(), grid)) {
+  plot_.space = make_space(mesh_->geometry()->mesh(), std::max(order, mesh_->mesh().geometry_order), 1);
+  plot_.places = entry_places(*plot_.space);
 }
 
 PlotValues Plotter::on_mesh(const FieldValue& value, const HostFields& fields) const {
   CellFunction function = mesh_->function(value, fields);
-  const std::size_t components = value.components.size();
-  PlotValues plot{static_cast<int>(components), !function.is_continuous(), {}};
-  const auto points = plot.on_cells ? nullptr : space();
-  std::vector<bool> done(points ? points->map->stored() : 0, false);
-  plot.values.resize(done.size() * components);
-  for (const CellBlock& block : mesh_->mesh().blocks) {
-    const Element& element = Element::of(block.shape, order_);
-    const auto places =
-        ReferencePoint::list(block.shape, plot.on_cells ? linear_cell_centres(element) : element.nodes());
-    for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
-      for (std::size_t i = 0; i < places.size(); ++i) {
-        if (plot.on_cells) {
-          std::ranges::copy(function(cell, places[i]), std::back_inserter(plot.values));
-        } else if (const std::size_t point = points->cell_dofs[cell][i]; !done[point]) {
-          done[point] = true;
-          std::ranges::copy(function(cell, places[i]), &plot.values[point * components]);
-        }
-      }
-    }
-  }
-  return plot;
+  const auto components = static_cast<int>(value.components.size());
+  if (!function.is_continuous()) return {components, true, in_linear_cells(*plot_.space, function)};
+  return {components, false, function.at_nodes(*plot_.space, plot_.places)};
 }
 
 std::vector<double> Plotter::on_grid(const FieldValue& value, const HostFields& fields) const {

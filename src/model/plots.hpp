@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "mesh/entry_places.hpp"
 #include "mesh/point_location.hpp"
 #include "model/given/model_mesh.hpp"
 
@@ -10,16 +11,8 @@ namespace infem {
 
 /// This rank's cells with points in each that resolve every field.
 struct PlotMesh {
-  struct Block {
-    Shape shape;
-    std::size_t points_per_cell;
-    std::vector<int> linear_cells;    ///< what each cell is cut into: [linear cell][corner, in MFEM's order]
-    std::vector<std::int32_t> cells;  ///< [cell][point of the cell], into `points`
-  };
-
-  int dimension = 0;
-  std::vector<Point> points;
-  std::vector<Block> blocks;
+  std::shared_ptr<const Space> space;  ///< scalar; its stored entries are the points
+  std::vector<EntryPlace> places;
 };
 
 struct PlotValues {
@@ -34,16 +27,14 @@ class Plotter {
   /// `order` is the highest of the fields. `grid` may be empty, and may reach beyond the mesh.
   Plotter(std::shared_ptr<const ModelMesh> mesh, int order, const std::vector<Point>& grid);
 
-  [[nodiscard]] PlotMesh mesh() const;
+  [[nodiscard]] const PlotMesh& mesh() const { return plot_; }
   [[nodiscard]] PlotValues on_mesh(const FieldValue& value, const HostFields& fields) const;
   /// [point][component] on every rank, NaN outside the mesh.
   [[nodiscard]] std::vector<double> on_grid(const FieldValue& value, const HostFields& fields) const;
 
  private:
-  [[nodiscard]] std::shared_ptr<const Space> space() const;
-
   std::shared_ptr<const ModelMesh> mesh_;
-  int order_;
+  PlotMesh plot_;
   std::size_t grid_size_;
   PointLocations grid_;
 };

@@ -1,1 +1,1 @@
-infem_add_test(mesh PARALLEL LINK infem_mesh)
+infem_add_test(mesh PARALLEL LINK infem_mesh infem::mfem)

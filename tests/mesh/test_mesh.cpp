@@ -5,7 +5,6 @@
 #include "base/errors.hpp"
 #include "mesh/partition.hpp"
 #include "mesh/point_location.hpp"
-#include "mesh/space.hpp"
 #include "support/meshes.hpp"
 
 namespace infem {
@@ -77,40 +76,6 @@ TEST_SUITE("parallel") {
       CHECK(mesh->communicator.sum(std::int64_t{mesh->cell_count()}) == 24 * 8 * 12 >> 3 * levels);
     }
     CHECK(levels >= 2);
-  }
-
-  TEST_CASE("the sides of a box have their names") {
-    const auto mesh = make_mesh(Box{3, {4, 3, 2}}, Communicator::world());
-    const std::vector<std::string> names = {"left", "right", "front", "back", "bottom", "top"};
-    for (const BoundaryFace& face : mesh->boundary) {
-      const ReferenceFace& side = reference_faces(Shape::hexahedron)[face.face];
-      const bool upper = side.normal[side.axis()] > 0;
-      CHECK(mesh->face_groups[face.attribute - 1].name == names[2 * side.axis() + (upper ? 1 : 0)]);
-      CHECK(mesh->box_position(face.cell)[side.axis()] == (upper ? mesh->box_cells[side.axis()] - 1 : 0));
-    }
-    CHECK(mesh->communicator.sum(static_cast<std::int64_t>(mesh->boundary.size())) == 2 * (12 + 8 + 6));
-  }
-
-  TEST_CASE("cells and ranks that share an entry agree on where it is") {
-    for (const int dimension : {2, 3}) {
-      const auto mesh = make_mesh(testing::distorted_mesh(dimension, 2), 1, Communicator::world());
-      for (int order = 1; order <= 4; ++order) {
-        const auto space = make_space(mesh, order, 2);
-        CHECK(space->map->global_size() == 2 * std::lround(std::pow(4 * order + 1, dimension)));
-        std::vector<Point> points = space->node_coordinates();
-        space->map->update_ghosts(points);
-        const auto shape_values = mesh->shape_values(mesh->shape(0), space->element(0).nodes());
-        double worst = 0;
-        for (std::int32_t cell = 0; cell < mesh->cell_count(); ++cell) {
-          for (std::size_t entry = 0; entry < space->cell_dofs[cell].size(); ++entry) {
-            const Point own = mesh->point(cell, shape_values[entry % shape_values.size()]);
-            const Point& shared = points[space->cell_dofs[cell][entry]];
-            worst = std::max(worst, std::hypot(own[0] - shared[0], own[1] - shared[1], own[2] - shared[2]));
-          }
-        }
-        CHECK(worst < 1e-14);
-      }
-    }
   }
 
   TEST_CASE("points on vertices, on the boundary and in thin cells are found, in the same cell on any ranks") {

@@ -6,6 +6,7 @@
 #include "device/instruction_set.hpp"
 #include "support/forms.hpp"
 #include "support/meshes.hpp"
+#include "support/mfem_mesh.hpp"
 #include "support/simplices.hpp"
 
 namespace infem {
@@ -15,19 +16,7 @@ double rough_function(const Point& p, int component) {
   return std::sin(7 * p[0] + 3 * p[1] * p[1] + component) * std::cos(5 * p[2] - p[1]);
 }
 
-mfem::Mesh to_mfem(const RootMesh& root) {
-  mfem::Mesh mesh(root.dimension, static_cast<int>(root.vertices.size()), static_cast<int>(root.cells.size()));
-  for (const Point& vertex : root.vertices) mesh.AddVertex(vertex.data());
-  for (const auto& cell : root.cells) {
-    if (cell.shape == Shape::triangle) mesh.AddTriangle(cell.corners.data());
-    if (cell.shape == Shape::quadrilateral) mesh.AddQuad(cell.corners.data());
-    if (cell.shape == Shape::tetrahedron) mesh.AddTet(cell.corners.data());
-    if (cell.shape == Shape::hexahedron) mesh.AddHex(cell.corners.data());
-  }
-  mesh.FinalizeTopology();
-  mesh.Finalize();
-  return mesh;
-}
+using testing::to_mfem;
 
 enum class Physics : std::uint8_t { diffusion, transport, elasticity };
 

@@ -9,6 +9,13 @@ namespace infem::mesh_files {
 
 /// The vertices of a cell's face, with the normal outwards; the unused ones are -1.
 [[nodiscard]] std::array<int, 4> face_vertices(const MeshData& mesh, int cell, int side);
+[[nodiscard]] inline std::array<int, 4> face_vertices(std::span<const int> of_cell, const std::vector<int>& corners) {
+  const auto vertex = [&](std::size_t corner) { return corner < corners.size() ? of_cell[corners[corner]] : -1; };
+  return {vertex(0), vertex(1), vertex(2), vertex(3)};
+}
+
+/// Ascending, with the unused ones still last.
+[[nodiscard]] std::array<int, 4> sorted_vertices(std::array<int, 4> vertices);
 
 /// The sides of all cells, sorted so that those on the same vertices are neighbours, the lower cell first.
 class FaceTable {

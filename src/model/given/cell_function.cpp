@@ -24,6 +24,16 @@ const std::vector<double>& ReferencePoint::values(int order) const {
   return values_[order];
 }
 
+const std::vector<std::pair<int, double>>& ReferencePoint::terms(int order) const {
+  if (!terms_[order].empty()) return terms_[order];
+  for (int node = 0; const double value : values(order)) {
+    // At a node the other functions vanish only to round-off.
+    if (std::abs(value) > 1e-14) terms_[order].emplace_back(node, value);
+    ++node;
+  }
+  return terms_[order];
+}
+
 const std::vector<Point>& ReferencePoint::gradients(int order) const {
   if (gradients_[order].empty()) gradients_[order] = Element::of(shape_, order).gradients(point_);
   return gradients_[order];
@@ -65,18 +75,41 @@ std::span<const double> CellFunction::operator()(std::int32_t cell, const Refere
       continue;
     }
     const auto& [space, entries] = *fields_[i];
-    const auto combine = [&](const std::vector<double>& weights) {
-      const auto dofs = space->cell_dofs[cell].subspan(input.component * weights.size());
-      double sum = 0;
-      for (std::size_t node = 0; node < weights.size(); ++node) sum += weights[node] * entries[dofs[node]];
-      return sum;
-    };
-    slots_[i] = input.derivative == form::Symbol::value
-                    ? combine(point.values(space->order))
-                    : combine(point.slopes(*mesh_, cell, space->order, input.derivative));
+    const auto all = space->cell_dofs[cell];
+    const auto dofs = input.component == 0 ? all : all.subspan(input.component * (all.size() / space->components));
+    double sum = 0;
+    if (input.derivative == form::Symbol::value) {
+      for (const auto& [node, weight] : point.terms(space->order)) sum += weight * entries[dofs[node]];
+    } else {
+      for (int node = 0; const double slope : point.slopes(*mesh_, cell, space->order, input.derivative)) {
+        sum += slope * entries[dofs[node++]];
+      }
+    }
+    slots_[i] = sum;
   }
   form::evaluate(tape_, slots_);
   return std::span(slots_).subspan(tape_.first_output(), tape_.output_count);
+}
+
+std::vector<double> CellFunction::at_nodes(const Space& space, std::span<const EntryPlace> places) const {
+  CellFunction function = *this;
+  std::array<std::vector<ReferencePoint>, mesh_files::shape_count> nodes;
+  for (const CellBlock& block : mesh_->blocks) {
+    if (block.count == 0) continue;
+    auto& of_shape = nodes[static_cast<std::size_t>(block.shape)];
+    of_shape = ReferencePoint::list(block.shape, Element::of(block.shape, space.order).nodes());
+    for (const ReferencePoint& node : of_shape)
+      function(block.first, node);  // after this, threads only read its tables
+  }
+  std::vector<double> values(places.size() * tape_.output_count);
+#pragma omp parallel for schedule(static) firstprivate(function) if (places.size() > entries_worth_threads)
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const EntryPlace place = places[i];
+    const auto outputs = function(place.cell, nodes[static_cast<std::size_t>(mesh_->shape(place.cell))][place.node]);
+    for (std::size_t output = 0; output < outputs.size(); ++output)
+      values[i * outputs.size() + output] = outputs[output];
+  }
+  return values;
 }
 
 std::span<const double> CellFunction::finite(std::int32_t cell, const ReferencePoint& point) {

@@ -5,10 +5,11 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "form/tape.hpp"
-#include "mesh/space.hpp"
+#include "mesh/entry_places.hpp"
 
 // Expressions at single points of cells, on the host: for input and output, not for solves.
 namespace infem {
@@ -23,6 +24,8 @@ class ReferencePoint {
 
   [[nodiscard]] const Point& point() const { return point_; }
   [[nodiscard]] const std::vector<double>& values(int order) const;
+  /// The nodes whose functions do not vanish there, and their values.
+  [[nodiscard]] const std::vector<std::pair<int, double>>& terms(int order) const;
   [[nodiscard]] const std::vector<Point>& gradients(int order) const;
   /// The derivatives of the shape functions along a physical axis.
   [[nodiscard]] std::vector<double> slopes(const Mesh& mesh, std::int32_t cell, int order, int axis) const;
@@ -34,6 +37,7 @@ class ReferencePoint {
   Shape shape_;
   Point point_;
   mutable std::array<std::vector<double>, 5> values_;
+  mutable std::array<std::vector<std::pair<int, double>>, 5> terms_;
   mutable std::array<std::vector<Point>, 5> gradients_;
 };
 
@@ -53,6 +57,8 @@ class CellFunction {
   std::span<const double> operator()(std::int32_t cell, const ReferencePoint& point);
   /// The same, but throws InputError for a value that is not finite.
   std::span<const double> finite(std::int32_t cell, const ReferencePoint& point);
+  /// [place][output] at some nodes of `space`, on all threads.
+  [[nodiscard]] std::vector<double> at_nodes(const Space& space, std::span<const EntryPlace> places) const;
 
   /// Whether the fields that it reads have one value where cells meet.
   [[nodiscard]] bool is_continuous() const { return is_continuous_; }

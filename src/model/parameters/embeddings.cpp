@@ -1,7 +1,6 @@
 #include "model/parameters/embeddings.hpp"
 
 #include <functional>
-#include <map>
 #include <numeric>
 
 #include "operators/constraints.hpp"
@@ -66,36 +65,37 @@ Embedding entry_embedding(const FieldSpace& space, const std::vector<std::int32_
 
 LinearMap prolongation(const FieldSpace& coarse, const FieldSpace& fine) {
   const Space& to = fine.space();
-  std::vector<std::pair<std::int32_t, int>> places(to.map->stored());  // of each entry, in one of its cells
-  for (std::int32_t cell = 0; cell < to.mesh->cell_count(); ++cell) {
-    int entry = 0;
-    for (const std::int32_t dof : to.cell_dofs[cell]) places[dof] = {cell, entry++};
-  }
-  // By the shape, the node, and the child numbers on the way up.
-  std::map<std::vector<int>, std::vector<double>> tables;
-  std::vector<int> path;
+  std::vector<EntryPlace> places = entry_places(to);
+  places.resize(to.map->owned());
+  // A tree of the weights, by the shape and the node, and then by the child numbers on the way up.
+  struct Table {
+    std::vector<Table> branches;
+    std::vector<std::pair<int, double>> terms;
+
+    Table& operator[](std::size_t branch) {
+      if (branch >= branches.size()) branches.resize(branch + 1);
+      return branches[branch];
+    }
+  } tables;
   HostMatrix matrix;
-  for (std::int32_t dof = 0; dof < to.map->owned(); ++dof) {
-    const auto [cell, entry] = places[dof];
-    const Element& element = to.element(cell);
-    path = {static_cast<int>(element.shape()), entry % element.size()};
+  for (const auto [cell, component, node] : places) {
+    const Shape shape = to.mesh->shape(cell);
+    Table* table = &tables[static_cast<std::size_t>(shape)][node];
     std::int32_t ancestor = cell;
     for (const Mesh* level = &fine.mesh(); level != &coarse.mesh(); level = level->coarser.get()) {
-      path.push_back(level->child_numbers[ancestor]);
+      table = &(*table)[level->child_numbers[ancestor]];
       ancestor = level->parents[ancestor];
     }
-    std::vector<double>& weights = tables[path];
-    if (weights.empty()) {
-      CellPoint point{cell, element.nodes()[entry % element.size()]};
+    if (table->terms.empty()) {
+      CellPoint point{cell, to.element(cell).nodes()[node]};
       for (const Mesh* level = &fine.mesh(); level != &coarse.mesh(); level = level->coarser.get()) {
         point = level->in_parent(point);
       }
-      weights = coarse.space().element(ancestor).values(point.reference);
+      table->terms = ReferencePoint(shape, point.reference).terms(coarse.space().order);
     }
-    const auto columns = coarse.space().cell_dofs[ancestor].subspan(entry / element.size() * weights.size());
-    for (std::size_t node = 0; node < weights.size(); ++node) {
-      if (std::abs(weights[node]) > 1e-13) matrix.add(columns[node], weights[node]);
-    }
+    const auto columns = coarse.space().cell_dofs[ancestor];
+    const std::size_t first = component * (columns.size() / to.components);
+    for (const auto& [column, weight] : table->terms) matrix.add(columns[first + column], weight);
     matrix.end_row();
   }
   return {matrix, coarse.layout(), fine.layout()};

@@ -5,19 +5,20 @@ namespace infem {
 LinearMap::LinearMap(const HostMatrix& matrix, std::shared_ptr<const Layout> from, std::shared_ptr<const Layout> to)
     : from_(std::move(from)),
       to_(std::move(to)),
-      matrix_(upload_filled_rows(from_->device(), matrix)),
-      transpose_(upload_filled_rows(from_->device(), matrix.local_transpose(from_->map().stored()))) {}
+      matrix_(DeviceRows::make(from_->device(), matrix, DeviceRows::Rows::filled)),
+      transpose_(
+          DeviceRows::make(from_->device(), matrix.local_transpose(from_->map().stored()), DeviceRows::Rows::filled)) {}
 
 Vector LinearMap::apply(const Vector& x) const {
   x.update_ghosts();
   Vector y(to_);
-  y.device().multiply_sparse(y.owned(), 1, matrix_, x.with_ghosts(), 0);
+  matrix_->multiply(y.owned(), x.with_ghosts(), 0);
   return y;
 }
 
 Vector LinearMap::apply_transpose(const Vector& y) const {
   Vector x(from_);
-  x.device().multiply_sparse(x.with_ghosts(), 1, transpose_, y.owned(), 0);
+  transpose_->multiply(x.with_ghosts(), y.owned(), 0);
   x.sum_ghosts();
   return x;
 }

@@ -17,7 +17,7 @@ class LinearMap {
 
  private:
   std::shared_ptr<const Layout> from_, to_;
-  SparseRows matrix_, transpose_;
+  std::shared_ptr<const DeviceRows> matrix_, transpose_;
 };
 
 /// So many entries on this rank, and no ghosts. Collective.

@@ -1,7 +1,5 @@
 #include "model/points/point_cloud.hpp"
 
-#include <cmath>
-
 #include "model/given/cell_function.hpp"
 #include "operators/sparse_matrix.hpp"
 
@@ -24,16 +22,15 @@ const PointCloud::Sampler& PointCloud::sampler(const FieldSpace& space, const fo
   const std::tuple key(space.shared_space(), slot.component, slot.derivative);
   if (const auto found = samplers_.find(key); found != samplers_.end()) return found->second;
   const int order = space.space().order;
-  const bool is_value = slot.derivative == form::Symbol::value;
   HostMatrix matrix;
   for (const auto& [cell, reference] : places_) {
     const ReferencePoint point(mesh_->shape(cell), reference);
-    const std::vector<double> weights =
-        is_value ? point.values(order) : point.slopes(*mesh_, cell, order, slot.derivative);
-    const auto dofs = space.space().cell_dofs[cell].subspan(slot.component * weights.size());
-    for (std::size_t node = 0; node < weights.size(); ++node) {
-      // At a node the other functions vanish only to round-off.
-      if (!is_value || std::abs(weights[node]) > 1e-14) matrix.add(dofs[node], weights[node]);
+    const auto dofs = space.space().cell_dofs[cell].subspan(slot.component * point.values(order).size());
+    if (slot.derivative == form::Symbol::value) {
+      for (const auto& [node, weight] : point.terms(order)) matrix.add(dofs[node], weight);
+    } else {
+      for (int node = 0; const double slope : point.slopes(*mesh_, cell, order, slot.derivative))
+        matrix.add(dofs[node++], slope);
     }
     matrix.end_row();
   }

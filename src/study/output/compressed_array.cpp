@@ -1,42 +1,47 @@
 #include "study/output/compressed_array.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <new>
 #include <string_view>
+
+#include "study/output/deflate.hpp"
 
 namespace infem {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{1} << 18;
+constexpr std::size_t block_bytes = std::size_t{3} << 16;
 
-/// Throws std::bad_alloc, the only way in which zlib can fail here.
-std::string compress_block(std::span<const std::byte> block) {
-  uLongf size = compressBound(block.size());
-  std::string room(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(room.data()), &size, reinterpret_cast<const Bytef*>(block.data()),
-                block.size(), Z_BEST_SPEED) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  return room.substr(0, size);
+constexpr auto digit_pairs = [] {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::array<std::array<char, 2>, 4096> pairs{};
+  for (std::size_t bits = 0; bits < pairs.size(); ++bits) pairs[bits] = {digits[bits / 64], digits[bits % 64]};
+  return pairs;
+}();
+
+void encode_group(const char* bytes, char* text) {
+  const auto byte = [&](int i) { return std::uint32_t{static_cast<std::uint8_t>(bytes[i])}; };
+  const std::uint32_t bits = byte(0) << 16U | byte(1) << 8U | byte(2);
+  std::memcpy(text, digit_pairs[bits >> 12U].data(), 2);
+  std::memcpy(text + 2, digit_pairs[bits & 4095U].data(), 2);
 }
 
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string text((bytes.size() + 2) / 3 * 4, '=');
-  for (std::size_t group = 0; 3 * group < bytes.size(); ++group) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - 3 * group);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < count; ++i) bits |= static_cast<std::uint8_t>(bytes[3 * group + i]) << (16 - 8 * i);
-    for (std::size_t i = 0; i <= count; ++i) text[4 * group + i] = digits[(bits >> (18 - 6 * i)) & 63U];
-  }
+  char* digits = text.data();
+  for (; bytes.size() >= 3; bytes.remove_prefix(3), digits += 4) encode_group(bytes.data(), digits);
+  if (bytes.empty()) return text;
+  std::array<char, 3> last{};
+  std::ranges::copy(bytes, last.begin());
+  encode_group(last.data(), digits);
+  std::fill(digits + bytes.size() + 1, digits + 4, '=');
   return text;
 }
 
 }  // namespace
 
-CompressedArray::CompressedArray(std::size_t bytes,
+CompressedArray::CompressedArray(std::size_t bytes, std::size_t width,
                                  const std::function<void(std::size_t offset, std::span<std::byte>)>& fill)
     : bytes_(bytes), blocks_((bytes + block_bytes - 1) / block_bytes) {
   bool out_of_memory = false;
@@ -45,7 +50,7 @@ CompressedArray::CompressedArray(std::size_t bytes,
     try {
       std::vector<std::byte> block(std::min(block_bytes, bytes - index * block_bytes));
       fill(index * block_bytes, block);
-      blocks_[index] = compress_block(block);
+      blocks_[index] = deflate_numbers(block, width);
     } catch (const std::bad_alloc&) {
       out_of_memory = true;  // no exception may leave a parallel loop
     }

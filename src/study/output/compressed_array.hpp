@@ -11,15 +11,15 @@
 
 namespace infem {
 
-/// The content of a binary DataArray of VTK's XML formats: blocks that zlib compresses side by side, on all threads.
+/// The content of a binary DataArray of VTK's XML formats: zlib streams of blocks, made side by side on all threads.
 class CompressedArray {
  public:
-  /// `entry(i)` is called from several threads. The uncompressed array never exists as a whole.
-  template <class T, class Entry>
-  static CompressedArray generate(std::size_t count, Entry entry) {
-    return CompressedArray(count * sizeof(T), [&](std::size_t offset, std::span<std::byte> block) {
-      const std::span values(reinterpret_cast<T*>(block.data()), block.size() / sizeof(T));
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(entry(offset / sizeof(T) + i));
+  /// `fill(first, block)` is called from several threads, with blocks that never split a group of three entries. The
+  /// uncompressed array never exists as a whole.
+  template <class T, class Fill>
+  static CompressedArray generate(std::size_t count, Fill fill) {
+    return CompressedArray(count * sizeof(T), sizeof(T), [&](std::size_t offset, std::span<std::byte> block) {
+      fill(offset / sizeof(T), std::span(reinterpret_cast<T*>(block.data()), block.size() / sizeof(T)));
     });
   }
 
@@ -27,7 +27,8 @@ class CompressedArray {
   void write_base64(AtomicFile& file) const;
 
  private:
-  CompressedArray(std::size_t bytes, const std::function<void(std::size_t offset, std::span<std::byte>)>& fill);
+  CompressedArray(std::size_t bytes, std::size_t width,
+                  const std::function<void(std::size_t offset, std::span<std::byte>)>& fill);
 
   std::size_t bytes_;
   std::vector<std::string> blocks_;

@@ -86,7 +86,8 @@ double plot_memory_bytes(const ProblemFile& file, int fields) {
       std::max(model.pde.state.order, std::ranges::max(model.parameters, {}, &ParameterDescription::order).order);
   constexpr double grid_bytes = 60;  // of a value as a number, twice, and as text that grows by doubling
   const double points = model.mesh.node_count(order);
-  // Fields are kept compressed, which gains little; the mesh takes about as much as six of them while it is encoded.
+  // Fields are kept compressed, which gains little; the mesh takes about as much as three of them,
+  // and the field that is being encoded another three.
   return points * sizeof(double) * (fields + 6) +
          grid_bytes * static_cast<double>(file.output.grid.size()) * (fields + 3);
 }

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cstring>
+#include <utility>
 
 #include "study/output/result_folder.hpp"
 
@@ -42,81 +43,120 @@ std::string attributes(const char* type, const std::string& name, int components
 std::string opening(const char* type) {
   return fmt::format(
       "<?xml version=\"1.0\"?>\n<!-- {} {} -->\n"
-      "<VTKFile type=\"{}\" version=\"1.0\" byte_order=\"{}\" header_type=\"UInt64\" "
+      "<VTKFile type=\"{}\" version=\"1.0\" byte_order=\"LittleEndian\" header_type=\"UInt64\" "
       "compressor=\"vtkZLibDataCompressor\">\n",
-      format_key, result_format, type, std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian");
+      format_key, result_format, type);
 }
 
-/// The linear cells of a plot mesh in VTK's terms, computed entry by entry so that no second copy is held.
+/// The linear cells of a plot mesh in VTK's terms, computed a piece at a time so that no second copy is held.
 class LinearCells {
  public:
-  explicit LinearCells(const PlotMesh& mesh) {
-    for (const PlotMesh::Block& block : mesh.blocks) {
-      const std::size_t entries = block.cells.size() / block.points_per_cell * block.linear_cells.size();
-      if (entries == 0) continue;
-      ranges_.push_back({&block, vtk_cell(block.shape), cell_count, entry_count});
-      entry_count += entries;
-      cell_count += entries / ranges_.back().cell.corners.size();
+  explicit LinearCells(const Space& space) : space_(space) {
+    for (const CellBlock& block : space.mesh->blocks) {
+      if (block.count == 0) continue;
+      const std::vector<int> nodes = Element::of(block.shape, space.order).linear_cells();
+      const auto [type, corners] = vtk_cell(block.shape);
+      Range range{block.first, type, corners.size(), {}, cell_count, entry_count};
+      for (std::size_t first = 0; first < nodes.size(); first += corners.size()) {
+        for (const int corner : corners) range.nodes.push_back(nodes[first + corner]);
+      }
+      ranges_.push_back(std::move(range));
+      entry_count += block.count * nodes.size();
+      cell_count += block.count * nodes.size() / corners.size();
     }
   }
 
-  [[nodiscard]] std::int32_t corner(std::size_t entry) const {
-    const Range& range = last_from(entry, &Range::first_entry);
-    const std::vector<int>& pattern = range.block->linear_cells;
-    const std::size_t i = entry - range.first_entry;
-    const std::size_t corner = i % range.cell.corners.size();
-    const int point = pattern[i % pattern.size() - corner + range.cell.corners[corner]];
-    return range.block->cells[i / pattern.size() * range.block->points_per_cell + point];
+  void fill_corners(std::size_t entry, std::span<std::int32_t> corners) const {
+    while (!corners.empty()) {
+      const Range& range = last_from(entry, &Range::first_entry);
+      const std::size_t within = entry - range.first_entry;
+      const auto points =
+          space_.cell_dofs[range.first_of_mesh + static_cast<std::int32_t>(within / range.nodes.size())];
+      const auto nodes = std::span(range.nodes).subspan(within % range.nodes.size());
+      const std::size_t count = std::min(corners.size(), nodes.size());
+      for (std::size_t i = 0; i < count; ++i) corners[i] = points[nodes[i]];
+      corners = corners.subspan(count);
+      entry += count;
+    }
   }
-  [[nodiscard]] std::size_t end_of(std::size_t cell) const {
-    const Range& range = last_from(cell, &Range::first_cell);
-    return range.first_entry + (cell - range.first_cell + 1) * range.cell.corners.size();
+  template <class Index>
+  [[nodiscard]] CompressedArray ends() const {
+    return for_cells<Index>([](const Range& range, std::size_t cell) {
+      return range.first_entry + (cell - range.first_cell + 1) * range.corner_count;
+    });
   }
-  [[nodiscard]] std::uint8_t type_of(std::size_t cell) const { return last_from(cell, &Range::first_cell).cell.type; }
+  [[nodiscard]] CompressedArray types() const {
+    return for_cells<std::uint8_t>([](const Range& range, std::size_t /*cell*/) { return range.type; });
+  }
 
   std::size_t cell_count = 0, entry_count = 0;
 
  private:
   struct Range {
-    const PlotMesh::Block* block;
-    VtkCell cell;
+    std::int32_t first_of_mesh;
+    std::uint8_t type;
+    std::size_t corner_count;
+    std::vector<int> nodes;  ///< of the element: [linear cell][corner]
     std::size_t first_cell, first_entry;
   };
   [[nodiscard]] const Range& last_from(std::size_t index, std::size_t Range::* first) const {
-    return *(std::ranges::upper_bound(ranges_, index, {}, first) - 1);
+    const Range* range = &ranges_.back();
+    while (range->*first > index) --range;
+    return *range;
+  }
+  template <class T, class Value>
+  [[nodiscard]] CompressedArray for_cells(Value value) const {
+    return CompressedArray::generate<T>(cell_count, [&](std::size_t cell, std::span<T> block) {
+      for (T& entry : block) {
+        entry = static_cast<T>(value(last_from(cell, &Range::first_cell), cell));
+        ++cell;
+      }
+    });
   }
 
+  const Space& space_;
   std::vector<Range> ranges_;
 };
 
 }  // namespace
 
-VtuPiece::VtuPiece(const PlotMesh& mesh) : dimension_(mesh.dimension), point_count_(mesh.points.size()) {
-  const LinearCells linear(mesh);
-  const std::size_t entries = linear.entry_count;
-  cell_count_ = linear.cell_count;
-  const auto coordinate = [&](std::size_t i) { return mesh.points[i / 3][i % 3]; };
-  const auto corner = [&](std::size_t i) { return linear.corner(i); };
-  const auto end_of_cell = [&](std::size_t cell) { return linear.end_of(cell); };
-  const auto type = [&](std::size_t cell) { return linear.type_of(cell); };
+VtuPiece::VtuPiece(const PlotMesh& mesh) : dimension_(mesh.space->mesh->dimension), point_count_(mesh.places.size()) {
+  const NodePositions position(*mesh.space);
+  const auto coordinates = [&](std::size_t first, std::span<double> block) {
+    for (std::size_t i = 0; i < block.size(); i += 3) {
+      const Point point = position(mesh.places[(first + i) / 3]);
+      std::memcpy(&block[i], point.data(), sizeof point);
+    }
+  };
   points_.push_back(
-      {attributes("Float64", "points", 3), CompressedArray::generate<double>(3 * point_count_, coordinate)});
-  cells_.push_back({attributes("Int32", "connectivity"), CompressedArray::generate<std::int32_t>(entries, corner)});
-  cells_.push_back({attributes("Int64", "offsets"), CompressedArray::generate<std::int64_t>(cell_count_, end_of_cell)});
-  cells_.push_back({attributes("UInt8", "types"), CompressedArray::generate<std::uint8_t>(cell_count_, type)});
+      {attributes("Float64", "points", 3), CompressedArray::generate<double>(3 * point_count_, coordinates)});
+
+  const LinearCells linear(*mesh.space);
+  cell_count_ = linear.cell_count;
+  const auto corners = [&](std::size_t first, std::span<std::int32_t> block) { linear.fill_corners(first, block); };
+  cells_.push_back(
+      {attributes("Int32", "connectivity"), CompressedArray::generate<std::int32_t>(linear.entry_count, corners)});
+  if (std::in_range<std::int32_t>(linear.entry_count)) {
+    cells_.push_back({attributes("Int32", "offsets"), linear.ends<std::int32_t>()});
+  } else {
+    cells_.push_back({attributes("Int64", "offsets"), linear.ends<std::int64_t>()});
+  }
+  cells_.push_back({attributes("UInt8", "types"), linear.types()});
 }
 
 void VtuPiece::add_field(const std::string& name, const PlotValues& plot) {
-  const int components = plot.components;
-  const std::vector<double>& values = plot.values;
-  const int stored = components == 2 && dimension_ == 2 ? 3 : components;
-  const auto entry = [&](std::size_t i) {
-    if (stored == components) return values[i];
-    return i % 3 == 2 ? 0.0 : values[i / 3 * 2 + i % 3];
+  const int stored = plot.components == 2 && dimension_ == 2 ? 3 : plot.components;
+  const auto entries = [&](std::size_t first, std::span<double> block) {
+    if (stored == plot.components) {
+      std::copy_n(&plot.values[first], block.size(), block.begin());
+      return;
+    }
+    for (std::size_t i = 0; i < block.size(); ++i)
+      block[i] = i % 3 == 2 ? 0.0 : plot.values[(first + i) / 3 * 2 + i % 3];
   };
   (plot.on_cells ? cell_fields_ : fields_)
       .push_back({attributes("Float64", name, stored),
-                  CompressedArray::generate<double>((plot.on_cells ? cell_count_ : point_count_) * stored, entry)});
+                  CompressedArray::generate<double>((plot.on_cells ? cell_count_ : point_count_) * stored, entries)});
 }
 
 void VtuPiece::write(const std::filesystem::path& path) const {

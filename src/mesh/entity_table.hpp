@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace infem {
+
+/// Finds the edges, faces or nodes that cells share. It keeps a short list for each vertex, which stays in the cache
+/// while the cells around that vertex are visited.
+class EntityTable {
+ public:
+  struct Key {
+    /// The first three in an order that all cells agree on, or -1 for the third of an edge. Three tell faces apart.
+    std::array<std::int32_t, 3> vertices;
+    std::int32_t place;  ///< for what those leave open
+
+    bool operator==(const Key&) const = default;
+  };
+
+  explicit EntityTable(std::size_t vertex_count) : latest_(vertex_count, -1) {}
+
+  /// The value that `key` has had since its first call.
+  std::int32_t find_or_add(const Key& key, std::int32_t value) {
+    std::int32_t& latest = latest_[key.vertices[0]];
+    for (std::int32_t i = latest; i >= 0; i = entries_[i].earlier) {
+      if (entries_[i].key == key) return entries_[i].value;
+    }
+    entries_.push_back({key, value, latest});
+    latest = static_cast<std::int32_t>(entries_.size()) - 1;
+    return value;
+  }
+
+  struct Entry {
+    Key key;
+    std::int32_t value, earlier;
+  };
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  std::vector<std::int32_t> latest_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace infem
