@@ -1,6 +1,9 @@
 #include "model/free_level.hpp"
 
+#include <span>
 #include <utility>
+
+#include "mesh/entry_places.hpp"
 #include "solvers/dense.hpp"
 
 namespace infem {
@@ -30,27 +33,33 @@ Vector resistance(const StoredOperator& stored, const std::vector<double>& motio
   return all;
 }
 
-/// For each stored entry, the number of its body times the components, plus its component.
-std::vector<std::int32_t> level_numbers(const Space& space) {
-  std::vector<std::int32_t> numbers(space.map->stored());
-  for (std::int32_t cell = 0; cell < space.mesh->cell_count(); ++cell) {
-    const auto dofs = space.cell_dofs[cell];
-    const std::int32_t first = space.mesh->bodies.empty() ? 0 : space.mesh->bodies[cell] * space.components;
-    for (std::size_t entry = 0; entry < dofs.size(); ++entry) {
-      numbers[dofs[entry]] = first + static_cast<std::int32_t>(entry * space.components / dofs.size());
-    }
+/// The number of an owned entry's body times the components, plus its component.
+class LevelNumbers {
+ public:
+  explicit LevelNumbers(const Space& space) : space_(space) {
+    if (space.mesh->body_count > 1) places_ = entry_places(space);
   }
-  return numbers;
-}
+  std::int32_t operator[](std::size_t dof) const {
+    const std::int32_t body = places_.empty() ? 0 : space_.mesh->bodies[places_[dof].cell];
+    return body * space_.components + space_.component_of_owned(static_cast<std::int32_t>(dof));
+  }
+
+ private:
+  const Space& space_;
+  std::vector<EntryPlace> places_;
+};
 
 }  // namespace
 
 bool has_free_level(const StoredOperator& jacobian) {
   const OperatorPattern& pattern = *jacobian.pattern();
   const Space& space = pattern.space()->space();
-  const std::vector<std::int32_t> levels = level_numbers(space);
+  const LevelNumbers levels(space);
   std::vector<double> fixed(static_cast<std::size_t>(space.mesh->body_count) * space.components, 0.0);
-  for (std::size_t dof = 0; dof < levels.size(); ++dof) fixed[levels[dof]] += pattern.constraints()->is_fixed()[dof];
+  for (std::size_t dof = 0; const std::uint8_t is_fixed : std::span(pattern.constraints()->is_fixed()).first(space.map->owned())) {
+    if (is_fixed != 0) ++fixed[levels[dof]];
+    ++dof;
+  }
   space.mesh->communicator.sum_in_place(fixed);
   for (std::int32_t level = 0; std::cmp_less(level, fixed.size()); ++level) {
     if (fixed[level] > 0) continue;
@@ -68,7 +77,7 @@ bool has_free_rotation(const StoredOperator& jacobian) {
   const Mesh& mesh = *space.mesh;
   const int dimension = mesh.dimension;
   if (space.components != dimension) return false;
-  const std::vector<std::int32_t> levels = level_numbers(space);
+  const LevelNumbers levels(space);
   const std::vector<Point> nodes = space.node_coordinates();
   double extent = 0;
   for (int axis = 0; axis < dimension; ++axis) extent = std::max(extent, mesh.upper[axis] - mesh.lower[axis]);

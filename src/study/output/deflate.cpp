@@ -62,22 +62,24 @@ std::vector<Repeat> find_repeats(std::span<const std::byte> bytes) {
 
 /// Lengths and distances are each written as the symbol of a range, and the place within that range.
 struct RangeSymbol {
-  std::uint32_t symbol, place, place_bits;
+  std::uint16_t symbol, place_bits;
+  std::uint32_t place;
 };
 
-/// Each doubling of `value` has 2 to the power `resolution` ranges.
-RangeSymbol range_symbol(std::uint32_t value, std::uint32_t resolution) {
-  const std::uint32_t bits = std::bit_width(value >> (resolution + 1));
-  return {(bits << resolution) + (value >> bits), value & ((1U << bits) - 1), bits};
+/// For each multiple of `step`; the format counts from `least`. Each doubling has 2 to the power `resolution` ranges.
+template <std::size_t size>
+constexpr auto range_symbols(std::uint32_t step, std::uint32_t least, std::uint32_t resolution, int first_symbol) {
+  std::array<RangeSymbol, size> symbols{};
+  for (std::uint32_t i = 0; i < size; ++i) {
+    const std::uint32_t beyond = std::max(i * step, least) - least, bits = std::bit_width(beyond >> (resolution + 1));
+    symbols[i] = {static_cast<std::uint16_t>(first_symbol + (bits << resolution) + (beyond >> bits)),
+                  static_cast<std::uint16_t>(bits), beyond & ((1U << bits) - 1)};
+  }
+  return symbols;
 }
 
-RangeSymbol length_symbol(const Repeat& repeat) {
-  RangeSymbol range = range_symbol(repeat.length - 3U, 2);
-  range.symbol += end_of_block + 1;
-  return range;
-}
-
-RangeSymbol distance_symbol(const Repeat& repeat) { return range_symbol(repeat.distance - 1U, 1); }
+constexpr auto length_ranges = range_symbols<longest_repeat + 1>(1, 3, 2, end_of_block + 1);
+constexpr auto distance_ranges = range_symbols<farthest_repeat / 4 + 1>(4, 1, 1, 0);
 
 /// In the order of writing: the first is the lowest bit.
 struct Bits {
@@ -164,7 +166,7 @@ void for_each_symbol(std::span<const std::byte> bytes, const std::vector<Repeat>
   std::size_t at = 0;
   for (const Repeat& next : repeats) {
     for (; at < next.start; ++at) letter(std::to_integer<int>(bytes[at]));
-    repeat(length_symbol(next), distance_symbol(next));
+    repeat(length_ranges[next.length], distance_ranges[next.distance / 4]);
     at += next.length;
   }
   for (; at < bytes.size(); ++at) letter(std::to_integer<int>(bytes[at]));
