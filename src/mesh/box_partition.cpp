@@ -9,6 +9,9 @@
 namespace infem {
 namespace {
 
+/// Kernels are fastest on whole rows along x, so shares of this many rows are rounded to those.
+constexpr std::int64_t rows_worth_rounding = 32;
+
 struct Cuboid {
   Position lower, upper;
 };
@@ -58,7 +61,7 @@ std::array<int, 3> cutting_order(const Cuboid& all) {
   return axes;
 }
 
-/// A group in two. The cut is a plane with at most two steps, which make the shares exact.
+/// A group in two. The cut is a plane with at most two steps, which make the shares even.
 class BrickCut {
  public:
   explicit BrickCut(const BrickGroup& group)
@@ -68,6 +71,8 @@ class BrickCut {
     axes_ = cutting_order(all);
     const std::int64_t count = brick_count(group.bricks);
     std::int64_t wanted = count / group.ranks * lower.ranks + count % group.ranks * lower.ranks / group.ranks;
+    const std::int64_t row = all.upper[0] - all.lower[0];
+    if (axes_[0] != 0 && count / group.ranks >= rows_worth_rounding * row) wanted = (wanted + row / 2) / row * row;
     BrickSet undecided = group.bricks;
     for (const int axis : axes_) {
       const auto fits = [&](std::int64_t layer) { return brick_count(slab(undecided, axis, 0, layer + 1)) <= wanted; };

@@ -21,7 +21,7 @@ struct BrickRow {
 /// table, and finds only the cuts that a question needs.
 class BoxPartition {
  public:
-  /// There must be a brick for each rank. The shares differ by at most one.
+  /// There must be a brick for each rank. The shares differ by at most one, or by about a row if they have over 32.
   BoxPartition(const Position& bricks, int ranks) : root_(bricks), ranks_(ranks) {}
 
   /// With each brick halved along the first `dimension` axes, and its halves left on its rank.

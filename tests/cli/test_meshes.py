@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import ROOT, Run, answers, forward, infem, overrides, parse_json, read_table
+from harness import ROOT, Run, answers, infem, overrides, parse_json, read_table
 
 DATA = ROOT / "tests/mesh_files/data"
 PROBLEM = """
@@ -113,10 +113,11 @@ def test_an_inversion_on_refined_tetrahedra_does_not_depend_on_the_ranks(tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("box", "coarsen"), [('cells = [7, 5, 3], element = "hexahedron"', 0), ('cells = [6, 2, 2], element = "tetrahedron"', 1)]
+    ("box", "coarsen"),
+    [('cells = [7, 5, 3], element = "hexahedron"', 0), ('cells = [6, 2, 2], element = "tetrahedron"', 1)],
 )
 def test_an_inversion_in_a_box_that_ranks_cannot_share_in_slabs_does_not_depend_on_them(box, coarsen, tmp_path):
-    path = problem(tmp_path, f"box = {{ {box} }}", degree=4, on='["bottom", "top"]')
+    path = problem(tmp_path, f"box = {{ {box} }}", "[map]\n", degree=4, on='["bottom", "top"]')
     alone, together = (
         Run(path, tmp_path / str(ranks), f"parameter.m.coarsen={coarsen}", ranks=ranks) for ranks in (1, 2)
     )
@@ -125,14 +126,16 @@ def test_an_inversion_in_a_box_that_ranks_cannot_share_in_slabs_does_not_depend_
 
 
 def test_plotted_cells_of_several_shapes_join_their_own_points(tmp_path):
-    mesh = from_file("writers/mfem_mixed_p2.mesh") + "\nrefine = 3"
+    mesh = from_file("writers/mfem_mixed_p2.mesh") + "\nrefine = 3"  # so many that they take several blocks of the file
     path = problem(tmp_path, mesh, 'truth = "0"\n', degree=4)
-    (piece,) = forward(path).pieces()
+    (piece,) = Run(path, tmp_path / "out").pieces()
     counts = np.diff(piece["offsets"], prepend=0)
     assert sorted(set(zip(piece["types"], counts))) == [(10, 4), (12, 8), (13, 6)]
     assert len(counts) == 5 * 8**4
     corners = piece["points"][piece["connectivity"]]
-    sizes = np.maximum.reduceat(corners, piece["offsets"] - counts) - np.minimum.reduceat(corners, piece["offsets"] - counts)
+    sizes = np.maximum.reduceat(corners, piece["offsets"] - counts) - np.minimum.reduceat(
+        corners, piece["offsets"] - counts
+    )
     assert 0 < sizes.min() <= sizes.max() < np.ptp(piece["points"], axis=0).max() / 8
 
 

@@ -75,6 +75,20 @@ TEST_CASE("a box is shared out as bisection of all its cells would do it") {
   }
 }
 
+TEST_CASE("large shares of an odd box are whole rows, and nearly equal") {
+  for (const int ranks : {2, 3, 7}) {
+    const BoxPartition partition({31, 31, 31}, ranks);
+    std::int64_t all_rows = 0;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const std::vector<BrickRow> rows = partition.rows(rank);
+      CHECK(std::ranges::all_of(rows, [](const BrickRow& row) { return row.begin == 0 && row.end == 31; }));
+      CHECK(std::abs(std::ssize(rows) - 31 * 31 / ranks) <= 1);
+      all_rows += std::ssize(rows);
+    }
+    CHECK(all_rows == 31 * 31);
+  }
+}
+
 TEST_CASE("one of 300,007 ranks numbers its part of a box with more cells than 32 bits can count") {
   const Position counts = {1701, 1699, 1703};
   const std::int64_t cells = counts[0] * counts[1] * counts[2];
@@ -91,7 +105,7 @@ TEST_CASE("one of 300,007 ranks numbers its part of a box with more cells than 3
       if (number >= own.owned()) nodes[number] = {2 * x + 2, 2 * y + 2, 2 * z + 2};
     }
   }
-  CHECK(std::abs(share - cells / ranks) <= 1);
+  CHECK(std::abs(share - cells / ranks) <= cells / ranks / 50);
   CHECK(own.owned() >= 8 * share);
   CHECK(own.ghosts().size() < own.owned() / 8);
   REQUIRE(nodes.size() > 1000);

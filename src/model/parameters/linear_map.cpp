@@ -1,5 +1,7 @@
 #include "model/parameters/linear_map.hpp"
 
+#include <array>
+
 namespace infem {
 
 LinearMap::LinearMap(const HostMatrix& matrix, std::shared_ptr<const Layout> from, std::shared_ptr<const Layout> to)
@@ -12,13 +14,13 @@ LinearMap::LinearMap(const HostMatrix& matrix, std::shared_ptr<const Layout> fro
 Vector LinearMap::apply(const Vector& x) const {
   x.update_ghosts();
   Vector y(to_);
-  matrix_->multiply(y.owned(), x.with_ghosts(), 0);
+  matrix_->multiply(std::array{y.owned()}, std::array{x.with_ghosts()}, 0, {});
   return y;
 }
 
 Vector LinearMap::apply_transpose(const Vector& y) const {
   Vector x(from_);
-  transpose_->multiply(x.with_ghosts(), y.owned(), 0);
+  transpose_->multiply(std::array{x.with_ghosts()}, std::array{y.owned()}, 0, {});
   x.sum_ghosts();
   return x;
 }
