@@ -94,6 +94,12 @@ AlgebraicLevel level_from_hypre(hypre_ParCSRMatrix& interpolation, const hypre_P
           from_hypre(matrix, communicator)};
 }
 
+AlgebraicLevel level_below(HostMatrix matrix, hypre_ParCSRMatrix& interpolation) {
+  const Communicator communicator = matrix.column_map->communicator();
+  const HypreMatrix coarse(hypre_ParCSRMatrixRAP(&interpolation, to_hypre(std::move(matrix)).get(), &interpolation));
+  return level_from_hypre(interpolation, *coarse, communicator);
+}
+
 HypreAmg coarsen(hypre_ParCSRMatrix& matrix, const AlgebraicOptions& options) {
   constexpr int hmis = 10;
   constexpr int extended_plus_i = 6;
@@ -121,6 +127,10 @@ HypreAmg coarsen(hypre_ParCSRMatrix& matrix, const AlgebraicOptions& options) {
 }
 
 }  // namespace
+
+AlgebraicLevel galerkin_level(HostMatrix matrix, HostMatrix interpolation) {
+  return level_below(std::move(matrix), *to_hypre(std::move(interpolation)));
+}
 
 std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
                                              const AlgebraicOptions& options) {
@@ -162,8 +172,7 @@ std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNull
     const HypreMatrix unsmoothed = to_hypre(std::move(tentative));
     const HypreMatrix interpolation(hypre_ParCSRMatMat(to_hypre(jacobi_step(*fine)).get(), unsmoothed.get()));
     hypre_MatvecCommPkgCreate(interpolation.get());
-    const HypreMatrix coarse(hypre_ParCSRMatrixRAP(interpolation.get(), to_hypre(*fine).get(), interpolation.get()));
-    levels.push_back(level_from_hypre(*interpolation, *coarse, fine->column_map->communicator()));
+    levels.push_back(level_below(*fine, *interpolation));
   }
   return levels;
 }

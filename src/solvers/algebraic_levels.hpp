@@ -19,6 +19,9 @@ struct AlgebraicOptions {
   std::int64_t coarsest_size = 100;
 };
 
+/// The level below `matrix` with this interpolation. Collective.
+AlgebraicLevel galerkin_level(HostMatrix matrix, HostMatrix interpolation);
+
 /// hypre chooses the interpolation, on the host, from `guide` if there is one and else from `matrix`. Collective.
 std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
                                              const AlgebraicOptions& options);

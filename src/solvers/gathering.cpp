@@ -9,9 +9,8 @@
 namespace infem {
 
 bool is_worth_gathering(const HostMatrix& matrix) {
-  // An entry costs about 1.5 ns a cycle. The exchanges of a level cost 10 µs on a few ranks, and 200 µs where each rank
-  // has a hundred neighbours.
-  constexpr std::int64_t entries_a_rank = 2'500, most_entries = 150'000;
+  // An entry costs about 2 ns a cycle. The exchanges of a level cost 10 µs on a few ranks, and 100 µs on many.
+  constexpr std::int64_t entries_a_rank = 2'500, most_entries = 50'000;
   const Communicator& ranks = matrix.column_map->communicator();
   return ranks.size() > 1 &&
          ranks.sum(std::int64_t{matrix.offsets.back()}) <= std::min(entries_a_rank * ranks.size(), most_entries);

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "base/errors.hpp"
 #include "operators/transfer.hpp"
 #include "solvers/assembled_cycle.hpp"
+#include "solvers/box_halvings.hpp"
 #include "solvers/gathering.hpp"
 #include "solvers/upwinding.hpp"
 
@@ -117,6 +119,10 @@ Hierarchy::Hierarchy(const StoredOperator& sample, AmgBelow amg) {
   const OperatorPattern& last = *levels_.back().coarsening.pattern();
   assembler_.emplace(last);
   const Space& space = last.space()->space();
+  const bool is_scalar_in_box = space.mesh->spacing && space.mesh->is_tensor_product() && space.components == 1;
+  if (amg == AmgBelow::coarsest_mesh && is_scalar_in_box && !needs_guide() && !upwinds()) {
+    halvings_ = box_halvings(space, last.constraints()->is_fixed(), dense_size);
+  }
   // Elasticity on cubes counts as stretched: 2:1 at a Poisson's ratio of 1/3, and 4:1 at 0.47.
   const bool is_compact = !space.mesh->is_tensor_product() || (space.order == 1 && stretch_ <= 4);
   if (space.components == space.mesh->dimension && is_compact && ends_in_amg()) {
@@ -129,10 +135,13 @@ void Hierarchy::add_level(const OperatorPattern& finer, const std::shared_ptr<co
   levels_.push_back({Coarsening(finer, space, factor), single_precision(space->layout(), space->space().noise()), {}});
 }
 
-bool Hierarchy::ends_in_amg() const { return levels_.back().noise.global_size() > dense_size; }
+bool Hierarchy::ends_in_amg() const {
+  return (halvings_.empty() ? levels_.back().noise.global_size() : halvings_.back().column_map->global_size()) >
+         dense_size;
+}
 
 bool Hierarchy::has_coarser_meshes() const {
-  return &levels_.back().space()->mesh() != &levels_.front().space()->mesh();
+  return &levels_.back().space()->mesh() != &levels_.front().space()->mesh() || !halvings_.empty();
 }
 
 bool Hierarchy::upwinds() const {
@@ -156,10 +165,10 @@ std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& sto
     current = std::make_shared<StoredOperator>(level.coarsening.apply(first ? stored : *current, first ? scale : 1));
     const bool is_last = &level == &levels_.back();
     if (is_last) last_matrix = assembler_->assemble(*current);
-    if (is_last && !ends_in_amg()) break;
-    if (is_last && upwinds()) last_matrix = upwinded(std::move(last_matrix));
-    if (is_last && !first && is_worth_gathering(last_matrix)) break;
+    if (is_last && level.noise.global_size() <= dense_size) break;
     if (is_last && upwinds()) {
+      last_matrix = upwinded(std::move(last_matrix));
+      if (!first && is_worth_gathering(last_matrix)) break;
       levels.push_back({upwind_smoother(last_matrix, current->layout(), Precision::float32,
                                         current->pattern()->constraints()->is_fixed()),
                         nullptr});
@@ -168,6 +177,7 @@ std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& sto
     }
     Vector diagonal = current->diagonal();
     if (first) require_regular_diagonal(diagonal, free_count_);
+    if (is_last && is_worth_gathering(last_matrix)) break;
     std::shared_ptr<const Operator> matrix = current;
     if (multiplies_assembled(level.space()->space()))
       matrix = std::make_shared<SparseMatrix>(last_matrix, level.space()->device());
@@ -188,16 +198,24 @@ std::shared_ptr<const Multigrid> Hierarchy::make_cycle(const StoredOperator& sto
 }
 
 std::vector<AlgebraicLevel> Hierarchy::levels_below(const StoredOperator& last, HostMatrix matrix) const {
-  if (!ends_in_amg()) return {};
+  std::vector<AlgebraicLevel> levels;
+  for (const HostMatrix& interpolation : halvings_) {
+    matrix = levels.emplace_back(galerkin_level(std::move(matrix), interpolation)).matrix;
+  }
+  if (!ends_in_amg()) return levels;
+  if (!levels.empty() && is_worth_gathering(matrix)) matrix = gathered(matrix);  // then hypre sends nothing
   if (rigid_motions_.count > 0) return aggregated_levels(matrix, rigid_motions_, dense_size);
   const Space& space = last.pattern()->space()->space();
   auto guide = needs_guide() ? std::optional(assembler_->assemble_edge_laplacian(last)) : std::nullopt;
-  return algebraic_levels(std::move(matrix), std::move(guide), {space.mesh->dimension, space.components, dense_size});
+  std::ranges::move(
+      algebraic_levels(std::move(matrix), std::move(guide), {space.mesh->dimension, space.components, dense_size}),
+      std::back_inserter(levels));
+  return levels;
 }
 
 std::string Hierarchy::description() const {
   std::vector<int> orders;
-  int meshes = 0;
+  std::size_t meshes = halvings_.size();
   for (const Level& level : levels_) {
     if (&level.space()->mesh() == &levels_.front().space()->mesh()) {
       orders.push_back(level.space()->space().order);

@@ -45,6 +45,7 @@ class Hierarchy {
 
   std::vector<Level> levels_;
   std::optional<Assembler> assembler_;  // of the last level
+  std::vector<HostMatrix> halvings_;    // interpolations to the last level and below, from further halvings of a box
   NearNullSpace rigid_motions_;         // of the last level, if it may be a displacement
   double factor_ = 1;                   // brings the terms to order 1
   double free_count_ = 0;

@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/traffic.hpp"
 #include "mesh/files/read_mesh.hpp"
+#include "solvers/box_halvings.hpp"
 #include "solvers/linear_solver.hpp"
 #include "support/forms.hpp"
 #include "support/meshes.hpp"
@@ -240,6 +241,40 @@ TEST_SUITE("parallel") {
     check(held(simplices({2, {11, 11, 1}}), 2, elasticity, 2), Hierarchy::AmgBelow::coarsest_mesh, 10);
     // Here it is not, but the first level of AMG is.
     check(held(box(2, 33), 2, diffusion), Hierarchy::AmgBelow::coarsest_mesh, 20);
+  }
+
+  TEST_CASE("halving a box below its ranks' meshes gives the operators of the coarser boxes") {
+    const auto assembled = [](const System& system) {
+      return Assembler(*system.stored.pattern()).assemble(system.stored);
+    };
+    // Over the free rows: a fixed one keeps only its diagonal.
+    const auto sum_of_squares = [](const HostMatrix& matrix) {
+      double sum = 0;
+      for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
+        const std::int32_t begin = matrix.offsets[row], end = matrix.offsets[row + 1];
+        for (std::int32_t k = begin; end - begin > 1 && k < end; ++k) sum += matrix.values[k] * matrix.values[k];
+      }
+      return Communicator::world().sum(sum);
+    };
+    const std::string density = "(1 + x + 3*y) * inner(grad(u), grad(test(u))) + 50*u*test(u)";
+    for (const auto& [dimension, cells] : {std::pair{2, 24}, {3, 12}}) {
+      const System fine = held(box(dimension, cells), 1, density);
+      const std::vector<HostMatrix> halvings =
+          box_halvings(fine.stored.pattern()->space()->space(), fine.stored.pattern()->constraints()->is_fixed(), 130);
+      REQUIRE(halvings.size() == 2);
+      HostMatrix matrix = assembled(fine);
+      for (int level = 0; level < 2; ++level) {
+        matrix = galerkin_level(matrix, halvings[level]).matrix;
+        const HostMatrix expected = assembled(held(box(dimension, cells / (2 << level)), 1, density));
+        CHECK(sum_of_squares(matrix) == doctest::Approx(sum_of_squares(expected)).epsilon(1e-12));
+      }
+    }
+    // On three ranks the second halving is of this kind, below a level that is gathered and one that is not.
+    for (const auto& mesh : {box(2, 24), make_mesh(Box{3, {12, 12, 20}, {}, {1.2, 1.2, 2}}, Communicator::world())}) {
+      System system = held(mesh, 2, diffusion);
+      CHECK(system.solve() <= 10);
+      CHECK(system.plan->description().find("2 coarser meshes)") != std::string::npos);
+    }
   }
 
   TEST_CASE("single precision copes with coefficients of any size") {
