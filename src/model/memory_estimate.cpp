@@ -88,7 +88,7 @@ class MemoryModel::Tally {
     add_cell_buffer();
     const double output_bytes = workload_.output_bytes / model_.ranks_;
     add(item::output, host_, output_bytes);
-    add(item::passing, host_, std::max(0.0, passing_bytes_ - output_bytes / 2));  // plots reuse some of that room
+    add(item::passing, host_, std::max(0.0, passing_bytes_ - output_bytes / 2));  // not all is plotted by then
     constexpr double copies_while_reading = 7;  // every rank reads the file, before anything else is built
     add(item::mesh, host_, std::max(0.0, copies_while_reading * root_bytes - estimate_.host_bytes()));
     return std::move(estimate_);
@@ -121,6 +121,11 @@ class MemoryModel::Tally {
   }
   [[nodiscard]] bool multiplies_assembled(const Level& level) const {
     return level.order == 1 && !model_.meshes_.front().is_tensor_product;
+  }
+
+  /// Whether interpolation from this level needs no table.
+  [[nodiscard]] bool goes_by_lines(const Level& level, const Device& device) const {
+    return level.order == 1 && model_.meshes_.front().is_box && &device == &host_;
   }
 
   void add(const char* name, const Device& device, double bytes) {
@@ -187,7 +192,8 @@ class MemoryModel::Tally {
     add(item::parameter, kernels_, workload_.parameter_vectors * double_bytes * share * entries(own));
     if (parameter.coarsen > 0 || share < 1 || model_.traits_.parameters.size() > 1) {
       // The maps to the carrier and back, and the carriers of each linearization, a direction and a load.
-      const double weights = parameter.coarsen > 0 ? power(1 + 0.75 * parameter.order) : 1;
+      const bool interpolates = parameter.coarsen > 0 && !goes_by_lines(own, kernels_);
+      const double weights = interpolates ? power(1 + 0.5 * parameter.order) : 1;
       const double copies = workload_.linearizations + 2;
       add(item::parameter, kernels_, entries(carrier) * (2 * weights * matrix_entry_bytes + copies * double_bytes));
     }
@@ -238,6 +244,7 @@ class MemoryModel::Tally {
       if (i == 0) continue;
       add_space(level, solves_);
       const Level& finer = levels[i - 1];
+      if (goes_by_lines(level, solves_)) continue;
       const double between_meshes = entries(finer) * (2 * power(1.5) * matrix_entry_bytes + index_bytes);
       const bool is_matrix_free = level.mesh == finer.mesh && is_tensor_product;
       add(name, solves_, is_matrix_free ? 2 * cell_entries(finer) / batch_size : between_meshes);

@@ -4,23 +4,22 @@
 #include <map>
 #include <utility>
 
+#include "mesh/entry_places.hpp"
 #include "operators/cpu/box_interpolation.hpp"
-#include "operators/sparse_matrix.hpp"
 
 namespace infem {
 namespace {
 
-/// The coarse basis at the fine nodes, for every component. `child` is negative if both are on the same cell.
-std::vector<LocalEntry> cell_interpolation(const Element& coarse, const Element& fine, int components, int child) {
+/// The coarse basis at the fine nodes, for every component. `nodes` are in the coarse cell.
+std::vector<LocalEntry> cell_interpolation(const Element& coarse, const std::vector<Point>& nodes, int components) {
+  const auto count = static_cast<int>(nodes.size());
   std::vector<LocalEntry> entries;
   for (int component = 0; component < components; ++component) {
-    for (int row = 0; row < fine.size(); ++row) {
-      Point node = fine.nodes()[row];
-      for (int axis = 0; child >= 0 && axis < 3; ++axis) node[axis] = 0.5 * (node[axis] + ((child >> axis) & 1));
-      const std::vector<double> values = coarse.values(node);
+    for (int row = 0; row < count; ++row) {
+      const std::vector<double> values = coarse.values(nodes[row]);
       for (int column = 0; column < coarse.size(); ++column) {
         if (std::abs(values[column]) < 1e-13) continue;
-        entries.push_back({component * fine.size() + row, component * coarse.size() + column, values[column]});
+        entries.push_back({component * count + row, component * coarse.size() + column, values[column]});
       }
     }
   }
@@ -38,7 +37,7 @@ class OrderTransfer final : public Transfer {
       const int width = element.size() * space.components;
       TransferPlan plan{
           fine.restriction(cells), coarse.restriction(cells),
-          cell_interpolation(Element::of(cells->shape, coarse.space().order), element, space.components, -1),
+          cell_interpolation(Element::of(cells->shape, coarse.space().order), element.nodes(), space.components),
           std::vector<std::uint16_t>(static_cast<std::size_t>(cells->batch_count()) * width), precision};
       for (std::int32_t i = 0; i < cells->size(); ++i) {
         const auto dofs = space.cell_dofs[cells->cells[i]];
@@ -105,22 +104,22 @@ class MatrixTransfer final : public Transfer {
       if (!rows.empty()) return rows;
       const Element& element = fine.element(cell);
       rows.resize(fine.cell_dofs[cell].size());
+      std::vector<Point> nodes = element.nodes();
+      for (Point& node : nodes) node = same_mesh ? node : mesh.in_parent({cell, node}).reference;
       for (const LocalEntry& entry :
-           cell_interpolation(Element::of(element.shape(), coarse.order), element, fine.components, child)) {
+           cell_interpolation(Element::of(element.shape(), coarse.order), nodes, fine.components)) {
         rows[entry.row].push_back(entry);
       }
       return rows;
     };
-    std::vector<std::pair<std::int32_t, int>> places(fine.map->stored());  // of each fine entry, in one of its cells
-    for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
-      int entry = 0;
-      for (const std::int32_t dof : fine.cell_dofs[cell]) places[dof] = {cell, entry++};
-    }
+    const std::vector<EntryPlace> places = entry_places(fine);
     HostMatrix matrix;
     for (std::int32_t dof = 0; dof < fine.map->owned(); ++dof) {
-      const auto [cell, entry] = places[dof];
+      const auto [cell, component, node] = places[dof];
       const auto columns = coarse.cell_dofs[same_mesh ? cell : mesh.parents[cell]];
-      for (const LocalEntry& term : rows_of(cell)[entry]) matrix.add(columns[term.column], term.value);
+      const auto& rows = rows_of(cell);
+      for (const LocalEntry& term : rows[component * (rows.size() / fine.components) + node])
+        matrix.add(columns[term.column], term.value);
       matrix.end_row();
     }
     return matrix;
@@ -133,12 +132,17 @@ class MatrixTransfer final : public Transfer {
 
 std::unique_ptr<Transfer> make_transfer(const FieldSpace& coarse, const FieldSpace& fine, Precision precision) {
   if (auto [matrix, transpose] = cpu::make_box_interpolation(coarse, fine); matrix) {
-    return std::make_unique<MatrixTransfer>(std::move(matrix), std::move(transpose));
+    return make_transfer(std::move(matrix), std::move(transpose));
   }
   if (&coarse.mesh() == &fine.mesh() && fine.mesh().is_tensor_product()) {
     return std::make_unique<OrderTransfer>(coarse, fine, precision);
   }
   return std::make_unique<MatrixTransfer>(coarse, fine);
+}
+
+std::unique_ptr<Transfer> make_transfer(std::unique_ptr<const DeviceRows> matrix,
+                                        std::unique_ptr<const DeviceRows> transpose) {
+  return std::make_unique<MatrixTransfer>(std::move(matrix), std::move(transpose));
 }
 
 }  // namespace infem

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "operators/constraints.hpp"
+#include "operators/transfer.hpp"
 
 namespace infem {
 
@@ -64,41 +65,20 @@ Embedding entry_embedding(const FieldSpace& space, const std::vector<std::int32_
 }
 
 LinearMap prolongation(const FieldSpace& coarse, const FieldSpace& fine) {
-  const Space& to = fine.space();
-  std::vector<EntryPlace> places = entry_places(to);
-  places.resize(to.map->owned());
-  // A tree of the weights, by the shape and the node, and then by the child numbers on the way up.
-  struct Table {
-    std::vector<Table> branches;
-    std::vector<std::pair<int, double>> terms;
-
-    Table& operator[](std::size_t branch) {
-      if (branch >= branches.size()) branches.resize(branch + 1);
-      return branches[branch];
+  std::vector<LinearMap::Factor> factors;
+  std::unique_ptr<const FieldSpace> between;
+  for (const FieldSpace* to = &fine; to != &coarse;) {
+    std::unique_ptr<const FieldSpace> below;
+    if (const auto& mesh = to->mesh().coarser; mesh.get() != &coarse.mesh()) {
+      below = std::make_unique<FieldSpace>(make_space(mesh, coarse.space().order, coarse.space().components),
+                                           coarse.device());
     }
-  } tables;
-  HostMatrix matrix;
-  for (const auto [cell, component, node] : places) {
-    const Shape shape = to.mesh->shape(cell);
-    Table* table = &tables[static_cast<std::size_t>(shape)][node];
-    std::int32_t ancestor = cell;
-    for (const Mesh* level = &fine.mesh(); level != &coarse.mesh(); level = level->coarser.get()) {
-      table = &(*table)[level->child_numbers[ancestor]];
-      ancestor = level->parents[ancestor];
-    }
-    if (table->terms.empty()) {
-      CellPoint point{cell, to.element(cell).nodes()[node]};
-      for (const Mesh* level = &fine.mesh(); level != &coarse.mesh(); level = level->coarser.get()) {
-        point = level->in_parent(point);
-      }
-      table->terms = ReferencePoint(shape, point.reference).terms(coarse.space().order);
-    }
-    const auto columns = coarse.space().cell_dofs[ancestor];
-    const std::size_t first = component * (columns.size() / to.components);
-    for (const auto& [column, weight] : table->terms) matrix.add(columns[first + column], weight);
-    matrix.end_row();
+    const FieldSpace& from = below ? *below : coarse;
+    factors.insert(factors.begin(), {make_transfer(from, *to, Precision::float64), from.layout(), to->layout()});
+    to = &from;
+    between = std::move(below);
   }
-  return {matrix, coarse.layout(), fine.layout()};
+  return LinearMap(std::move(factors));
 }
 
 }  // namespace infem

@@ -1,28 +1,39 @@
 #include "model/parameters/linear_map.hpp"
 
-#include <array>
+#include <ranges>
+#include <utility>
+
+#include "operators/transfer.hpp"
 
 namespace infem {
 
-LinearMap::LinearMap(const HostMatrix& matrix, std::shared_ptr<const Layout> from, std::shared_ptr<const Layout> to)
-    : from_(std::move(from)),
-      to_(std::move(to)),
-      matrix_(DeviceRows::make(from_->device(), matrix, DeviceRows::Rows::filled)),
-      transpose_(
-          DeviceRows::make(from_->device(), matrix.local_transpose(from_->map().stored()), DeviceRows::Rows::filled)) {}
+LinearMap::LinearMap(const HostMatrix& matrix, const std::shared_ptr<const Layout>& from,
+                     std::shared_ptr<const Layout> to) {
+  const auto filled_rows = [&](const HostMatrix& rows) {
+    return DeviceRows::make(from->device(), rows, DeviceRows::Rows::filled);
+  };
+  factors_.push_back({make_transfer(filled_rows(matrix), filled_rows(matrix.local_transpose(from->map().stored()))),
+                      from, std::move(to)});
+}
 
 Vector LinearMap::apply(const Vector& x) const {
-  x.update_ghosts();
-  Vector y(to_);
-  matrix_->multiply(std::array{y.owned()}, std::array{x.with_ghosts()}, 0, {});
-  return y;
+  Vector result;
+  for (const Factor& factor : factors_) {
+    Vector next(factor.to);
+    factor.transfer->add_interpolation(result.layout() ? result : x, next);
+    result = std::move(next);
+  }
+  return result;
 }
 
 Vector LinearMap::apply_transpose(const Vector& y) const {
-  Vector x(from_);
-  transpose_->multiply(std::array{x.with_ghosts()}, std::array{y.owned()}, 0, {});
-  x.sum_ghosts();
-  return x;
+  Vector result;
+  for (const Factor& factor : std::views::reverse(factors_)) {
+    Vector next(factor.from);
+    factor.transfer->apply_transpose(result.layout() ? result : y, next);
+    result = std::move(next);
+  }
+  return result;
 }
 
 std::shared_ptr<const Layout> plain_layout(const Layout& like, std::size_t owned) {
