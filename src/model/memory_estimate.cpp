@@ -88,7 +88,7 @@ class MemoryModel::Tally {
     add_cell_buffer();
     const double output_bytes = workload_.output_bytes / model_.ranks_;
     add(item::output, host_, output_bytes);
-    add(item::passing, host_, std::max(0.0, passing_bytes_ - output_bytes / 2));  // not all is plotted by then
+    add(item::passing, host_, std::max(0.0, passing_bytes_ - output_bytes / 2));  // plots reuse some of that room
     constexpr double copies_while_reading = 7;  // every rank reads the file, before anything else is built
     add(item::mesh, host_, std::max(0.0, copies_while_reading * root_bytes - estimate_.host_bytes()));
     return std::move(estimate_);

@@ -11,7 +11,6 @@ FieldValue itself(const FieldDescription& field) {
 
 FieldOutput::FieldOutput(const PdeModel& model, const ProblemFile& file, ResultFiles& files)
     : model_(model), file_(file), files_(files), plotter_(model.plotter(file.output.grid)) {
-  cpu_device()->release_spare_blocks();  // the fields then take the room of the last solve
   if (!files_.has_written()) files_.start(plotter_.mesh());
 }
 

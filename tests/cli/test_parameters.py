@@ -10,7 +10,7 @@ MESHES = {
     "triangles": 'box = { cells = [8, 4], upper = [2, 1], element = "triangle" }',
     "curved": f'file = "{ROOT}/tests/mesh_files/data/plates/plate_v41_order2.msh"\nrefine = 1',
     "hexahedra": "box = { cells = [4, 4, 2], upper = [2, 1, 1] }",
-    "tetrahedra": 'box = { cells = [4, 2, 2], upper = [2, 1, 1], element = "tetrahedron" }',
+    "tetrahedra": 'box = { cells = [4, 4, 2], upper = [2, 1, 1], element = "tetrahedron" }',
 }
 # Every kind of parameter, in every kind of term, seen by every kind of sensor.
 EVERYTHING = """

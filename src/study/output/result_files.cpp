@@ -87,10 +87,10 @@ double plot_memory_bytes(const ProblemFile& file, int fields) {
       std::max(model.pde.state.order, std::ranges::max(model.parameters, {}, &ParameterDescription::order).order);
   constexpr double grid_bytes = 60;  // of a value as a number, twice, and as text that grows by doubling
   const double points = model.mesh.node_count(order);
-  // Compression gains little on fields. The one that is being encoded mostly fits in the room of the last solve.
+  // Compression gains little on fields. The one that is being encoded takes the room of three more.
   constexpr double linear_cell_bytes = 11;
   const double linear_cells = model.mesh.cell_count() * std::pow(order, model.mesh.dimension);
-  return points * sizeof(double) * (fields + 1) + linear_cell_bytes * linear_cells +
+  return points * sizeof(double) * (fields + 3) + linear_cell_bytes * linear_cells +
          grid_bytes * static_cast<double>(file.output.grid.size()) * (fields + 3);
 }
 
