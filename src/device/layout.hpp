@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "device/device.hpp"
@@ -20,28 +21,35 @@ class Layout {
   [[nodiscard]] const std::shared_ptr<const IndexMap>& shared_map() const { return map_; }
   [[nodiscard]] const Communicator& communicator() const { return map_->communicator(); }
 
-  /// Starts sending the shared entries of `x` to their readers. Work queued before `end_update` overlaps with the
-  /// messages. A layout has one exchange in flight at a time. Collective.
-  void begin_update(Reals x) const;
-  /// Writes the ghosts into `target`, from entry `offset` on.
-  void end_update(Reals target, std::size_t offset) const;
+  /// Starts sending the shared entries of each column to their readers, in one message for each. Work queued before
+  /// `end_update` overlaps with the messages. A layout has one exchange in flight at a time. Collective.
+  void begin_update(std::span<const Reals> columns) const;
+  /// Writes the ghosts of a column into `target`, from entry `offset` on.
+  void end_update(std::size_t column, Reals target, std::size_t offset) const;
 
-  /// Starts sending the ghosts of `y` to their owners. Collective.
-  void begin_sum(Reals y) const;
-  /// Adds what arrived to the owned entries of `y`, in the order of the ranks.
-  void end_sum(Reals y) const;
+  /// Starts sending the ghosts of each column to their owners. Collective.
+  void begin_sum(std::span<const Reals> columns) const;
+  /// Adds what arrived for a column to the owned entries of `y`, in the order of the ranks.
+  void end_sum(std::size_t column, Reals y) const;
 
  private:
-  void post(const std::vector<IndexMap::Neighbour>& senders, const std::vector<IndexMap::Neighbour>& receivers,
-            Precision precision) const;
-  void wait() const;
+  using Neighbours = std::vector<IndexMap::Neighbour>;
+
+  /// `download` puts the values of a column for all `receivers` in `column_`.
+  template <class Download>
+  void post(std::span<const Reals> columns, const Neighbours& senders, const Neighbours& receivers,
+            const Download& download) const;
+  /// Waits for the messages, and puts the values of a column from all `senders` in `column_`.
+  void unpack(std::size_t column, const Neighbours& senders, Precision precision) const;
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<const IndexMap> map_;
   Buffer shared_indices_;
   Buffer shared_values_;
   SparseRows sum_of_copies_;  // from the shared values, reader by reader, to the owned entries
-  mutable std::vector<std::byte> outgoing_, incoming_;
+  mutable std::vector<std::byte> column_;
+  mutable std::vector<std::byte> outgoing_, incoming_;  // [neighbour][column][entry]
+  mutable std::size_t width_ = 1;
   mutable std::vector<MPI_Request> requests_;
 };
 

@@ -7,11 +7,15 @@
 namespace infem {
 namespace {
 
-std::vector<Reals> owned_parts(std::span<const Vector> vectors) {
+std::vector<Reals> parts_of(std::span<const Vector> vectors, Reals (Vector::*part)() const = &Vector::owned) {
   std::vector<Reals> parts;
   parts.reserve(vectors.size());
-  for (const Vector& vector : vectors) parts.push_back(vector.owned());
+  for (const Vector& vector : vectors) parts.push_back((vector.*part)());
   return parts;
+}
+
+bool is_on_one_rank(std::span<const Vector> block) {
+  return block.empty() || block.front().layout()->communicator().size() == 1;
 }
 
 [[maybe_unused]] bool compatible(const Vector& x, const Vector& y) {
@@ -81,14 +85,22 @@ void Vector::multiply_entries(double a, const Vector& u, const Vector& v, double
   device().multiply_entries(owned(), a, u.owned(), v.owned(), b);
 }
 
-void Vector::update_ghosts() const {
-  layout_->begin_update(owned());
-  layout_->end_update(with_ghosts(), owned().size);
+void Vector::update_ghosts() const { infem::update_ghosts({this, 1}); }
+
+void Vector::sum_ghosts() { infem::sum_ghosts({this, 1}); }
+
+void update_ghosts(std::span<const Vector> block) {
+  if (is_on_one_rank(block)) return;
+  const Layout& layout = *block.front().layout();
+  layout.begin_update(parts_of(block));
+  for (std::size_t i = 0; i < block.size(); ++i) layout.end_update(i, block[i].with_ghosts(), block[i].owned().size);
 }
 
-void Vector::sum_ghosts() {
-  layout_->begin_sum(with_ghosts());
-  layout_->end_sum(owned());
+void sum_ghosts(std::span<Vector> block) {
+  if (is_on_one_rank(block)) return;
+  const Layout& layout = *block.front().layout();
+  layout.begin_sum(parts_of(block, &Vector::with_ghosts));
+  for (std::size_t i = 0; i < block.size(); ++i) layout.end_sum(i, block[i].owned());
 }
 
 double dot(const Vector& x, const Vector& y) { return inner_products({&x, 1}, {&y, 1}).front(); }
@@ -103,7 +115,7 @@ std::vector<double> inner_products(std::span<const Vector> xs, std::span<const V
   std::vector<double> products(xs.size() * ys.size());
   if (products.empty()) return products;
   assert(compatible(xs.front(), ys.front()));
-  xs.front().device().inner_products(owned_parts(xs), owned_parts(ys), products);
+  xs.front().device().inner_products(parts_of(xs), parts_of(ys), products);
   xs.front().layout()->communicator().sum_in_place(products);
   return products;
 }
@@ -112,7 +124,7 @@ void add_combinations(std::span<Vector> ys, std::span<const Vector> xs, std::spa
   assert(weights.size() == xs.size() * ys.size());
   if (weights.empty()) return;
   assert(compatible(xs.front(), ys.front()));
-  xs.front().device().add_combinations(owned_parts(ys), owned_parts(xs), weights);
+  xs.front().device().add_combinations(parts_of(ys), parts_of(xs), weights);
 }
 
 }  // namespace infem

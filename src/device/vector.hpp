@@ -60,6 +60,10 @@ class Vector {
   Buffer buffer_;
 };
 
+/// For each vector of a block with one layout and precision, in one message for each neighbour. Collective.
+void update_ghosts(std::span<const Vector> block);
+void sum_ghosts(std::span<Vector> block);
+
 // The reductions are collective, and each call costs one.
 double dot(const Vector& x, const Vector& y);
 double norm(const Vector& x);

@@ -45,7 +45,7 @@ void LinearForm::evaluate(std::span<const FieldValues> columns, std::span<Vector
   ghosted_.update(columns);
   for (Vector& result : results) result.fill(0);
   for (const PointFunction& part : parts_) part.run(columns, key, stored_entries(results));
-  for (Vector& result : results) result.sum_ghosts();
+  sum_ghosts(results);
 }
 
 }  // namespace infem

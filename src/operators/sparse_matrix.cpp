@@ -117,11 +117,11 @@ SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Devic
 
 void SparseMatrix::multiply(std::span<const Vector> xs, std::span<Vector> ys, double b, const Sequel& sequel) const {
   const Reals ghosts{ghosts_.handle(), column_layout_.map().ghosts().size(), xs.front().precision()};
-  const std::vector<Reals> outputs = owned_entries(ys);
+  const std::vector<Reals> inputs = owned_entries(xs), outputs = owned_entries(ys);
+  column_layout_.begin_update(inputs);
+  owned_columns_->multiply(outputs, inputs, b, ghost_columns_ ? Sequel() : sequel);
   for (std::size_t column = 0; column < xs.size(); ++column) {
-    column_layout_.begin_update(xs[column].owned());
-    if (column == 0) owned_columns_->multiply(outputs, owned_entries(xs), b, ghost_columns_ ? Sequel() : sequel);
-    column_layout_.end_update(ghosts, 0);
+    column_layout_.end_update(column, ghosts, 0);
     if (ghost_columns_) ghost_columns_->multiply({&outputs[column], 1}, {&ghosts, 1}, 1, {});
   }
   if (ghost_columns_) run_sequel(sequel, ys);

@@ -106,7 +106,7 @@ const std::vector<EntryRange>* StoredOperator::apply_locally(std::span<const Vec
   const std::vector<Reals> outputs = stored_entries(ys);
   if (stencil) {
     static const std::vector<EntryRange> nothing;
-    for (const Vector& x : xs) x.update_ghosts();
+    update_ghosts(xs);
     const bool is_whole = layout()->communicator().size() == 1;
     stencil->multiply(outputs, inputs, 0, is_whole ? sequel : Sequel());
     return is_whole ? &nothing : nullptr;
@@ -119,10 +119,9 @@ const std::vector<EntryRange>* StoredOperator::apply_locally(std::span<const Vec
                     unfinished != nullptr ? &sequel : nullptr};
   };
   for (std::size_t i = 0; parts.empty() && i < ys.size(); ++i) ys[i].fill(0);
-  for (const Vector& x : xs.first(xs.size() - 1)) x.update_ghosts();
-  layout()->begin_update(xs.back().owned());
+  layout()->begin_update(inputs);
   for (const std::size_t part : parts) pattern_->kernel(part).begin_apply(products(part));
-  layout()->end_update(inputs.back(), xs.back().owned().size);
+  for (std::size_t i = 0; i < xs.size(); ++i) layout()->end_update(i, inputs[i], xs[i].owned().size);
   for (const std::size_t part : parts) pattern_->kernel(part).end_apply(products(part));
   if (faces) faces->multiply(outputs, inputs, 1, {});
   return unfinished;
@@ -135,7 +134,7 @@ void StoredOperator::apply_block(std::span<const Vector> xs, std::span<Vector> y
     if (sequel) sequel(column, range);
   };
   const std::vector<EntryRange>* unfinished = apply_locally(xs, ys, std::cref(finish));
-  for (Vector& y : ys) y.sum_ghosts();
+  sum_ghosts(ys);
   if (unfinished == nullptr) {
     for (Vector& y : ys) pattern_->constraints()->set_zero(y);
     return run_sequel(sequel, ys);

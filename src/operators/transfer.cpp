@@ -52,8 +52,8 @@ class OrderTransfer final : public Transfer {
   }
 
   void add_interpolation(std::span<const Vector> coarse, std::span<Vector> fine) const override {
+    update_ghosts(coarse);
     for (std::size_t i = 0; i < coarse.size(); ++i) {
-      coarse[i].update_ghosts();
       for (const auto& kernel : kernels_) kernel->add_interpolation(coarse[i].with_ghosts(), fine[i].with_ghosts());
     }
   }
@@ -62,8 +62,8 @@ class OrderTransfer final : public Transfer {
     for (std::size_t i = 0; i < coarse.size(); ++i) {
       coarse[i].fill(0);
       for (const auto& kernel : kernels_) kernel->add_transpose(fine[i].with_ghosts(), coarse[i].with_ghosts());
-      coarse[i].sum_ghosts();
     }
+    sum_ghosts(coarse);
   }
 
  private:
@@ -84,13 +84,13 @@ class MatrixTransfer final : public Transfer {
   }
 
   void add_interpolation(std::span<const Vector> coarse, std::span<Vector> fine) const override {
-    for (const Vector& column : coarse) column.update_ghosts();
+    update_ghosts(coarse);
     matrix_->multiply(owned_entries(fine), stored_entries(coarse), 1, {});
   }
 
   void apply_transpose(std::span<const Vector> fine, std::span<Vector> coarse) const override {
     transpose_->multiply(stored_entries(coarse), owned_entries(fine), 0, {});
-    for (Vector& column : coarse) column.sum_ghosts();
+    sum_ghosts(coarse);
   }
 
  private:

@@ -54,21 +54,38 @@ GatheredOperator::GatheredOperator(std::shared_ptr<const Operator> whole, std::s
   owned_entries_ = upload(whole_layout_->device(), owned);
 }
 
-void GatheredOperator::apply(const Vector& x, Vector& y) const {
-  const Communicator& ranks = x.layout()->communicator();
-  Device& device = x.device();
-  const std::size_t size = size_of(x.precision()), owned = x.owned().size;
-  std::vector<std::byte> values(x.global_size() * size);
-  if (owned > 0) device.download(x.owned().handle, 0, owned * size, &values[offsets_[ranks.rank()] * size]);
-  count_collective(ranks, values.size());
-  MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, values.data(), counts_.data(), offsets_.data(),
-                 x.precision() == Precision::float32 ? MPI_FLOAT : MPI_DOUBLE, ranks.handle());
+void GatheredOperator::apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const {
+  const Communicator& ranks = xs.front().layout()->communicator();
+  Device& device = xs.front().device();
+  const Precision precision = xs.front().precision();
+  const std::size_t width = xs.size(), size = size_of(precision), owned = xs.front().owned().size;
+  std::vector<std::byte> whole(xs.front().global_size() * size), all(width * whole.size());  // [rank][column][entry]
+  const auto part = [&](int rank, std::size_t column) {
+    return all.data() + (offsets_[rank] * width + column * counts_[rank]) * size;
+  };
+  for (std::size_t column = 0; column < width && owned > 0; ++column) {
+    device.download(xs[column].owned().handle, 0, owned * size, part(ranks.rank(), column));
+  }
+  std::vector<int> counts = counts_, offsets = offsets_;
+  for (int& count : counts) count *= static_cast<int>(width);
+  for (int& offset : offsets) offset *= static_cast<int>(width);
+  count_collective(ranks, all.size());
+  MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all.data(), counts.data(), offsets.data(),
+                 precision == Precision::float32 ? MPI_FLOAT : MPI_DOUBLE, ranks.handle());
   if (owned == 0) return;
-  const Vector whole_x = Vector::uninitialized(whole_layout_, x.precision());
-  Vector whole_y = Vector::uninitialized(whole_layout_, y.precision());
-  device.upload(values.data(), whole_x.owned().handle, 0, values.size());
-  whole_->apply(whole_x, whole_y);
-  device.gather(y.owned(), whole_y.owned(), owned_entries_);
+
+  const std::vector<Vector> whole_xs = uninitialized_block(width, whole_layout_, precision);
+  std::vector<Vector> whole_ys = uninitialized_block(width, whole_layout_, ys.front().precision());
+  for (std::size_t column = 0; column < width; ++column) {
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+      std::copy_n(part(rank, column), counts_[rank] * size, whole.data() + offsets_[rank] * size);
+    }
+    device.upload(whole.data(), whole_xs[column].owned().handle, 0, whole.size());
+  }
+  whole_->apply_block(whole_xs, whole_ys, {});
+  for (std::size_t column = 0; column < width; ++column)
+    device.gather(ys[column].owned(), whole_ys[column].owned(), owned_entries_);
+  run_sequel(sequel, ys);
 }
 
 }  // namespace infem

@@ -15,13 +15,13 @@ bool is_worth_gathering(const HostMatrix& matrix);
 HostMatrix gathered(const HostMatrix& matrix);
 
 /// Applies to vectors that are spread over ranks an operator that each of them holds whole.
-class GatheredOperator final : public Operator {
+class GatheredOperator final : public BlockOperator {
  public:
   /// Collective.
   GatheredOperator(std::shared_ptr<const Operator> whole, std::shared_ptr<const Layout> whole_layout,
                    const IndexMap& spread);
 
-  void apply(const Vector& x, Vector& y) const override;
+  void apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const override;
 
  private:
   std::shared_ptr<const Operator> whole_;

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/traffic.hpp"
 #include "device/vector.hpp"
 #include "support.hpp"
 
@@ -95,6 +96,29 @@ TEST_SUITE("parallel") {
           x.sum_ghosts();
           CHECK(x.to_host() == sums);
         }
+      }
+    }
+  }
+
+  TEST_CASE("the columns of a block share their messages") {
+    const Spread spread(true);
+    for (const auto& device : devices()) {
+      std::vector<Vector> block(3, spread.numbered(device, Precision::float32));
+      for (int column = 0; column < 3; ++column) block[column].scale(column + 1);
+      const std::int64_t before = traffic().messages;
+      update_ghosts(block);
+      CHECK(traffic().messages - before == std::ssize(spread.map->readers()));
+      for (int column = 0; column < 3; ++column) {
+        std::vector<double> expected = spread.numbers(spread.map->stored());
+        for (double& value : expected) value *= column + 1;
+        CHECK(download(*device, block[column].with_ghosts()) == expected);
+        block[column].fill((column + 1) * (spread.world.rank() + 1));
+      }
+      sum_ghosts(block);
+      for (int column = 0; column < 3; ++column) {
+        std::vector<double> sums(spread.map->owned());
+        for (std::int32_t i = 0; i < spread.map->owned(); ++i) sums[i] = (column + 1) * spread.sum_of_copies(i);
+        CHECK(block[column].to_host() == sums);
       }
     }
   }
