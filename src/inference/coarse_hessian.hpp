@@ -7,26 +7,23 @@
 
 namespace infem {
 
-struct Preconditioned {
-  Vector primal;
-  Vector precision_product;  ///< R `primal`
-};
-
 /// A low-rank approximation W Wᵀ of the misfit's Hessian, taken on a coarse level and carried up to finer ones.
-/// W = M P U, where U stays on the coarse level and P interpolates, so it holds no vector of a finer level.
+/// On a level with finer parameters W = M P U, where U stays on the coarse level and P interpolates, so it holds no
+/// vector of that level.
 /// The problems and levels that it is given must outlive it. Every method that computes is collective.
 class CoarseHessian {
  public:
   /// The most Hessian actions that it takes, and so the most vectors that it keeps.
   static constexpr int max_actions = 300;
 
-  /// Takes the eigenpairs at `point` in which the data outweigh the prior. Throws SolveError.
-  CoarseHessian(const InverseProblem& problem, const Linearization& point);
+  /// Takes the eigenpairs at `point` in which the data outweigh the prior, of which there are `known_pairs` or more.
+  /// The more an action costs relative to one of the finest level, the fewer it takes. Throws SolveError.
+  CoarseHessian(const CoarseLevel& level, const Linearization& point, int known_pairs);
 
   /// Moves from `level`, where it is now, to the next finer problem.
   void refine(const CoarseLevel& level, const InverseProblem& finer);
-  /// (R + W Wᵀ)⁻¹ `residual`, for two products with R⁻¹. It must have been refined.
-  [[nodiscard]] Preconditioned solve(const Vector& residual) const;
+  /// Makes `residual` into R (R + W Wᵀ)⁻¹ `residual`. On finer parameters that costs a product with R⁻¹.
+  void discount(Vector& residual) const;
 
   [[nodiscard]] int hessian_actions() const { return hessian_actions_; }
   [[nodiscard]] double largest_eigenvalue() const { return largest_eigenvalue_; }
@@ -34,13 +31,15 @@ class CoarseHessian {
   [[nodiscard]] int plain_iterations() const { return hessian_actions_ + 10; }
 
  private:
-  /// W times `weights`, and Wᵀ `v`.
+  /// W times `weights`, and Wᵀ R⁻¹ `dual`.
   [[nodiscard]] Vector combine(std::span<const double> weights) const;
-  [[nodiscard]] std::vector<double> project(const Vector& v) const;
+  [[nodiscard]] std::vector<double> project(const Vector& dual) const;
+  void update_gram();
 
   const InverseProblem* problem_;
-  std::vector<const CoarseLevel*> levels_;  // those that it has left, coarsest first
-  std::vector<Vector> factors_;             // U, the largest eigenvalue first
+  std::vector<const CoarseLevel*> levels_;  // those whose parameters it has left, coarsest first
+  std::vector<Vector> factors_;             // U, or W until it leaves its first parameters; largest eigenvalue first
+  std::vector<Vector> solved_factors_;      // R⁻¹ W, until then
   std::vector<double> gram_, gram_change_;  // the lower triangles of Wᵀ R⁻¹ W and of its change from the last level
   std::vector<double> cholesky_;            // of I + `gram_`
   double largest_eigenvalue_ = 0;

@@ -26,14 +26,14 @@ LineValues misfit_along(const InverseProblem& problem, const Linearization& base
                         double step) {
   Vector parameter = base.parameter();
   parameter.add(step, direction);
-  const auto point = problem.linearize(std::move(parameter), &base, true);
+  const auto point = problem.linearize(std::move(parameter), {.nearby = &base, .trial = true});
   const LineValues values{point->misfit(), dot(point->misfit_gradient(), direction)};
   if (!std::isfinite(values.misfit + values.slope)) throw SolveError("the cost or its gradient is not finite");
   return values;
 }
 
 double misfit_curvature(const Linearization& point, const Vector& direction, HessianKind kind) {
-  const double curvature = dot(direction, point.apply_misfit_hessian(direction, kind, 1e-12));
+  const double curvature = dot(direction, point.apply_misfit_hessian(direction, kind, full_accuracy));
   if (!std::isfinite(curvature)) throw SolveError("a Hessian action is not finite");
   return curvature;
 }
@@ -89,7 +89,7 @@ DerivativeCheck check_derivatives(const InverseProblem& problem, const Vector& p
     throw InputError("the direction must be finite, and not zero at every node");
   }
   const Prior& prior = problem.prior();
-  const Iterate base(problem, parameter, nullptr, false);
+  const Iterate base(problem, parameter, {});
   const Linearization& point = *base.point();
   const Vector gradient = base.gradient();
   const double prior_curvature = dot(direction, prior.apply_precision(direction));

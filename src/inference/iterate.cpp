@@ -7,8 +7,8 @@
 
 namespace infem {
 
-Iterate::Iterate(const InverseProblem& problem, Vector parameter, const Linearization* nearby, bool trial)
-    : point_(problem.linearize(std::move(parameter), nearby, trial)) {
+Iterate::Iterate(const InverseProblem& problem, Vector parameter, const PointOptions& options)
+    : point_(problem.linearize(std::move(parameter), options)) {
   Vector deviation = point_->parameter();
   deviation.add(-1, problem.prior().mean());
   prior_gradient_ = problem.prior().apply_precision(deviation);

@@ -10,7 +10,7 @@ namespace infem {
 class Iterate {
  public:
   /// The arguments are those of `InverseProblem::linearize`. Throws SolveError, also if the cost is not finite.
-  Iterate(const InverseProblem& problem, Vector parameter, const Linearization* nearby, bool trial);
+  Iterate(const InverseProblem& problem, Vector parameter, const PointOptions& options);
 
   [[nodiscard]] const std::shared_ptr<const Linearization>& point() const { return point_; }
   [[nodiscard]] double misfit() const { return point_->misfit(); }

@@ -20,13 +20,14 @@ constexpr double cost_rounding = 1e-12;
 class LineSearch {
  public:
   LineSearch(const InverseProblem& problem, const Iterate& from, const Vector& direction, double slope,
-             const Correction& correct)
+             double tolerance, const Correction& correct)
       : problem_(problem),
         from_(from),
         direction_(direction),
         correct_(correct),
         bend_(direction.layout()),
         slope_(slope),
+        tolerance_(tolerance),
         judge_by_slope_(-slope <= cost_resolution * from.cost()),
         may_bend_(!judge_by_slope_) {}
 
@@ -50,7 +51,8 @@ class LineSearch {
     Vector parameter = from_.point()->parameter();
     parameter.add(length_, direction_);
     parameter.add(length_ * length_, bend_);
-    Iterate trial(problem_, std::move(parameter), from_.point().get(), true);
+    Iterate trial(problem_, std::move(parameter),
+                  {.nearby = from_.point().get(), .trial = true, .tolerance = tolerance_});
     const double change = change_of_cost(trial), promised = length_ * slope_;
     if (change <= sufficient_decrease * promised) {
       static_cast<void>(trial.gradient());  // a point whose adjoint solve fails is of no use
@@ -84,7 +86,7 @@ class LineSearch {
   const Vector& direction_;
   const Correction& correct_;
   Vector bend_;
-  double slope_, length_ = 1;
+  double slope_, tolerance_, length_ = 1;
   bool judge_by_slope_, may_bend_;
   LineSearchResult result_;
 };
@@ -92,8 +94,8 @@ class LineSearch {
 }  // namespace
 
 LineSearchResult search_line(const InverseProblem& problem, const Iterate& from, const Vector& direction, double slope,
-                             const Correction& correct) {
-  return LineSearch(problem, from, direction, slope, correct).run();
+                             double tolerance, const Correction& correct) {
+  return LineSearch(problem, from, direction, slope, tolerance, correct).run();
 }
 
 }  // namespace infem

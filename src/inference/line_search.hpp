@@ -18,8 +18,9 @@ struct LineSearchResult {
 using Correction = std::function<std::optional<Vector>(const Iterate&)>;
 
 /// Backtracks from a whole step along `direction`, where the cost's derivative is `slope` < 0, holding one trial at a
-/// time. A failed solve shortens the step, and a curved valley bends the line into a parabola. Collective.
+/// time. A failed solve shortens the step, and a curved valley bends the line into a parabola. The trials are solved to
+/// `tolerance`. Collective.
 [[nodiscard]] LineSearchResult search_line(const InverseProblem& problem, const Iterate& from, const Vector& direction,
-                                           double slope, const Correction& correct);
+                                           double slope, double tolerance, const Correction& correct);
 
 }  // namespace infem

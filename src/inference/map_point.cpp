@@ -18,12 +18,14 @@ constexpr double enough_coarse_gain = 0.03;
 /// kinks, which that prior charges dearly for.
 Vector carry_up(const Linearization& point, const CoarseLevel& level, const InverseProblem& finer,
                 const CoarseHessian& hessian) {
+  if (level.has_same_parameters()) return point.parameter();
   Vector deviation = point.parameter();
   deviation.add(-1, level.problem->prior().mean());
   Vector start = level.prolong(deviation);
   Vector gradient = finer.apply_mass(level.prolong(level.problem->solve_mass(point.misfit_gradient())));
   gradient.add(1, finer.prior().apply_precision(start));
-  start.add(-1, hessian.solve(gradient).primal);
+  hessian.discount(gradient);
+  start.add(-1, finer.prior().apply_covariance(gradient, 1e-10));
   start.add(1, finer.prior().mean());
   return start;
 }
@@ -64,7 +66,7 @@ class LevelSequence {
     // A Hessian from this level saves about half of the iterations that the last one needed here.
     const bool renew =
         !link.hessian || link.hessian->hessian_actions() * level.relative_cost < 0.5 * result.cg_iterations;
-    if (renew) link.hessian.emplace(*level.problem, *result.point);
+    if (renew) link.hessian.emplace(level, *result.point, result.informed_directions);
     hessian = std::move(link.hessian);
     hessian->refine(level, finer);
     Vector start = carry_up(*result.point, level, finer, *hessian);

@@ -52,6 +52,7 @@ struct MapResult {
   int newton_iterations = 0, cg_iterations = 0;
   /// sqrt(gᵀ R⁻¹ g): no more posterior standard deviations lie between the point and the minimum of a convex model.
   double distance_bound = 0;
+  int informed_directions = 0;         ///< CG has seen the data outweigh the prior in about so many.
   std::vector<CoarseRun> coarse_runs;  ///< Coarsest first. All else is of the problem itself.
 
   [[nodiscard]] bool converged() const { return stop == Stop::converged; }

@@ -18,8 +18,9 @@ using Stop = MapResult::Stop;
 
 // Every CG solve starts by finding the large eigenvalues again, so a few good steps cost less than many loose ones.
 constexpr double loosest_reduction = 0.1, tightest_reduction = 1e-6;
-// Near a coarse level's minimum the quadratic model is good, and its Hessian makes digits cheap.
-constexpr double first_coarse_reduction = 0.01;
+// A coarse level's Hessian, or an earlier step's directions, make digits cheap.
+constexpr double first_coarse_reduction = 0.01, loosest_recycled_reduction = 0.02;
+constexpr double poor_model_error = 0.3;
 
 /// Decides which Hessian each step tries first.
 class HessianChoice {
@@ -35,8 +36,9 @@ class HessianChoice {
   /// than they help (Fletcher and Xu's test).
   void record_step(double cost_before, double cost_after) { falling_fast_ = cost_after < 0.8 * cost_before; }
 
-  /// Finding that out costs Hessian actions, so each time the next attempt waits twice as long, or for a digit.
-  void record_indefinite(int steps_done, double gradient_norm) {
+  /// The full Hessian was indefinite or misled. Finding that out costs actions, so each time the next attempt waits
+  /// twice as long, or for a digit.
+  void record_failure(int steps_done, double gradient_norm) {
     wait_ *= 2;
     retry_step_ = steps_done + wait_;
     retry_gradient_norm_ = gradient_norm / 10;
@@ -54,7 +56,7 @@ class NewtonCg {
       : problem_(problem),
         options_(options),
         link_(link),
-        system_(problem, link.hessian),
+        system_(options.multilevel ? NewtonSystem(problem, link.hessian) : NewtonSystem(problem)),
         choice_(options.gauss_newton_iterations) {}
 
   MapResult run() {
@@ -83,7 +85,7 @@ class NewtonCg {
   /// Returns whether the prior mean is the answer.
   bool start() {
     if (!options_.start || !options_.reference_gradient_norm) {
-      move_to(Iterate(problem_, problem_.prior().mean(), nullptr, false));
+      move_to(Iterate(problem_, problem_.prior().mean(), {.tolerance = point_tolerance()}));
       reference_norm_ = options_.reference_gradient_norm.value_or(gradient_norm_);
       if (gradient_is_noise()) return true;
       first_cost_ = current_->cost();
@@ -91,7 +93,7 @@ class NewtonCg {
       reference_norm_ = *options_.reference_gradient_norm;
     }
     if (options_.start) {
-      move_to(Iterate(problem_, *options_.start, nullptr, false));
+      move_to(Iterate(problem_, *options_.start, {.tolerance = point_tolerance()}));
     } else if (link_.find_start && !take_coarse_start()) {
       link_.hessian.reset();
     }
@@ -105,7 +107,8 @@ class NewtonCg {
     try {
       std::optional<Vector> parameter = link_.find_start();
       if (!parameter) return false;
-      Iterate trial(problem_, std::move(*parameter), current_->point().get(), true);
+      Iterate trial(problem_, std::move(*parameter),
+                    {.nearby = current_->point().get(), .trial = true, .tolerance = point_tolerance()});
       if (trial.cost() >= current_->cost()) return false;
       move_to(std::move(trial));
     } catch (const SolveError&) {
@@ -134,34 +137,44 @@ class NewtonCg {
   bool step() {
     if (choice_.next(steps_, gradient_norm_) == HessianKind::full) {
       if (try_step(HessianKind::full)) return true;
-      choice_.record_indefinite(steps_, gradient_norm_);
+      choice_.record_failure(steps_, gradient_norm_);
     }
     return try_step(HessianKind::gauss_newton);
   }
 
   bool try_step(HessianKind kind) {
-    const Forcing forcing{.reduction = reduction_, .final_norm = target_norm() / 2};
+    const Forcing forcing{.reduction = reduction_,
+                          .final_norm = link_.enough_gain > 0 ? 0 : target_norm() / 2,
+                          .gradient_norm = gradient_norm_};
     NewtonDirection direction = system_.solve(*current_->point(), kind, gradient_, forcing);
     if (direction.indefinite && kind == HessianKind::full) return false;
     const double slope = dot(gradient_, direction.step);
     solve_failure_.clear();
     if (!(slope < 0)) return false;
-    LineSearchResult search = search_line(problem_, *current_, direction.step, slope,
+    LineSearchResult search = search_line(problem_, *current_, direction.step, slope, point_tolerance(),
                                           [&](const Iterate& trial) { return correction(trial); });
     solve_failure_ = search.solve_failure;
     if (!search.accepted) return false;
 
     const double cost_before = current_->cost();
-    const Vector gradient_before = gradient_;
+    Vector model_error = std::move(direction.model_gradient);
     move_to(std::move(*search.accepted));
-    direction.model_gradient.combine(1 - search.step_length, gradient_before, search.step_length);
+    model_error.add(-1, gradient_);
     is_close_enough_ = search.step_length == 1 && -slope < 2 * link_.enough_gain * cost_before;
-    if (!has_converged()) reduction_ = next_reduction(direction.first_norm, std::move(direction.model_gradient));
+    if (!has_converged()) review(kind, system_.review_step(std::move(direction), search.step_length, model_error));
     choice_.record_step(cost_before, current_->cost());
     record_progress(-slope / cost_before);
     ++steps_;
     report({.step_length = search.step_length, .hessian = kind});
     return true;
+  }
+
+  /// Eisenstat and Walker's first choice: solve as accurately as the last quadratic model predicted the gradient.
+  void review(HessianKind kind, double model_error) {
+    reduction_ = std::clamp(model_error, tightest_reduction,
+                            system_.recycles() ? loosest_recycled_reduction : loosest_reduction);
+    // Newton's own steps crawl along a curved valley.
+    if (kind == HessianKind::full && model_error > poor_model_error) choice_.record_failure(steps_, gradient_norm_);
   }
 
   /// A loose solve moves along the well-informed directions alone, which lead back into the valley.
@@ -171,11 +184,12 @@ class NewtonCg {
         .step;
   }
 
-  /// Eisenstat and Walker's first choice: solve as accurately as the last quadratic model predicted the gradient.
-  [[nodiscard]] double next_reduction(double norm_before, Vector predicted) const {
-    predicted.add(-1, gradient_);
-    const double model_error = system_.residual_norm(predicted) / norm_before;
-    return std::clamp(model_error, tightest_reduction, loosest_reduction);
+  /// Of the solves for states and adjoints. Their error in the gradient is about that part of the reference, and more
+  /// if the prior mean already fits the data well.
+  [[nodiscard]] double point_tolerance() const {
+    constexpr double margin = 1e-4, loosest = 1e-10, on_coarse_level = 1e-8;
+    return link_.enough_gain > 0 ? on_coarse_level
+                                 : std::clamp(margin * options_.rel_tolerance, full_accuracy, loosest);
   }
 
   /// Steps that can show in neither the cost nor the gradient are chasing noise.
@@ -218,6 +232,7 @@ class NewtonCg {
             .newton_iterations = steps_,
             .cg_iterations = system_.hessian_actions(),
             .distance_bound = std::sqrt(problem_.prior().variance(gradient_)),
+            .informed_directions = system_.latest_actions(),
             .coarse_runs = {}};
   }
 

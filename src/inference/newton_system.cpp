@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+#include <utility>
 #include <vector>
 
 #include "base/errors.hpp"
-#include "inference/projection.hpp"
 
 namespace infem {
 namespace {
@@ -13,42 +14,35 @@ namespace {
 constexpr int max_iterations = 1000;
 // Below this, rounding in the Hessian actions decides the true residual; another Newton step does better.
 constexpr double deepest_reduction = 1e-10;
+// A last digit or two cost less in this solve than in a new one, which must find the large eigenvalues again.
+constexpr double within_reach = 30;
 // Where the data are more precise than a coarse level is accurate, its Hessian is worse than none. The true curvature
 // then exceeds what it foretells by such a factor in one iteration after another, and not just in a few directions.
 constexpr double misjudged_curvature = 25;
 constexpr int most_misjudged = 3;
 
-// A function of the size alone, so that iteration counts do not depend on the memory at hand.
-double kept_residuals(double dofs) { return std::min(dofs, std::clamp(std::floor(0x1p24 / dofs), 64.0, 400.0)); }
+// Recycled directions help until the sensitivities have turned by about the prior's own size. A step's error in the
+// gradient, over its length in the norm of R, measures that.
+constexpr double largest_recycled_change = 0.7;
 
-/// The first residuals of CG. They hold the largest eigenvectors, which are the ones that rounding brings back.
-class ResidualHistory {
- public:
-  explicit ResidualHistory(std::int64_t dofs) : capacity_(kept_residuals(static_cast<double>(dofs))) {}
+/// How many directions are kept, recycled ones included. The first of a solve hold the largest eigenvectors, which are
+/// the ones that rounding brings back. A function of the size alone, so that counts do not depend on the memory at
+/// hand.
+double kept_directions(double dofs) { return std::min(3 * dofs, std::clamp(std::floor(0x1p24 / dofs), 48.0, 600.0)); }
 
-  void keep(const Vector& residual, const Vector& preconditioned, double norm) {
-    if (static_cast<double>(residuals_.size()) >= capacity_) return;
-    residuals_.emplace_back(residual).scale(1 / norm);
-    preconditioned_.emplace_back(preconditioned).scale(1 / norm);
-  }
-  void orthogonalize(Vector& residual) const { remove_components({&residual, 1}, residuals_, preconditioned_); }
-
- private:
-  double capacity_;
-  std::vector<Vector> residuals_, preconditioned_;
-};
+int kept_directions(const Vector& parameter) {
+  return static_cast<int>(kept_directions(static_cast<double>(parameter.global_size())));
+}
 
 /// The residual at which CG stops, in the norm of the preconditioner, which CG knows for free.
 class StoppingTest {
  public:
-  StoppingTest(const InverseProblem& problem, const Forcing& forcing, const Vector& residual, double norm)
+  StoppingTest(const InverseProblem& problem, const Forcing& forcing, double norm)
       : problem_(&problem), forcing_(forcing), first_norm_(norm), forced_(forcing.reduction * norm) {
-    convert_final_norm(residual, norm);
+    if (forcing.final_norm > 0) final_ = forcing.final_norm * norm / forcing.gradient_norm;
   }
 
   [[nodiscard]] double target() const {
-    // A last digit or two cost less here than in a new solve, which must find the large eigenvalues again.
-    constexpr double within_reach = 30;
     return std::max(deepest_reduction * first_norm_, forced_ < within_reach * final_ ? final_ : forced_);
   }
 
@@ -57,16 +51,14 @@ class StoppingTest {
     // The largest eigenvalues dominate the residual, so it can fall while most of the gain is still to come, and Newton
     // then zigzags. Where H is at least R, no more than norm² / 2 is to come.
     forced_ = std::min(forcing_.reduction * first_norm_, std::sqrt(2 * gain));
-    if (norm > 0 && norm <= target()) convert_final_norm(residual, norm);
+    // The gradient norm costs a solve, so it is taken only when CG is about to stop.
+    if (forcing_.final_norm > 0 && norm > 0 && norm <= target()) {
+      final_ = forcing_.final_norm * norm / problem_->stopping_norm(residual);
+    }
     return norm <= target();
   }
 
  private:
-  /// The gradient norm costs a mass solve, so it is taken only at the start and when CG is about to stop.
-  void convert_final_norm(const Vector& residual, double norm) {
-    final_ = forcing_.final_norm * norm / problem_->stopping_norm(residual);
-  }
-
   const InverseProblem* problem_;
   Forcing forcing_;
   double first_norm_, forced_, final_ = 0;
@@ -74,93 +66,134 @@ class StoppingTest {
 
 }  // namespace
 
-double NewtonSystem::vector_count(double parameter_dofs) { return 2 * kept_residuals(parameter_dofs) + 9; }
+double NewtonSystem::vector_count(double parameter_dofs) {
+  return ConjugateDirections::vectors_each * kept_directions(parameter_dofs) + 9;
+}
 
 // An action's error is its tolerance times the geometric mean of the largest curvature and the direction's own. It
 // enters the true residual in proportion to the current one, so later actions may be looser.
 double NewtonSystem::action_tolerance(double reduction_left) const {
   constexpr double unknown_curvature = 1e6;
-  // The coarse Hessian's norm discounts errors along the largest eigenvectors, so a middling curvature takes their
-  // place.
-  const double curvature =
-      has_coarse() ? std::sqrt(1 + (*coarse_)->largest_eigenvalue()) : largest_curvature_.value_or(unknown_curvature);
-  return std::max(1e-12, 0.1 * std::min(reduction_left, 0.1) / std::sqrt(curvature));
+  const double largest =
+      has_coarse() ? 1 + (*coarse_)->largest_eigenvalue() : largest_curvature_.value_or(unknown_curvature);
+  // A better preconditioner's norm discounts errors along the largest eigenvectors, so a middling curvature counts.
+  const double curvature = has_more_than_prior() ? std::sqrt(largest) : largest;
+  return std::max(full_accuracy, 0.1 * std::min(reduction_left, 0.1) / std::sqrt(curvature));
 }
 
-Preconditioned NewtonSystem::precondition(const Vector& residual) const {
-  if (has_coarse()) return (*coarse_)->solve(residual);
-  return {problem_->prior().apply_covariance(residual, full_accuracy), residual};
+// The limited-memory BFGS update of the prior or the coarse Hessian, by a whole solve at a time.
+Preconditioned NewtonSystem::precondition(Vector residual, double tolerance) const {
+  // R times the result is taken to be `residual`, and the gradient norm weighs the rough error of that heavily.
+  const double prior_tolerance = std::max(full_accuracy, 1e-3 * tolerance);
+  std::vector<std::vector<double>> weights(recycled_.size());
+  for (std::size_t i = recycled_.size(); i-- > 0;) weights[i] = recycled_[i].reduce(residual);
+  if (has_coarse()) (*coarse_)->discount(residual);
+  Preconditioned result{problem_->prior().apply_covariance(residual, prior_tolerance), std::move(residual)};
+  for (std::size_t i = 0; i < recycled_.size(); ++i) recycled_[i].conjugate(result, weights[i]);
+  return result;
 }
 
-double NewtonSystem::residual_norm(const Vector& residual) const {
-  return std::sqrt(has_coarse() ? std::abs(dot(residual, precondition(residual).primal))
-                                : problem_->prior().variance(residual));
+double NewtonSystem::preconditioned_norm(const Vector& residual) const {
+  return std::sqrt(std::abs(dot(residual, precondition(residual, action_tolerance(1)).primal)));
+}
+
+int NewtonSystem::recycled_count() const {
+  int count = 0;
+  for (const ConjugateDirections& directions : recycled_) count += directions.size();
+  return count;
+}
+
+double NewtonSystem::review_step(NewtonDirection taken, double step_length, const Vector& model_error) {
+  const bool had_recycled = recycles();
+  if (!is_plain() && step_length == 1 && !taken.indefinite) {
+    const int room = 2 * kept_directions(model_error) / 3 - recycled_count();
+    recycled_.emplace_back(std::move(taken.directions)).shrink(room);
+    const double error = preconditioned_norm(model_error);
+    if (error <= largest_recycled_change * taken.prior_length) return error / std::sqrt(2 * taken.gain);
+  }
+  recycled_.clear();
+  // Without the recycled directions, the norm of the old gradient is not known.
+  return had_recycled || step_length < 1 ? 1 : preconditioned_norm(model_error) / taken.first_norm;
+}
+
+MisfitHessian NewtonSystem::hessian_at(const Linearization& point, HessianKind kind, double reduction) const {
+  const std::int64_t data = problem_->data_count();
+  const bool saves_solves = data > 0 && data < 2 * latest_actions_ && data <= kept_directions(point.parameter());
+  if (is_plain() || kind == HessianKind::full || !saves_solves || has_more_than_prior()) return {point, kind};
+  return {*problem_, point, action_tolerance(reduction)};
 }
 
 NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind, const Vector& gradient,
                                     const Forcing& forcing) {
-  const int actions_before = hessian_actions_;
-  std::optional<NewtonDirection> direction = iterate(point, kind, gradient, forcing);
-  if (has_coarse() && (!direction || hessian_actions_ - actions_before > (*coarse_)->plain_iterations())) {
-    largest_curvature_ = 1 + (*coarse_)->largest_eigenvalue();
-    coarse_->reset();
+  const MisfitHessian hessian = hessian_at(point, kind, forcing.reduction);
+  while (true) {
+    const int actions_before = hessian_actions_;
+    std::optional<NewtonDirection> direction = iterate(hessian, gradient, forcing);
+    const int actions = hessian_actions_ - actions_before;
+    if (!direction && recycles()) {
+      recycled_.clear();
+    } else if (has_coarse() && (!direction || actions > (*coarse_)->plain_iterations())) {
+      largest_curvature_ = 1 + (*coarse_)->largest_eigenvalue();
+      coarse_->reset();
+      recycled_.clear();
+    }
+    if (!direction) continue;
+    latest_actions_ = actions + recycled_count();
+    return std::move(*direction);
   }
-  if (!direction) direction = iterate(point, kind, gradient, forcing);
-  return std::move(direction).value();
 }
 
-std::optional<NewtonDirection> NewtonSystem::iterate(const Linearization& point, HessianKind kind,
-                                                     const Vector& gradient, const Forcing& forcing) {
-  NewtonDirection result{.step = Vector(point.parameter().layout()), .model_gradient = gradient};
+std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessian, const Vector& gradient,
+                                                     const Forcing& forcing) {
+  NewtonDirection result{.step = Vector(gradient.layout()), .model_gradient = gradient};
+  Preconditioned ascent{result.step, result.step};
   Vector& residual = result.model_gradient;
-  Preconditioned preconditioned = precondition(residual);
-  if (has_coarse() && !(dot(residual, preconditioned.primal) > 0)) return std::nullopt;
-  double residual_norm = std::sqrt(dot(residual, preconditioned.primal));
-  result.first_norm = residual_norm;
-  StoppingTest stopping(*problem_, forcing, residual, residual_norm);
-  ResidualHistory history(gradient.global_size());
+  Preconditioned search =
+      precondition(residual, action_tolerance(forcing.reduction / within_reach));  // it points uphill
+  double squared_norm = dot(residual, search.primal);
+  if (has_more_than_prior() && !(squared_norm > 0)) return std::nullopt;
+  result.first_norm = std::sqrt(squared_norm);
+  StoppingTest stopping(*problem_, forcing, result.first_norm);
+  const int room = kept_directions(gradient) - recycled_count();
 
-  // The search direction, which points uphill, and R times it.
-  Vector search = preconditioned.primal, precision_search = preconditioned.precision_product;
   int misjudged = 0;
-  double largest_curvature = 1, gain = 0;
+  double largest_curvature = has_more_than_prior() ? largest_curvature_.value_or(1) : 1;
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
     ++hessian_actions_;
-    Vector product = point.apply_misfit_hessian(search, kind, action_tolerance(stopping.target() / residual_norm));
-    product.add(1, precision_search);
-    const double curvature = dot(search, product), prior_curvature = dot(search, precision_search);
+    const double tolerance = action_tolerance(stopping.target() / std::sqrt(squared_norm));
+    result.directions.conjugate(search);
+    Vector product = hessian.apply(search.primal, tolerance);
+    product.add(1, search.precision_product);
+    const double curvature = dot(search.primal, product),
+                 prior_curvature = dot(search.primal, search.precision_product);
     if (!std::isfinite(curvature)) throw SolveError("a Hessian action is not finite");
     if (curvature <= 0) {
       result.indefinite = true;
       if (iteration > 0) break;
       // The step for the mirrored curvature, but no longer than the prior alone would allow.
       const double length = prior_curvature / std::max(-curvature, prior_curvature);
-      result.step.add(-length, search);
+      ascent.primal.assign(length, search.primal);
       residual.add(-length, product);
       break;
     }
     largest_curvature = std::max(largest_curvature, curvature / prior_curvature);
     largest_curvature_ = std::max(largest_curvature, largest_curvature_.value_or(1));
+    misjudged = squared_norm * misjudged_curvature < curvature ? misjudged + 1 : 0;
+    if (has_more_than_prior() && misjudged == most_misjudged) return std::nullopt;
 
-    history.keep(residual, preconditioned.primal, residual_norm);
-    const double length = residual_norm * residual_norm / curvature;
-    result.step.add(-length, search);
-    residual.add(-length, product);
-    history.orthogonalize(residual);
-    preconditioned = precondition(residual);
-    const double squared_norm = dot(residual, preconditioned.primal),
-                 next_norm = std::sqrt(std::max(0.0, squared_norm));
-    misjudged = length * misjudged_curvature < 1 ? misjudged + 1 : 0;
-    if (has_coarse() && (squared_norm < 0 || misjudged == most_misjudged)) return std::nullopt;
-    gain += length * residual_norm * residual_norm / 2;
-    if (stopping.is_met(residual, next_norm, gain)) break;
-
-    const double momentum = std::pow(next_norm / residual_norm, 2);
-    search.combine(1, preconditioned.primal, momentum);
-    precision_search.combine(1, preconditioned.precision_product, momentum);
-    residual_norm = next_norm;
+    result.directions.shrink(room - 1);
+    result.directions.add(std::move(search), std::move(product), curvature);
+    const std::vector<double> weights = result.directions.reduce(residual);
+    result.directions.add_to(ascent, weights);
+    for (const double weight : weights) result.gain += weight * weight / 2;
+    search = precondition(residual, tolerance);
+    squared_norm = dot(residual, search.primal);
+    if (has_more_than_prior() && squared_norm < 0) return std::nullopt;
+    if (stopping.is_met(residual, std::sqrt(std::max(0.0, squared_norm)), result.gain)) break;
   }
   largest_curvature_ = largest_curvature;
+  result.step.assign(-1, ascent.primal);
+  result.prior_length = std::sqrt(dot(ascent.primal, ascent.precision_product));
   return result;
 }
 

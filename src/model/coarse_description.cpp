@@ -33,8 +33,6 @@ std::optional<ModelDescription> with_lower_order(const ModelDescription& fine) {
   if (lower == order) return std::nullopt;
   ModelDescription coarse = fine;
   coarse.pde.state.order = lower;
-  int& degree = coarse.pde.quadrature_degree;
-  degree = std::min(degree, std::max(2 * lower, degree - 2 * (order - lower)));
   return coarse;
 }
 
@@ -49,8 +47,10 @@ double action_work(const ModelDescription& description) {
 std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks) {
   std::vector<ModelDescription> descriptions;
   for (const auto& coarse : {on_coarser_mesh(fine, ranks), with_lower_order(fine)}) {
-    if (coarse && coarse->mesh.node_count(coarse->pde.state.order) >= fewest_coarse_nodes)
-      descriptions.push_back(*coarse);
+    if (!coarse || coarse->mesh.node_count(coarse->pde.state.order) < fewest_coarse_nodes) continue;
+    // The error of the smallest full rule is no larger than that of the level itself.
+    PdeDescription& pde = descriptions.emplace_back(*coarse).pde;
+    pde.quadrature_degree = std::min(pde.quadrature_degree, 2 * pde.state.order);
   }
   return descriptions;
 }

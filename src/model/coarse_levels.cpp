@@ -67,7 +67,8 @@ std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_
     description.solver = solver_below(fine);
     try {
       const std::shared_ptr<const ModelMesh> mesh(fine_mesh, &fine_mesh->coarser(levels));
-      auto parts = std::make_shared<Discretization>(description, mesh, solves, Reporter::silent());
+      auto parts = std::make_shared<Discretization>(description, mesh, solves, Reporter::silent(),
+                                                    levels == 0 ? fine.parts.get() : nullptr);
       return BuiltLevel{std::move(description), std::move(parts)};
     } catch (const InputError&) {
       continue;
@@ -86,12 +87,15 @@ std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
   std::vector<CoarseLevel> levels;
   BuiltLevel fine{description, finest};
   while (std::optional<BuiltLevel> coarse = build_below(fine, solves)) {
-    const auto transfer = std::make_shared<ParameterTransfer>(coarse->parts, fine.parts);
-    levels.push_back({.problem = make_reduced_problem(coarse->parts, readings),
-                      .prolong = [transfer](const Vector& v) { return transfer->apply(v); },
-                      .prolong_transpose = [transfer](const Vector& g) { return transfer->apply_transpose(g); },
-                      .state_dofs = coarse->parts->pde.state_space()->space().map->global_size(),
-                      .relative_cost = relative_cost(coarse->description, description)});
+    CoarseLevel& level = levels.emplace_back();
+    level.problem = make_reduced_problem(coarse->parts, readings);
+    level.state_dofs = coarse->parts->pde.state_space()->space().map->global_size();
+    level.relative_cost = relative_cost(coarse->description, description);
+    if (coarse->parts->prior != fine.parts->prior) {
+      const auto transfer = std::make_shared<ParameterTransfer>(coarse->parts, fine.parts);
+      level.prolong = [transfer](const Vector& v) { return transfer->apply(v); };
+      level.prolong_transpose = [transfer](const Vector& g) { return transfer->apply_transpose(g); };
+    }
     fine = std::move(*coarse);
   }
   return levels;

@@ -184,6 +184,7 @@ struct ModelDescription {
   PdeDescription pde;
   std::vector<SensorSet> sensors;
   SolverKind solver = SolverKind::automatic;
+  double solver_tolerance = 1;  ///< no solve with the PDE is looser, whatever inference asks for
 };
 
 /// Both are [set][sensor][component].

@@ -78,6 +78,13 @@ class Linearization {
                                                           double tolerance) const = 0;
 };
 
+/// How to solve for the state, and later the adjoint, at a parameter.
+struct PointOptions {
+  const Linearization* nearby = nullptr;  ///< of the same problem; its solutions serve as first guesses
+  bool trial = false;                     ///< A trial gives up early; otherwise a safer solver is tried first.
+  double tolerance = full_accuracy;       ///< relative
+};
+
 class InverseProblem {
  public:
   virtual ~InverseProblem() = default;
@@ -85,16 +92,14 @@ class InverseProblem {
   /// How many numbers were observed: a bound on the rank of the Gauss-Newton Hessian.
   [[nodiscard]] virtual std::int64_t data_count() const = 0;
 
-  /// Solves the forward problem. `nearby`, if not null, is a linearization of this problem whose solutions serve as
-  /// first guesses. Throws SolveError if the solve overflows or stalls. A `trial` gives up early; otherwise a safer
-  /// solver is tried first.
-  [[nodiscard]] virtual std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
-                                                                       bool trial) const = 0;
+  /// Solves the forward problem. Throws SolveError if the solve overflows or stalls.
+  [[nodiscard]] virtual std::shared_ptr<const Linearization> linearize(Vector parameter,
+                                                                       const PointOptions& options) const = 0;
 
   /// M v and M⁻¹ g, where M is the parameters' mass matrix.
   [[nodiscard]] virtual Vector apply_mass(const Vector& v) const = 0;
   [[nodiscard]] virtual Vector solve_mass(const Vector& g) const = 0;
-  [[nodiscard]] double gradient_norm(const Vector& g) const { return std::sqrt(dot(g, solve_mass(g))); }
+  [[nodiscard]] virtual double gradient_norm(const Vector& g) const { return std::sqrt(dot(g, solve_mass(g))); }
   /// What an optimiser reduces.
   [[nodiscard]] virtual double stopping_norm(const Vector& g) const { return gradient_norm(g); }
 };
@@ -102,10 +107,13 @@ class InverseProblem {
 /// A cheaper approximation of a problem, in a list that runs from the finest of them to the coarsest.
 struct CoarseLevel {
   std::shared_ptr<const InverseProblem> problem;
-  /// Interpolation of parameters to the next finer level, and its transpose.
+  /// Interpolation of parameters to the next finer level, and its transpose. Empty if the two share them and their
+  /// prior.
   std::function<Vector(const Vector&)> prolong, prolong_transpose;
   std::int64_t state_dofs = 0;
   double relative_cost = 0;  ///< of a Hessian action, roughly, where that of the problem itself is 1
+
+  [[nodiscard]] bool has_same_parameters() const { return !prolong; }
 };
 
 }  // namespace infem

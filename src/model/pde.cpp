@@ -150,28 +150,45 @@ Vector Pde::product(const LinearForm& form, FieldValues at, const Vector& x) con
   return form.evaluate(at);
 }
 
-Vector Pde::solve_increment(const LinearSolver& jacobian, FieldValues at, double tolerance) const {
-  Vector fixed;
-  if (dirichlet_.moves()) fixed = dirichlet_.increment(at);
-  at[increment_name(variables_.state)] = &fixed;
-  Vector increment = jacobian.solve(free_part(increment_load_.evaluate(at)), {.tolerance = tolerance});
-  increment.scale(-1);
-  if (dirichlet_.moves()) increment.add(1, fixed);
-  return increment;
+std::size_t Pde::block_width() const {
+  return solver_plan_->device() == cpu_device() && state_space()->space().map->global_size() < 300000 ? 8 : 1;
 }
 
-Adjoint Pde::solve_adjoint(const LinearSolver& jacobian, const FieldValues& at, Vector load,
-                           SolveOptions options) const {
-  Adjoint adjoint{{}, dirichlet_.reactions(load)};
-  load.scale(-1);
-  options.transposed = true;
-  adjoint.values = jacobian.solve(free_part(std::move(load)), options);
-  if (!dirichlet_.moves()) return adjoint;
-  const Dirichlet::Reactions through_pde = dirichlet_.reactions(product(transposed_product_, at, adjoint.values));
-  for (std::size_t i = 0; i < through_pde.size(); ++i) {
-    std::ranges::transform(adjoint.reactions[i], through_pde[i], adjoint.reactions[i].begin(), std::plus());
+std::vector<Vector> Pde::solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
+                                          double tolerance) const {
+  std::vector<Vector> fixed(ats.size()), loads(ats.size());
+  for (std::size_t i = 0; i < ats.size(); ++i) {
+    if (dirichlet_.moves()) fixed[i] = dirichlet_.increment(ats[i]);
+    ats[i][increment_name(variables_.state)] = &fixed[i];
+    loads[i] = free_part(increment_load_.evaluate(ats[i]));
   }
-  return adjoint;
+  std::vector<Vector> increments = jacobian.solve(loads, {.tolerance = tolerance});
+  for (std::size_t i = 0; i < ats.size(); ++i) {
+    increments[i].scale(-1);
+    if (dirichlet_.moves()) increments[i].add(1, fixed[i]);
+  }
+  return increments;
+}
+
+std::vector<Adjoint> Pde::solve_adjoints(const LinearSolver& jacobian, const FieldValues& at, std::vector<Vector> loads,
+                                         SolveOptions options) const {
+  std::vector<Adjoint> adjoints;
+  for (Vector& load : loads) {
+    adjoints.push_back({{}, dirichlet_.reactions(load)});
+    load.scale(-1);
+    dirichlet_.constraints()->set_zero(load);
+  }
+  options.transposed = true;
+  std::vector<Vector> solutions = jacobian.solve(loads, options);
+  for (auto solution = solutions.begin(); auto& [values, reactions] : adjoints) {
+    values = std::move(*solution++);
+    if (!dirichlet_.moves()) continue;
+    const Dirichlet::Reactions through_pde = dirichlet_.reactions(product(transposed_product_, at, values));
+    for (std::size_t i = 0; i < through_pde.size(); ++i) {
+      std::ranges::transform(reactions[i], through_pde[i], reactions[i].begin(), std::plus());
+    }
+  }
+  return adjoints;
 }
 
 void Pde::add_gradient(Loads& loads, FieldValues at, const Adjoint& adjoint) const {

@@ -44,13 +44,16 @@ class Pde {
 
   /// One linear solve, or Newton's method with a line search. Throws SolveError; the first call throws InputError if
   /// the residual is not finite or nothing fixes the level of the state.
-  [[nodiscard]] ForwardSolution solve(const FieldValues& parameters, const Vector* guess, bool give_up_early) const;
+  [[nodiscard]] ForwardSolution solve(const FieldValues& parameters, const SolveOptions& options) const;
 
-  /// How the state moves with the parameters' increments.
-  [[nodiscard]] Vector solve_increment(const LinearSolver& jacobian, FieldValues at, double tolerance) const;
-  /// The multipliers that cancel a `load` on the state.
-  [[nodiscard]] Adjoint solve_adjoint(const LinearSolver& jacobian, const FieldValues& at, Vector load,
-                                      SolveOptions options) const;
+  /// How many solves at once are worth their memory.
+  [[nodiscard]] std::size_t block_width() const;
+  /// How the state moves with the parameters' increments, for each binding of those.
+  [[nodiscard]] std::vector<Vector> solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
+                                                     double tolerance) const;
+  /// The multipliers that cancel each of the `loads` on the state.
+  [[nodiscard]] std::vector<Adjoint> solve_adjoints(const LinearSolver& jacobian, const FieldValues& at,
+                                                    std::vector<Vector> loads, SolveOptions options) const;
   /// L_m
   void add_gradient(Loads& loads, FieldValues at, const Adjoint& adjoint) const;
   /// L_uu times the state's increment, plus L_um times the parameters'.
@@ -68,9 +71,9 @@ class Pde {
 
   [[nodiscard]] std::shared_ptr<const LinearSolver> linearize(const FieldValues& at, const Vector& residual) const;
   void require_solvable(const StoredOperator& jacobian, const Vector& residual) const;
-  [[nodiscard]] ForwardSolution solve_linear(const FieldValues& at, const Vector* guess, bool give_up_early) const;
-  [[nodiscard]] ForwardSolution solve_nonlinear(const FieldValues& at, Vector state, bool give_up_early) const;
-  [[nodiscard]] ForwardSolution solve_by_continuation(const FieldValues& at) const;
+  [[nodiscard]] ForwardSolution solve_linear(const FieldValues& at, SolveOptions options) const;
+  [[nodiscard]] ForwardSolution solve_nonlinear(const FieldValues& at, Vector state, const SolveOptions& options) const;
+  [[nodiscard]] ForwardSolution solve_by_continuation(const FieldValues& at, double tolerance) const;
   /// Takes the moving Dirichlet values into the state by a linear step, which leaves no kink beside the boundary.
   void follow_dirichlet_values(const FieldValues& at, Vector& state) const;
 

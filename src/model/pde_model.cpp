@@ -74,7 +74,7 @@ Vector PdeModel::solve_state(const Vector& parameter) const {
   const Carriers carriers = parts_->parameters.carriers(parameter);
   FieldValues at;
   carriers.bind(at);
-  return parts_->pde.solve(at, nullptr, false).state;
+  return parts_->pde.solve(at, {}).state;
 }
 
 std::vector<double> PdeModel::observe(const Vector& state, const Vector& parameter) const {

@@ -90,15 +90,16 @@ std::shared_ptr<const LinearSolver> Pde::linearize(const FieldValues& at, const 
       is_symmetric() ? nullptr : std::make_shared<JacobianProduct>(*this, transposed_product_, at));
 }
 
-ForwardSolution Pde::solve(const FieldValues& parameters, const Vector* guess, bool give_up_early) const {
+ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& options) const {
+  const Vector* guess = options.guess;
   ForwardSolution solution;
   try {
     if (linear_) {
-      solution = solve_linear(parameters, guess, give_up_early);
+      solution = solve_linear(parameters, options);
     } else if (guess == nullptr && continuation_) {
-      solution = solve_by_continuation(parameters);
+      solution = solve_by_continuation(parameters, options.tolerance);
     } else {
-      solution = solve_nonlinear(parameters, guess != nullptr ? *guess : dirichlet_.start(parameters), give_up_early);
+      solution = solve_nonlinear(parameters, guess != nullptr ? *guess : dirichlet_.start(parameters), options);
     }
   } catch (const SolveError& error) {
     if (guess != nullptr) throw;
@@ -115,7 +116,7 @@ ForwardSolution Pde::solve(const FieldValues& parameters, const Vector* guess, b
   return solution;
 }
 
-ForwardSolution Pde::solve_linear(const FieldValues& at, const Vector* guess, bool give_up_early) const {
+ForwardSolution Pde::solve_linear(const FieldValues& at, SolveOptions options) const {
   const Vector* start = &dirichlet_.start(at);
   Vector moved;
   if (dirichlet_.moves()) {
@@ -127,13 +128,12 @@ ForwardSolution Pde::solve_linear(const FieldValues& at, const Vector* guess, bo
   const Vector residual = free_part(residual_.evaluate(at_start));
   ForwardSolution solution{{}, linearize(at_start, residual)};
   Vector departure;
-  if (guess != nullptr) {
+  if (options.guess != nullptr) {
     departure = *start;
-    departure.add(-1, *guess);
+    departure.add(-1, *std::exchange(options.guess, &departure));
     dirichlet_.constraints()->set_zero(departure);
   }
-  solution.state = solution.jacobian->solve(
-      residual, {.guess = guess != nullptr ? &departure : nullptr, .give_up_early = give_up_early});
+  solution.state = solution.jacobian->solve(residual, options);
   solution.state.combine(1, *start, -1);
   return solution;
 }
@@ -148,21 +148,25 @@ void Pde::follow_dirichlet_values(const FieldValues& at, Vector& state) const {
   state.add(1, step);
 }
 
-ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, bool give_up_early) const {
+ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, const SolveOptions& options) const {
   const auto residual_at = [&](const Vector& trial) { return free_part(residual_.evaluate(with_state(at, trial))); };
   if (dirichlet_.moves()) follow_dirichlet_values(at, state);
   ForwardSolution solution{std::move(state), nullptr};
   Vector residual = residual_at(solution.state);
   double previous_change = std::numeric_limits<double>::infinity();
-  const int limit = give_up_early ? 25 : 100;
+  const int limit = options.give_up_early ? 25 : 100;
   for (int iteration = 0; iteration < limit; ++iteration) {
     solution.jacobian.reset();
     solution.jacobian = linearize(with_state(at, solution.state), residual);
-    const Vector step = solution.jacobian->solve(residual, {.tolerance = 1e-8, .give_up_early = give_up_early});
+    // The step will be about the square of the last one, and needs no digits beyond its own square or the tolerance.
+    const double expected = std::min(previous_change * previous_change, 1e-3);
+    const double forcing = std::clamp(0.1 * std::max(expected, options.tolerance / expected), 1e-8, 1e-3);
+    const Vector step =
+        solution.jacobian->solve(residual, {.tolerance = forcing, .give_up_early = options.give_up_early});
     const double size = largest_magnitude(step);
     const double change = size == 0 ? 0 : size / largest_magnitude(solution.state);
     // A step this small leaves the Jacobian as it is. Rounding error shows as small steps that stop shrinking.
-    if (change <= 1e-12 || (change <= 1e-9 && change > previous_change / 2)) {
+    if (change <= options.tolerance || (change <= 1e-9 && change > previous_change / 2)) {
       solution.state.add(-1, step);
       return solution;
     }
@@ -181,18 +185,18 @@ ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, bool g
   throw SolveError(fmt::format("Newton's method for the state did not converge in {} steps", limit));
 }
 
-ForwardSolution Pde::solve_by_continuation(const FieldValues& at) const {
+ForwardSolution Pde::solve_by_continuation(const FieldValues& at, double tolerance) const {
   const auto& [constant, from, to, steps] = *continuation_;
   const Restore restore(mesh_, *continuation_);
   mesh_.adjust(constant, from);
-  ForwardSolution solution = solve_nonlinear(at, dirichlet_.start(at), false);
+  ForwardSolution solution = solve_nonlinear(at, dirichlet_.start(at), {.tolerance = tolerance});
   const double longest = 1.0 / steps;
   for (double done = 0, length = longest; done < 1;) {
     const double next = done + length > 1 - 1e-9 ? 1 : done + length;
     mesh_.adjust(constant, std::lerp(from, to, next));
     solution.jacobian.reset();
     try {
-      solution = solve_nonlinear(at, solution.state, true);
+      solution = solve_nonlinear(at, solution.state, {.tolerance = tolerance, .give_up_early = true});
       done = next;
       length = std::min(longest, 2 * length);
     } catch (const SolveError& error) {

@@ -28,15 +28,19 @@ struct Data {
 
 class PdeLinearization final : public Linearization {
  public:
-  PdeLinearization(std::shared_ptr<const Data> data, Vector parameter, const PdeLinearization* nearby, bool trial)
+  PdeLinearization(std::shared_ptr<const Data> data, Vector parameter, const PointOptions& options)
       : data_(std::move(data)),
         parameter_(std::move(parameter)),
         carriers_(model().parameters.carriers(parameter_)),
-        trial_(trial) {
+        trial_(options.trial),
+        tolerance_(model().limited(options.tolerance)) {
+    const auto* nearby = dynamic_cast<const PdeLinearization*>(options.nearby);
     carriers_.bind(at_);
-    forward_ = pde().solve(at_, nearby != nullptr ? &nearby->state() : nullptr, trial);
+    forward_ = pde().solve(
+        at_,
+        {.tolerance = tolerance_, .guess = nearby != nullptr ? &nearby->state() : nullptr, .give_up_early = trial_});
     at_[pde().variables().state] = &forward_.state;
-    std::vector<double> residuals = trial ? model().sensors.values(at_) : model().observe(at_);
+    std::vector<double> residuals = trial_ ? model().sensors.values(at_) : model().observe(at_);
     std::ranges::transform(residuals, data_->readings.values, residuals.begin(), std::minus());
     multipliers_ = data_->weighted(residuals);
     for (std::size_t i = 0; i < residuals.size(); ++i) {
@@ -54,62 +58,109 @@ class PdeLinearization final : public Linearization {
     if (gradient_) return *gradient_;
     Loads loads;
     model().sensors.add_transpose(loads, at_, multipliers_);
-    adjoint_ = std::make_shared<Adjoint>(
-        solve_adjoint(loads, {.guess = adjoint_ ? &adjoint_->values : nullptr, .give_up_early = trial_}));
+    const SolveOptions options{
+        .tolerance = tolerance_, .guess = adjoint_ ? &adjoint_->values : nullptr, .give_up_early = trial_};
+    adjoint_ = std::make_shared<Adjoint>(std::move(solve_adjoints({&loads, 1}, options).front()));
     pde().add_gradient(loads, at_, *adjoint_);
     return gradient_.emplace(model().parameters.take(loads));
   }
 
   [[nodiscard]] Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
                                             double tolerance) const override {
-    if (kind == HessianKind::full) static_cast<void>(misfit_gradient());
-    const Carriers increments = model().parameters.carriers(direction);
-    FieldValues at = at_;
-    increments.bind(at, true);
-    const Vector state_increment = pde().solve_increment(*forward_.jacobian, at, tolerance);
-    at[increment_name(pde().variables().state)] = &state_increment;
+    return std::move(apply_misfit_hessian_each({&direction, 1}, kind, tolerance).front());
+  }
 
-    Loads loads;
-    model().sensors.add_transpose(loads, at, data_->weighted(model().sensors.increments(at)));
-    if (kind == HessianKind::gauss_newton) {
-      pde().add_gradient(loads, at, solve_adjoint(loads, {.tolerance = tolerance}));
-    } else {
-      model().sensors.add_curvature(loads, at, multipliers_);
-      pde().add_second_order_load(loads, at, *adjoint_);
-      pde().add_hessian_action(loads, at, *adjoint_, solve_adjoint(loads, {.tolerance = tolerance}));
-    }
-    return model().parameters.take(loads);
+  [[nodiscard]] std::vector<Vector> apply_misfit_hessian_each(std::span<const Vector> directions, HessianKind kind,
+                                                              double tolerance) const override {
+    if (kind == HessianKind::full) static_cast<void>(misfit_gradient());
+    return in_blocks(directions, [&](auto block) { return hessian_actions(block, kind, model().limited(tolerance)); });
   }
 
   [[nodiscard]] std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
                                                   double tolerance) const override {
-    const auto& [values, noise_std] = data_->readings;
-    std::vector<Vector> gradients;
-    for (std::size_t i = 0; i < values.size() && std::ssize(gradients) < count; ++i) {
-      if (std::isnan(values[i]) || first-- > 0) continue;
-      std::vector<double> weights(values.size(), 0.0);
-      weights[i] = 1 / noise_std[i];
-      Loads loads;
-      model().sensors.add_transpose(loads, at_, weights);
-      pde().add_gradient(loads, at_, solve_adjoint(loads, {.tolerance = tolerance}));
-      gradients.push_back(model().parameters.take(loads));
+    const std::vector<double>& values = data_->readings.values;
+    std::vector<std::size_t> readings;
+    for (std::size_t i = 0; i < values.size() && std::ssize(readings) < count; ++i) {
+      if (!std::isnan(values[i]) && first-- <= 0) readings.push_back(i);
     }
-    return gradients;
+    return in_blocks(std::span(readings), [&](auto block) { return gradients_of(block, model().limited(tolerance)); });
   }
 
  private:
   [[nodiscard]] const Discretization& model() const { return *data_->discretization; }
   [[nodiscard]] const Pde& pde() const { return model().pde; }
 
-  /// For the state's part of `loads`, which it takes.
-  [[nodiscard]] Adjoint solve_adjoint(Loads& loads, const SolveOptions& options) const {
-    return pde().solve_adjoint(*forward_.jacobian, at_, loads.take(pde().variables().state, state().layout()), options);
+  template <class Item, class Compute>
+  [[nodiscard]] std::vector<Vector> in_blocks(std::span<Item> items, const Compute& compute) const {
+    std::vector<Vector> results;
+    while (results.size() < items.size()) {
+      const std::size_t width = std::min(pde().block_width(), items.size() - results.size());
+      std::ranges::move(compute(items.subspan(results.size(), width)), std::back_inserter(results));
+    }
+    return results;
+  }
+
+  [[nodiscard]] std::vector<Vector> hessian_actions(std::span<const Vector> directions, HessianKind kind,
+                                                    double tolerance) const {
+    const std::size_t count = directions.size();
+    const std::vector<Carriers> increments =
+        one_by_one(directions, [&](const Vector& v) { return model().parameters.carriers(v); });
+    std::vector<FieldValues> ats(count, at_);
+    for (std::size_t i = 0; i < count; ++i) increments[i].bind(ats[i], true);
+    const std::vector<Vector> state_increments = pde().solve_increments(*forward_.jacobian, ats, tolerance);
+
+    std::vector<Loads> loads(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      ats[i][increment_name(pde().variables().state)] = &state_increments[i];
+      model().sensors.add_transpose(loads[i], ats[i], data_->weighted(model().sensors.increments(ats[i])));
+      if (kind == HessianKind::gauss_newton) continue;
+      model().sensors.add_curvature(loads[i], ats[i], multipliers_);
+      pde().add_second_order_load(loads[i], ats[i], *adjoint_);
+    }
+    if (kind == HessianKind::gauss_newton) return gradients(loads, tolerance);
+    const std::vector<Adjoint> adjoint_increments = solve_adjoints(loads, {.tolerance = tolerance});
+    std::vector<Vector> actions(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      pde().add_hessian_action(loads[i], ats[i], *adjoint_, adjoint_increments[i]);
+      actions[i] = model().parameters.take(loads[i]);
+    }
+    return actions;
+  }
+
+  [[nodiscard]] std::vector<Vector> gradients_of(std::span<const std::size_t> readings, double tolerance) const {
+    const std::vector<double>& noise_std = data_->readings.noise_std;
+    std::vector<Loads> loads(readings.size());
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      std::vector<double> weights(noise_std.size(), 0.0);
+      weights[readings[i]] = 1 / noise_std[readings[i]];
+      model().sensors.add_transpose(loads[i], at_, weights);
+    }
+    return gradients(loads, tolerance);
+  }
+
+  /// By the parameters, of what has these derivatives by the state and the parameters.
+  [[nodiscard]] std::vector<Vector> gradients(std::span<Loads> loads, double tolerance) const {
+    const std::vector<Adjoint> adjoints = solve_adjoints(loads, {.tolerance = tolerance});
+    std::vector<Vector> results(loads.size());
+    for (std::size_t i = 0; i < loads.size(); ++i) {
+      pde().add_gradient(loads[i], at_, adjoints[i]);
+      results[i] = model().parameters.take(loads[i]);
+    }
+    return results;
+  }
+
+  /// For the state's part of each of the `loads`, which it takes.
+  [[nodiscard]] std::vector<Adjoint> solve_adjoints(std::span<Loads> loads, const SolveOptions& options) const {
+    std::vector<Vector> on_state;
+    for (Loads& load : loads) on_state.push_back(load.take(pde().variables().state, state().layout()));
+    return pde().solve_adjoints(*forward_.jacobian, at_, std::move(on_state), options);
   }
 
   std::shared_ptr<const Data> data_;
   Vector parameter_;
   Carriers carriers_;
   bool trial_;
+  double tolerance_;
   ForwardSolution forward_;
   FieldValues at_;
   std::vector<double> multipliers_;  // the misfit's derivative by each predicted reading
@@ -127,15 +178,18 @@ class ReducedProblem final : public InverseProblem {
     return std::ranges::count_if(data_->readings.values, [](double value) { return !std::isnan(value); });
   }
 
-  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
-                                                               bool trial) const override {
-    return std::make_shared<PdeLinearization>(data_, std::move(parameter),
-                                              dynamic_cast<const PdeLinearization*>(nearby), trial);
+  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter,
+                                                               const PointOptions& options) const override {
+    return std::make_shared<PdeLinearization>(data_, std::move(parameter), options);
   }
 
   [[nodiscard]] Vector apply_mass(const Vector& v) const override {
     const ParameterSpace& space = data_->discretization->parameters;
     return space.transform(v, [&](std::size_t i, const Vector& part) { return space[i].mass().multiply(part); });
+  }
+  /// CG's error in gᵀ M⁻¹ g is the square of its tolerance.
+  [[nodiscard]] double gradient_norm(const Vector& g) const override {
+    return std::sqrt(dot(g, data_->discretization->parameters.solve_mass(g, std::sqrt(full_accuracy))));
   }
   /// Unless the unknowns are one field, they may differ in their units, which only the prior can weigh.
   [[nodiscard]] double stopping_norm(const Vector& g) const override {
@@ -146,12 +200,19 @@ class ReducedProblem final : public InverseProblem {
     return is_one_field ? gradient_norm(g) : std::sqrt(prior().variance(g));
   }
   [[nodiscard]] Vector solve_mass(const Vector& g) const override {
-    return data_->discretization->parameters.solve_mass(g);
+    return data_->discretization->parameters.solve_mass(g, full_accuracy);
   }
 
  private:
   std::shared_ptr<const Data> data_;
 };
+
+std::shared_ptr<const ParameterSpace> make_parameters(const ModelDescription& description, const ModelMesh& mesh,
+                                                      const std::shared_ptr<Device>& solves, Reporter& reporter) {
+  const SolverKind kind = description.solver == SolverKind::direct ? SolverKind::automatic : description.solver;
+  return std::make_shared<ParameterSpace>(description.parameters, mesh, SolverPlan::Options{kind, solves, {}},
+                                          reporter);
+}
 
 void warn_of_unused_parameters(const ModelDescription& description, Reporter& reporter) {
   const PdeDescription& pde = description.pde;
@@ -172,14 +233,15 @@ void warn_of_unused_parameters(const ModelDescription& description, Reporter& re
 }  // namespace
 
 Discretization::Discretization(const ModelDescription& description, std::shared_ptr<const ModelMesh> level,
-                               const std::shared_ptr<Device>& solves, Reporter& reporter)
+                               const std::shared_ptr<Device>& solves, Reporter& reporter, const Discretization* twin)
     : mesh(std::move(level)),
-      parameters(description.parameters, *mesh,
-                 {description.solver == SolverKind::direct ? SolverKind::automatic : description.solver, solves, {}},
-                 reporter),
+      shared_parameters(twin != nullptr ? twin->shared_parameters
+                                        : make_parameters(description, *mesh, solves, reporter)),
+      parameters(*shared_parameters),
       pde(description.pde, *mesh, parameters, {description.solver, solves, "the PDE"}, reporter),
       sensors(description.sensors, *mesh, parameters, pde.variables(), description.pde.quadrature_degree, reporter),
-      prior(make_joint_prior(parameters, reporter)) {
+      prior(twin != nullptr ? twin->prior : make_joint_prior(parameters, reporter)),
+      loosest_tolerance(description.solver_tolerance) {
   warn_of_unused_parameters(description, reporter);
 }
 

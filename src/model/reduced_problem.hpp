@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "model/inverse_problem.hpp"
@@ -10,19 +11,24 @@ namespace infem {
 
 /// A PDE, its parameters with their priors, and its sensors on one mesh.
 struct Discretization {
+  /// A `twin` has the same mesh and parameters, and shares those and their priors.
   Discretization(const ModelDescription& description, std::shared_ptr<const ModelMesh> level,
-                 const std::shared_ptr<Device>& solves, Reporter& reporter);
+                 const std::shared_ptr<Device>& solves, Reporter& reporter, const Discretization* twin = nullptr);
   Discretization(const Discretization&) = delete;
   Discretization& operator=(const Discretization&) = delete;
 
   /// Throws InputError if a reading is not finite. Collective.
   [[nodiscard]] std::vector<double> observe(const FieldValues& at) const;
+  /// Of a solve with the PDE, where inference asks for `tolerance`.
+  [[nodiscard]] double limited(double tolerance) const { return std::min(tolerance, loosest_tolerance); }
 
   std::shared_ptr<const ModelMesh> mesh;
-  ParameterSpace parameters;
+  std::shared_ptr<const ParameterSpace> shared_parameters;
+  const ParameterSpace& parameters;
   Pde pde;
   Observations sensors;
-  std::unique_ptr<const Prior> prior;
+  std::shared_ptr<const Prior> prior;
+  double loosest_tolerance;
 };
 
 /// Half the sum of the squares of (predicted - reading) / noise_std, as a function of the parameters alone,

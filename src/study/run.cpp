@@ -252,7 +252,7 @@ class Run {
     if (!point_ || point_recomputes_ != setup_.recomputes()) {
       point_.reset();
       problem_ = model().inverse_problem(readings_);
-      point_ = problem_->linearize(map_.in(model()), nullptr, false);
+      point_ = problem_->linearize(map_.in(model()), {});
     }
     if (const ModelGroups* groups = setup_.groups()) {
       problem_ = groups->inverse_problem(readings_);

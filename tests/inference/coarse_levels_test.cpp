@@ -50,7 +50,11 @@ struct Ladder {
   std::vector<CoarseLevel> levels;
 };
 
-int plain_actions() { return find_map_point(Ladder().fine()).cg_iterations; }
+int plain_actions() {
+  MapOptions options;
+  options.multilevel = false;
+  return find_map_point(Ladder().fine(), options).cg_iterations;
+}
 
 }  // namespace
 
@@ -58,7 +62,7 @@ TEST_SUITE("parallel") {
   TEST_CASE("a Hessian from two levels below leaves a well-conditioned system") {
     const Ladder ladder(0.02);
     const DenseProblem &fine = ladder.fine(), &coarsest = *ladder.problems.back();
-    CoarseHessian hessian(coarsest, *coarsest.linearize(coarsest.prior().mean(), nullptr, false));
+    CoarseHessian hessian(ladder.levels[1], *coarsest.linearize(coarsest.prior().mean(), {}), 0);
     hessian.refine(ladder.levels[1], *ladder.problems[1]);
     hessian.refine(ladder.levels[0], fine);
     const DensePrior& prior = fine.prior();
@@ -67,9 +71,9 @@ TEST_SUITE("parallel") {
 
     MatrixXd preconditioner = MatrixXd::Identity(misfit.rows(), misfit.cols());
     for (auto column : preconditioner.colwise()) {
-      const Preconditioned result = hessian.solve(prior.spread(column));
-      column = dense(result.primal);
-      CHECK((prior.covariance * dense(result.precision_product) - column).norm() < 1e-9 * column.norm());
+      Vector residual = prior.spread(column);
+      hessian.discount(residual);
+      column = prior.covariance * dense(residual);
     }
     CHECK((preconditioner - preconditioner.transpose()).norm() < 1e-8 * preconditioner.norm());
     const MatrixXd root = MatrixXd(misfit + prior.precision).llt().matrixL();
@@ -85,10 +89,33 @@ TEST_SUITE("parallel") {
     CHECK(result.cg_iterations == ladder.fine().usage.actions);
     CHECK(result.cg_iterations < plain_actions() / 2);
     REQUIRE(result.coarse_runs.size() == 2);
-    for (int i = 0; i < 2; ++i) {
-      const CoarseRun& run = result.coarse_runs[i];
-      CHECK(run.cg_iterations + run.preconditioner_actions == ladder.problems[2 - i]->usage.actions);
+    CHECK(result.coarse_runs[1].cg_iterations == ladder.problems[1]->usage.actions);
+    // The coarsest level's Hessian comes from its 40 readings, and takes no action with solves.
+    const Usage& coarsest = ladder.problems[2]->usage;
+    CHECK(result.coarse_runs[0].preconditioner_actions > 0);
+    CHECK(coarsest.sensitivities >= 40);
+    CHECK(coarsest.actions <= result.coarse_runs[0].cg_iterations);
+  }
+
+  TEST_CASE("a level with the same parameters gives its Hessian exactly, alone or below a coarser mesh") {
+    Ladder ladder(0.02);
+    const DenseProblem& middle = *ladder.problems[1];
+    const CoarseLevel same{.problem = ladder.problems[1], .prolong = {}, .prolong_transpose = {}};
+    CoarseHessian hessian(same, *middle.linearize(middle.prior().mean(), {}), 0);
+    hessian.refine(same, middle);
+    const DensePrior& prior = middle.prior();
+    const MatrixXd misfit = middle.misfit_hessian(dense(prior.mean()), HessianKind::gauss_newton);
+    const auto [values, vectors] = prior.eigenpairs(misfit);
+    for (int i = 0; i < 5; ++i) {
+      const VectorXd dual = prior.precision * vectors.col(i);
+      Vector residual = prior.spread((1 + values[i]) * dual);
+      hessian.discount(residual);
+      CHECK((dense(residual) - dual).norm() < 1e-5 * dual.norm());
     }
+    ladder.levels[1] = same;
+    const MapResult result = find_map_point(ladder.fine(), {}, ladder.levels);
+    ladder.check_minimum(result);
+    CHECK(result.coarse_runs[1].newton_iterations <= 1);
   }
 }
 
@@ -116,9 +143,10 @@ TEST_CASE("a coarse Hessian that is far off is dropped after a few actions") {
   const Ladder ladder;
   DenseProblem& coarse = *ladder.problems[1];
   coarse.sensors *= 1e-3;
-  std::optional<CoarseHessian> hessian(std::in_place, coarse, *coarse.linearize(coarse.prior().mean(), nullptr, false));
+  std::optional<CoarseHessian> hessian(std::in_place, ladder.levels[0], *coarse.linearize(coarse.prior().mean(), {}),
+                                       0);
   hessian->refine(ladder.levels[0], ladder.fine());
-  const auto point = ladder.fine().linearize(ladder.fine().prior().mean(), nullptr, false);
+  const auto point = ladder.fine().linearize(ladder.fine().prior().mean(), {});
   NewtonSystem system(ladder.fine(), hessian), plain(ladder.fine());
   const auto step_of = [&](NewtonSystem& solver) {
     return dense(solver.solve(*point, HessianKind::gauss_newton, point->misfit_gradient(), {.reduction = 1e-6}).step);

@@ -170,8 +170,7 @@ MatrixXd DenseProblem::misfit_hessian(const VectorXd& m, HessianKind kind) const
   return hessian;
 }
 
-std::shared_ptr<const Linearization> DenseProblem::linearize(Vector parameter, const Linearization* /*nearby*/,
-                                                             bool /*trial*/) const {
+std::shared_ptr<const Linearization> DenseProblem::linearize(Vector parameter, const PointOptions& /*options*/) const {
   ++usage.linearizations;
   return std::make_shared<Point>(*this, std::move(parameter));
 }

@@ -80,8 +80,8 @@ class DenseProblem : public InverseProblem {
 
   [[nodiscard]] const DensePrior& prior() const override { return prior_; }
   [[nodiscard]] std::int64_t data_count() const override { return data.size(); }
-  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
-                                                               bool trial) const override;
+  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter,
+                                                               const PointOptions& options) const override;
   [[nodiscard]] Vector apply_mass(const Vector& v) const override;
   [[nodiscard]] Vector solve_mass(const Vector& g) const override;
 

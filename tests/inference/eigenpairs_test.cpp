@@ -27,7 +27,7 @@ Values joined(Values values, const Values& more) {
 }
 
 Eigenpairs solve(const DenseProblem& problem, const EigenOptions& options, Reporter& reporter = Reporter::silent()) {
-  return find_eigenpairs(problem, *problem.linearize(problem.prior().mean(), nullptr, false), options, reporter);
+  return find_eigenpairs(problem, *problem.linearize(problem.prior().mean(), {}), options, reporter);
 }
 
 /// The pairs are the first `count` of `spectrum`, with R-orthonormal vectors that satisfy the equation.

@@ -13,7 +13,7 @@ namespace {
 
 LaplacePosterior posterior_of(const DenseProblem& problem, int rank, Reporter& reporter = Reporter::silent()) {
   const DensePrior& prior = problem.prior();
-  const auto point = problem.linearize(prior.mean(), nullptr, false);
+  const auto point = problem.linearize(prior.mean(), {});
   return {prior, prior.mean(), find_eigenpairs(problem, *point, {.rank = rank}), reporter};
 }
 

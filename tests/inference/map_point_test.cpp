@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "dense_problem.hpp"
@@ -119,6 +120,34 @@ TEST_CASE("random problems converge with noisy costs and actions only as accurat
   }
 }
 
+TEST_CASE("recycled directions lead to plain Newton-CG's minimum in far fewer actions") {
+  MapOptions plain;
+  plain.multilevel = false;
+  int recycling_actions = 0, plain_actions = 0;
+  for (std::uint64_t key = 1; key <= 8; ++key) {
+    CAPTURE(key);
+    DenseProblem problem(exponential, 60, 50, 0.03, key);
+    problem.faults.action_error = 1;
+    const VectorXd found = minimize(problem).parameter;
+    recycling_actions += std::exchange(problem.usage, {}).actions;
+    const Run wanted = minimize(problem, plain);
+    plain_actions += problem.usage.actions;
+    CHECK((found - wanted.parameter).norm() < 1e-5 * found.norm());
+  }
+  CHECK(3 * recycling_actions < 2 * plain_actions);
+}
+
+TEST_CASE("Gauss-Newton steps for few precise readings take their sensitivities, which saves solves") {
+  MapOptions plain;
+  plain.multilevel = false;
+  const DenseProblem problem(exponential, 40, 8, 5e-5, 2), twin = problem;
+  check_minimum(problem, minimize(problem));
+  check_minimum(twin, minimize(twin, plain));
+  CHECK(problem.usage.sensitivities > 0);
+  CHECK(twin.usage.sensitivities == 0);
+  CHECK(problem.usage.sensitivities + 2 * problem.usage.actions < 2 * twin.usage.actions);
+}
+
 TEST_CASE("very precise data, whose valley is thin and curved, take few steps that all lower the cost") {
   for (std::uint64_t key = 1; key <= 8; ++key) {
     CAPTURE(key);
@@ -158,8 +187,8 @@ TEST_CASE("negative curvature gives a descent direction, also in the first itera
     const DensePrior& prior = problem.prior();
     const Vector gradient = prior.apply_precision(prior.sample(4));
     NewtonSystem system(problem);
-    const NewtonDirection direction = system.solve(*problem.linearize(prior.mean(), nullptr, false), HessianKind::full,
-                                                   gradient, {.reduction = 1e-6});
+    const NewtonDirection direction =
+        system.solve(*problem.linearize(prior.mean(), {}), HessianKind::full, gradient, {.reduction = 1e-6});
     CHECK(direction.indefinite);
     CHECK((system.hessian_actions() == 1) == (spectrum.front() < 0));
     CHECK(dot(direction.step, gradient) < 0);
@@ -173,7 +202,7 @@ TEST_CASE("CG takes no more actions than there are distinct eigenvalues, however
   const DensePrior& prior = problem.prior();
   const VectorXd gradient = problem.extra_hessian * dense(prior.sample(2));
   NewtonSystem system(problem);
-  const NewtonDirection direction = system.solve(*problem.linearize(prior.mean(), nullptr, false), HessianKind::full,
+  const NewtonDirection direction = system.solve(*problem.linearize(prior.mean(), {}), HessianKind::full,
                                                  prior.spread(gradient), {.reduction = 1e-9});
   const VectorXd residual = gradient + (problem.extra_hessian + prior.precision) * dense(direction.step);
   CHECK(residual.dot(prior.covariance * residual) < 1e-18 * gradient.dot(prior.covariance * gradient));

@@ -42,13 +42,13 @@ double remainder_order(const PdeModel& model, HessianKind kind) {
   const auto problem = model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}});
   const Vector at = model.interpolate_parameter({value("0.4*sin(3*x) + 0.3*y")});
   const Vector direction = model.interpolate_parameter({value("cos(2*x*y) - x")});
-  const auto point = problem->linearize(at, nullptr, false);
+  const auto point = problem->linearize(at, {});
   const double slope = dot(point->misfit_gradient(), direction);
   const double curvature = dot(point->apply_misfit_hessian(direction, kind, 1e-12), direction);
   const auto remainder = [&](double h) {
     Vector moved = at;
     moved.add(h, direction);
-    return problem->linearize(moved, point.get(), false)->misfit() - point->misfit() - h * slope -
+    return problem->linearize(moved, {.nearby = point.get()})->misfit() - point->misfit() - h * slope -
            h * h / 2 * curvature;
   };
   return std::log2(remainder(1e-2) / remainder(5e-3));
@@ -66,7 +66,7 @@ double manufactured_error(const std::shared_ptr<const Mesh>& mesh, int order) {
   const Discretization parts(model, std::make_shared<ModelMesh>(mesh, cpu_device(), MeshSource(), model.known),
                              cpu_device(), Reporter::silent());
   const Vector zero(parts.parameters.layout());
-  Vector error = parts.pde.solve({{"m", &zero}}, nullptr, false).state;
+  Vector error = parts.pde.solve({{"m", &zero}}, {}).state;
   error.add(-1, interpolate(*parts.mesh, *parts.pde.state_space(), value(exact, mesh->dimension)));
   return norm(error) / std::sqrt(static_cast<double>(error.global_size()));
 }
@@ -102,6 +102,53 @@ TEST_CASE("samples of the prior have its variance, and its precision inverts its
       double sum = 0;
       for (int key = 0; key < count; ++key) sum += std::pow(dot(functional, model.prior().sample(key)), 2);
       CHECK(std::abs(sum / count / model.prior().variance(functional) - 1) < 4 * std::sqrt(2.0 / count));
+    }
+  }
+}
+
+TEST_CASE("a prior in a box is solved as exactly by its axes as by multigrid" * doctest::test_suite("parallel")) {
+  for (const Box& box :
+       {Box{2, {7, 5, 1}, {1, -2, 0}, {4, -1.5, 1}}, Box{2, {3, 1, 1}}, Box{3, {4, 6, 8}, {}, {1, 2, 0.5}}}) {
+    for (const int order : {1, 2, 3}) {
+      CAPTURE(box.cells[0]);
+      CAPTURE(order);
+      ModelDescription description = describe(darcy, box, 1);
+      description.sensors.clear();
+      description.pde.dirichlet.front().value = value("1", box.dimension);
+      description.parameters[0].order = order;
+      description.parameters[0].prior = {
+          PriorDescription::Kind::bilaplacian,     0.3,        0.02,
+          {{{2, 0, 0}, {0, 0.6, 0}, {0, 0, 1.3}}}, order != 2, value("0", box.dimension)};
+      const PdeModel by_axes = build(description);
+      description.solver = SolverKind::multigrid;
+      const PdeModel by_multigrid = build(description);
+      const Vector draw = by_multigrid.prior().sample(1), load = by_multigrid.prior().apply_precision(draw);
+      CHECK(testing::relative_difference(by_axes.prior().sample(1), draw) < 1e-10);
+      CHECK(testing::relative_difference(by_axes.prior().apply_precision(draw), load) < 1e-10);
+      CHECK(testing::relative_difference(by_axes.prior().apply_covariance(load, 0.1), draw) < 1e-7);
+    }
+  }
+}
+
+TEST_CASE("a block of Hessian actions equals the single ones, and a pinned tolerance overrides a loose one") {
+  ModelDescription description = describe(darcy, {2, {16, 12, 1}});
+  description.solver = SolverKind::multigrid;
+  const auto point_of = [](const PdeModel& model) {
+    return model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}})->linearize(model.prior().sample(0), {});
+  };
+  const PdeModel model = build(description);
+  description.solver_tolerance = full_accuracy;
+  const PdeModel pinned = build(description);
+  const auto point = point_of(model), pinned_point = point_of(pinned);
+  const std::vector<Vector> directions = model.prior().sample_each(std::vector<std::uint64_t>{1, 2, 3});
+  for (const HessianKind kind : {HessianKind::full, HessianKind::gauss_newton}) {
+    const std::vector<Vector> block = point->apply_misfit_hessian_each(directions, kind, full_accuracy);
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      CHECK(testing::relative_difference(point->apply_misfit_hessian(directions[i], kind, full_accuracy), block[i]) <
+            1e-13);
+      CHECK(testing::relative_difference(point->apply_misfit_hessian(directions[i], kind, 0.01), block[i]) > 1e-7);
+      CHECK(testing::relative_difference(pinned_point->apply_misfit_hessian(directions[i], kind, 0.01), block[i]) <
+            1e-13);
     }
   }
 }
@@ -162,8 +209,8 @@ TEST_SUITE("parallel") {
     const ModelGroups groups(model, Communicator::world().size(), Reporter::silent());
     const Readings readings = {{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}};
     const Prior& prior = model.prior();
-    const auto alone = model.inverse_problem(readings)->linearize(prior.sample(9), nullptr, false);
-    const auto shared = groups.inverse_problem(readings)->linearize(prior.sample(9), nullptr, false);
+    const auto alone = model.inverse_problem(readings)->linearize(prior.sample(9), {});
+    const auto shared = groups.inverse_problem(readings)->linearize(prior.sample(9), {});
     const auto check = [](const std::vector<Vector>& found, const std::vector<Vector>& expected) {
       REQUIRE(found.size() == expected.size());
       for (std::size_t i = 0; i < found.size(); ++i) CHECK(testing::relative_difference(found[i], expected[i]) < 1e-10);
@@ -195,9 +242,9 @@ TEST_SUITE("parallel") {
     description.solver = SolverKind::multigrid;
     const PdeModel model = build(description);
     const auto problem = model.inverse_problem({{0.3, 0.2, 0.9, 0.1}, {0.1, 0.1, 0.1, 0.1}});
-    const auto start = problem->linearize(model.prior().mean(), nullptr, false);
+    const auto start = problem->linearize(model.prior().mean(), {});
     const auto trial = [&](const char* text) {
-      return problem->linearize(model.interpolate_parameter({value(text)}), start.get(), true);
+      return problem->linearize(model.interpolate_parameter({value(text)}), {.nearby = start.get(), .trial = true});
     };
     CHECK(std::isfinite(trial("50")->misfit()));
     CHECK(std::isfinite(trial("-50")->misfit()));

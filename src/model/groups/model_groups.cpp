@@ -130,7 +130,7 @@ class GroupedLinearization final : public Linearization {
     Vector at = dealer().copy_to_all(parameter());
     std::shared_ptr<const Linearization> point;
     dealer().groups().work_apart([&] {
-      point = own_problem_->linearize(std::move(at), nullptr, false);
+      point = own_problem_->linearize(std::move(at), {});
       require_same_state(point->misfit());
     });
     own_ = std::move(point);
@@ -159,10 +159,12 @@ class GroupedProblem final : public InverseProblem {
 
   [[nodiscard]] const Prior& prior() const override { return parts_->prior; }
   [[nodiscard]] std::int64_t data_count() const override { return spread_->data_count(); }
-  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter, const Linearization* nearby,
-                                                               bool trial) const override {
-    if (nearby != nullptr) nearby = &dynamic_cast<const GroupedLinearization&>(*nearby).spread();
-    return std::make_shared<GroupedLinearization>(parts_, spread_->linearize(std::move(parameter), nearby, trial),
+  [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter,
+                                                               const PointOptions& options) const override {
+    PointOptions of_spread = options;
+    if (options.nearby != nullptr)
+      of_spread.nearby = &dynamic_cast<const GroupedLinearization&>(*options.nearby).spread();
+    return std::make_shared<GroupedLinearization>(parts_, spread_->linearize(std::move(parameter), of_spread),
                                                   readings_);
   }
   [[nodiscard]] Vector apply_mass(const Vector& v) const override { return spread_->apply_mass(v); }

@@ -37,9 +37,28 @@ class MatrixFreeOperator final : public DefiniteOperator {
   [[nodiscard]] Vector solve(const Vector& g, double tolerance) const override {
     return solver_.solve(g, {.tolerance = tolerance});
   }
+  [[nodiscard]] std::vector<Vector> solve_each(std::span<const Vector> gs, double tolerance) const override {
+    return solver_.solve(gs, {.tolerance = tolerance});
+  }
 
  private:
   LinearSolver solver_;
+};
+
+class SeparableOperator final : public DefiniteOperator {
+ public:
+  SeparableOperator(const BilinearForm& form, const SeparableTerms& terms)
+      : matrix_(form.at({})), solver_(*form.pattern()->space(), terms) {}
+  [[nodiscard]] Vector multiply(const Vector& v) const override {
+    Vector result = Vector::uninitialized(v.layout());
+    matrix_.apply(v, result);
+    return result;
+  }
+  [[nodiscard]] Vector solve(const Vector& g, double /*tolerance*/) const override { return solver_.solve(g); }
+
+ private:
+  StoredOperator matrix_;
+  SeparableSolver solver_;
 };
 
 class FactoredOperator final : public DefiniteOperator {
@@ -91,6 +110,10 @@ std::unique_ptr<DefiniteOperator> matrix_free_operator(const BilinearForm& form,
                                                        Reporter& reporter) {
   return std::make_unique<MatrixFreeOperator>(
       LinearSolver(std::make_shared<SolverPlan>(form.pattern(), std::move(options), reporter), form.at({})));
+}
+
+std::unique_ptr<DefiniteOperator> separable_operator(const BilinearForm& form, const SeparableTerms& terms) {
+  return std::make_unique<SeparableOperator>(form, terms);
 }
 
 std::unique_ptr<DefiniteOperator> submatrix_operator(const BilinearForm& form, const std::vector<std::int32_t>& entries,

@@ -94,7 +94,8 @@ FormSpaces ParameterBlock::form_spaces(const std::vector<Integral>& integrals) c
 }
 
 std::unique_ptr<DefiniteOperator> ParameterBlock::make_operator(const std::vector<Integral>& integrals,
-                                                                const std::string& name, bool is_mass) const {
+                                                                const std::string& name,
+                                                                const std::optional<SeparableTerms>& separable) const {
   const BilinearForm form(integrals, form_spaces(integrals), trial, test,
                           std::make_shared<Constraints>(*space_, FixedFaces{}));
   if (faces_) {
@@ -104,9 +105,13 @@ std::unique_ptr<DefiniteOperator> ParameterBlock::make_operator(const std::vecto
     }
     return submatrix_operator(form, face_entries_, layout());
   }
+  if (separable && solver_.kind == SolverKind::automatic && solver_.device == cpu_device() &&
+      SeparableSolver::suits(*space_)) {
+    return separable_operator(form, *separable);
+  }
   SolverPlan::Options options = solver_;
   options.name = name;
-  options.is_mass_matrix = is_mass;
+  options.is_mass_matrix = separable && separable->stiffness == Point{};
   return matrix_free_operator(form, std::move(options), reporter_);
 }
 
@@ -123,9 +128,9 @@ Vector ParameterBlock::cell_volumes() const {
 
 const DefiniteOperator& ParameterBlock::mass() const {
   if (!mass_) {
-    mass_ = description_.order == 0
-                ? diagonal_operator(gather(cell_volumes()))
-                : make_operator(integrals(mass_density(), quadrature_degree()), "the mass matrix", true);
+    mass_ = description_.order == 0 ? diagonal_operator(gather(cell_volumes()))
+                                    : make_operator(integrals(mass_density(), quadrature_degree()), "the mass matrix",
+                                                    SeparableTerms{.mass = 1});
   }
   return *mass_;
 }

@@ -47,9 +47,10 @@ class ParameterBlock {
   [[nodiscard]] std::vector<Integral> integrals(const form::Expr& density, int degree) const;
   [[nodiscard]] form::Expr mass_density() const;
 
-  /// For a continuous field. `name` is for messages.
+  /// For a continuous field. `name` is for messages. `separable` has the terms of the integrals, if they are such.
   [[nodiscard]] std::unique_ptr<DefiniteOperator> make_operator(const std::vector<Integral>& integrals,
-                                                                const std::string& name, bool is_mass = false) const;
+                                                                const std::string& name,
+                                                                const std::optional<SeparableTerms>& separable) const;
   [[nodiscard]] LinearForm make_form(const std::vector<Integral>& integrals) const;
   /// A form's result as a load on the unknowns.
   [[nodiscard]] Vector gather(Vector load) const;

@@ -76,8 +76,9 @@ Vector ParameterSpace::interpolate(const ParameterValue& value) const {
   return join([&](std::size_t block) { return blocks_[block]->interpolate(value.at(block)); });
 }
 
-Vector ParameterSpace::solve_mass(const Vector& g) const {
-  return transform(g, [&](std::size_t block, const Vector& part) { return blocks_[block]->mass().solve(part); });
+Vector ParameterSpace::solve_mass(const Vector& g, double tolerance) const {
+  return transform(
+      g, [&](std::size_t block, const Vector& part) { return blocks_[block]->mass().solve(part, tolerance); });
 }
 
 Vector ParameterSpace::coverage(std::size_t block) const {

@@ -44,7 +44,7 @@ class ParameterSpace {
   [[nodiscard]] Vector take(Loads& loads) const;
 
   [[nodiscard]] Vector interpolate(const ParameterValue& value) const;
-  [[nodiscard]] Vector solve_mass(const Vector& g) const;
+  [[nodiscard]] Vector solve_mass(const Vector& g, double tolerance) const;
 
   /// On the carrier of a block: 1 where it lives.
   [[nodiscard]] Vector coverage(std::size_t block) const;

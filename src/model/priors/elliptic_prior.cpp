@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <ranges>
 
 #include "base/errors.hpp"
 #include "model/priors/priors.hpp"
@@ -86,6 +87,25 @@ void require_positive(const ParameterBlock& block) {
   });
 }
 
+/// This coefficient keeps the variance near the boundary close to that inside (Daon and Stadler, 2018).
+Expr robin_coefficient(const PriorDescription& prior) {
+  return prior.robin ? sqrt(prior.gamma * prior.delta) / 1.42 : Expr();
+}
+
+/// Empty unless the coefficients are constant and the anisotropy lies along the axes.
+std::optional<SeparableTerms> separable_terms(const ParameterBlock& block) {
+  if (!has_constant_coefficients(block)) return std::nullopt;
+  const PriorDescription& prior = block.description().prior;
+  SeparableTerms terms{.mass = prior.delta.number().value(), .boundary = robin_coefficient(prior).number().value()};
+  for (int i = 0; i < block.mesh().mesh().dimension; ++i) {
+    const std::optional<double> stiffness = (prior.gamma * prior.anisotropy[i][i]).number();
+    const auto is_coupled = [&](int j) { return !(prior.anisotropy[i][j] + prior.anisotropy[j][i]).is_zero(); };
+    if (!stiffness || std::ranges::any_of(std::views::iota(0, i), is_coupled)) return std::nullopt;
+    terms.stiffness[i] = *stiffness;
+  }
+  return terms;
+}
+
 std::vector<Integral> elliptic_integrals(const ParameterBlock& block) {
   const PriorDescription& prior = block.description().prior;
   const Mesh& mesh = block.mesh().mesh();
@@ -101,9 +121,8 @@ std::vector<Integral> elliptic_integrals(const ParameterBlock& block) {
   }
   std::vector<Integral> integrals = block.integrals(density, elliptic_degree(block));
   if (prior.robin) {
-    // This coefficient keeps the variance near the boundary close to that inside (Daon and Stadler, 2018).
-    const Expr beta = sqrt(prior.gamma * prior.delta) / 1.42;
-    integrals.push_back({beta * block.mass_density(), face_domain(mesh, mesh.boundary), integrals.front().degree});
+    integrals.push_back(
+        {robin_coefficient(prior) * block.mass_density(), face_domain(mesh, mesh.boundary), integrals.front().degree});
   }
   return integrals;
 }
@@ -177,7 +196,7 @@ class EllipticPrior final : public Prior {
       : block_(block),
         squared_(block.description().prior.kind == PriorDescription::Kind::bilaplacian),
         mean_(block.interpolate(block.description().prior.mean)),
-        elliptic_(block.make_operator(elliptic_integrals(block), "the prior's operator")),
+        elliptic_(block.make_operator(elliptic_integrals(block), "the prior's operator", separable_terms(block))),
         mass_(block.mass()),
         white_noise_(block.make_form(noise_integrals(block))) {}
 
@@ -186,15 +205,25 @@ class EllipticPrior final : public Prior {
     return squared_ ? elliptic_->multiply(mass_.solve(elliptic_->multiply(v))) : elliptic_->multiply(v);
   }
   [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override {
-    const Vector x = elliptic_->solve(g, tolerance);
-    return squared_ ? elliptic_->solve(mass_.multiply(x), tolerance) : x;
+    return std::move(apply_covariance_each({&g, 1}, tolerance).front());
   }
-  [[nodiscard]] double variance(const Vector& b) const override {
-    const Vector x = elliptic_->solve(b);
-    return squared_ ? dot(x, mass_.multiply(x)) : dot(x, b);
+  [[nodiscard]] double variance(const Vector& b) const override { return variance_each({&b, 1}).front(); }
+  [[nodiscard]] Vector sample(std::uint64_t key) const override { return std::move(sample_each({&key, 1}).front()); }
+
+  [[nodiscard]] std::vector<Vector> apply_covariance_each(std::span<const Vector> gs, double tolerance) const override {
+    std::vector<Vector> xs = elliptic_->solve_each(gs, tolerance);
+    if (!squared_) return xs;
+    for (Vector& x : xs) x = mass_.multiply(x);
+    return elliptic_->solve_each(xs, tolerance);
   }
-  [[nodiscard]] Vector sample(std::uint64_t key) const override {
-    return elliptic_->solve(block_.gather(white_noise_.evaluate({}, key)));
+  [[nodiscard]] std::vector<double> variance_each(std::span<const Vector> bs) const override {
+    auto b = bs.begin();
+    return one_by_one(elliptic_->solve_each(bs, full_accuracy),
+                      [&](const Vector& x) { return squared_ ? dot(x, mass_.multiply(x)) : dot(x, *b++); });
+  }
+  [[nodiscard]] std::vector<Vector> sample_each(std::span<const std::uint64_t> keys) const override {
+    const auto load = [&](std::uint64_t key) { return block_.gather(white_noise_.evaluate({}, key)); };
+    return elliptic_->solve_each(one_by_one(keys, load), full_accuracy);
   }
 
  private:

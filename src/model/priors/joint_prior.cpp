@@ -23,8 +23,7 @@ class JointPrior final : public Prior {
     return space_.transform(v, [&](std::size_t i, const Vector& part) { return priors_[i]->apply_precision(part); });
   }
   [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override {
-    return space_.transform(
-        g, [&](std::size_t i, const Vector& part) { return priors_[i]->apply_covariance(part, tolerance); });
+    return std::move(apply_covariance_each({&g, 1}, tolerance).front());
   }
   [[nodiscard]] double variance(const Vector& b) const override {
     double sum = 0;
@@ -34,11 +33,32 @@ class JointPrior final : public Prior {
     }
     return sum;
   }
-  [[nodiscard]] Vector sample(std::uint64_t key) const override {
-    return space_.join([&](std::size_t i) { return priors_[i]->sample(random_key(key, i)); });
+  [[nodiscard]] Vector sample(std::uint64_t key) const override { return std::move(sample_each({&key, 1}).front()); }
+
+  [[nodiscard]] std::vector<Vector> apply_covariance_each(std::span<const Vector> gs, double tolerance) const override {
+    return join_each([&](std::size_t i) {
+      return priors_[i]->apply_covariance_each(one_by_one(gs, [&](const Vector& g) { return space_.part(g, i); }),
+                                               tolerance);
+    });
+  }
+  [[nodiscard]] std::vector<Vector> sample_each(std::span<const std::uint64_t> keys) const override {
+    return join_each([&](std::size_t i) {
+      return priors_[i]->sample_each(one_by_one(keys, [&](std::uint64_t key) { return random_key(key, i); }));
+    });
   }
 
  private:
+  /// The vectors that have the members of `make(i)` for each parameter i.
+  [[nodiscard]] std::vector<Vector> join_each(const std::function<std::vector<Vector>(std::size_t)>& make) const {
+    std::vector<std::vector<Vector>> parts(priors_.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = make(i);
+    std::vector<Vector> wholes(parts.front().size());
+    for (std::size_t member = 0; member < wholes.size(); ++member) {
+      wholes[member] = space_.join([&](std::size_t i) { return std::move(parts[i][member]); });
+    }
+    return wholes;
+  }
+
   const ParameterSpace& space_;
   std::vector<std::unique_ptr<Prior>> priors_;
   Vector mean_;

@@ -60,7 +60,14 @@ void read_laplace_table(const Setting& laplace, ProblemFile& problem) {
 }
 
 void read_solver_table(const Setting& solver, ProblemFile& problem) {
-  if (const auto kind = solver.table({"kind"}).find("kind")) {
+  const SettingsTable table = solver.table({"kind", "tolerance"});
+  if (const auto tolerance = table.find("tolerance")) {
+    problem.model.solver_tolerance = tolerance->positive();
+    if (problem.model.solver_tolerance < full_accuracy || problem.model.solver_tolerance >= 1) {
+      tolerance->fail_expecting("a number from 1e-12 up to below 1");
+    }
+  }
+  if (const auto kind = table.find("kind")) {
     problem.model.solver = kind->choice<SolverKind>({{"auto", SolverKind::automatic},
                                                      {"multigrid", SolverKind::multigrid},
                                                      {"amg", SolverKind::amg},
