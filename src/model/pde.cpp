@@ -156,12 +156,13 @@ std::size_t Pde::block_width() const {
 
 std::vector<Vector> Pde::solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
                                           double tolerance) const {
-  std::vector<Vector> fixed(ats.size()), loads(ats.size());
+  std::vector<Vector> fixed(ats.size());
   for (std::size_t i = 0; i < ats.size(); ++i) {
     if (dirichlet_.moves()) fixed[i] = dirichlet_.increment(ats[i]);
     ats[i][increment_name(variables_.state)] = &fixed[i];
-    loads[i] = free_part(increment_load_.evaluate(ats[i]));
   }
+  std::vector<Vector> loads = increment_load_.evaluate_each(ats);
+  for (Vector& load : loads) dirichlet_.constraints()->set_zero(load);
   std::vector<Vector> increments = jacobian.solve(loads, {.tolerance = tolerance});
   for (std::size_t i = 0; i < ats.size(); ++i) {
     increments[i].scale(-1);
@@ -191,23 +192,29 @@ std::vector<Adjoint> Pde::solve_adjoints(const LinearSolver& jacobian, const Fie
   return adjoints;
 }
 
-void Pde::add_gradient(Loads& loads, FieldValues at, const Adjoint& adjoint) const {
-  at[adjoint_name(variables_.state)] = &adjoint.values;
-  gradient_.add_to(loads, at);
-  dirichlet_.add_transpose(loads, at, adjoint.reactions);
+void Pde::add_gradients(std::span<Loads> loads, const FieldValues& at, std::span<const Adjoint> adjoints) const {
+  std::vector<FieldValues> ats(loads.size(), at);
+  for (std::size_t i = 0; i < ats.size(); ++i) ats[i][adjoint_name(variables_.state)] = &adjoints[i].values;
+  gradient_.add_to_each(loads, ats);
+  for (std::size_t i = 0; i < ats.size(); ++i) dirichlet_.add_transpose(loads[i], ats[i], adjoints[i].reactions);
 }
 
-void Pde::add_second_order_load(Loads& loads, FieldValues at, const Adjoint& adjoint) const {
-  at[adjoint_name(variables_.state)] = &adjoint.values;
-  second_order_load_.add_to(loads, at);
+void Pde::add_second_order_loads(std::span<Loads> loads, std::vector<FieldValues> ats, const Adjoint& adjoint) const {
+  for (FieldValues& at : ats) at[adjoint_name(variables_.state)] = &adjoint.values;
+  second_order_load_.add_to_each(loads, ats);
 }
 
-void Pde::add_hessian_action(Loads& loads, FieldValues at, const Adjoint& adjoint, const Adjoint& increment) const {
-  at[adjoint_name(variables_.state)] = &adjoint.values;
-  at[increment_name(adjoint_name(variables_.state))] = &increment.values;
-  hessian_action_.add_to(loads, at);
-  dirichlet_.add_transpose(loads, at, increment.reactions);
-  dirichlet_.add_curvature(loads, at, adjoint.reactions);
+void Pde::add_hessian_actions(std::span<Loads> loads, std::vector<FieldValues> ats, const Adjoint& adjoint,
+                              std::span<const Adjoint> increments) const {
+  for (std::size_t i = 0; i < ats.size(); ++i) {
+    ats[i][adjoint_name(variables_.state)] = &adjoint.values;
+    ats[i][increment_name(adjoint_name(variables_.state))] = &increments[i].values;
+  }
+  hessian_action_.add_to_each(loads, ats);
+  for (std::size_t i = 0; i < ats.size(); ++i) {
+    dirichlet_.add_transpose(loads[i], ats[i], increments[i].reactions);
+    dirichlet_.add_curvature(loads[i], ats[i], adjoint.reactions);
+  }
 }
 
 }  // namespace infem

@@ -54,12 +54,15 @@ class Pde {
   /// The multipliers that cancel each of the `loads` on the state.
   [[nodiscard]] std::vector<Adjoint> solve_adjoints(const LinearSolver& jacobian, const FieldValues& at,
                                                     std::vector<Vector> loads, SolveOptions options) const;
+
+  // These add to each of the `loads`, with the binding and the multipliers of the same place in their lists.
   /// L_m
-  void add_gradient(Loads& loads, FieldValues at, const Adjoint& adjoint) const;
+  void add_gradients(std::span<Loads> loads, const FieldValues& at, std::span<const Adjoint> adjoints) const;
   /// L_uu times the state's increment, plus L_um times the parameters'.
-  void add_second_order_load(Loads& loads, FieldValues at, const Adjoint& adjoint) const;
+  void add_second_order_loads(std::span<Loads> loads, std::vector<FieldValues> ats, const Adjoint& adjoint) const;
   /// L_mu, L_mm and L_mp, each times its increment.
-  void add_hessian_action(Loads& loads, FieldValues at, const Adjoint& adjoint, const Adjoint& increment) const;
+  void add_hessian_actions(std::span<Loads> loads, std::vector<FieldValues> ats, const Adjoint& adjoint,
+                           std::span<const Adjoint> increments) const;
 
  private:
   class JacobianProduct;

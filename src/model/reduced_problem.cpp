@@ -61,7 +61,7 @@ class PdeLinearization final : public Linearization {
     const SolveOptions options{
         .tolerance = tolerance_, .guess = adjoint_ ? &adjoint_->values : nullptr, .give_up_early = trial_};
     adjoint_ = std::make_shared<Adjoint>(std::move(solve_adjoints({&loads, 1}, options).front()));
-    pde().add_gradient(loads, at_, *adjoint_);
+    pde().add_gradients({&loads, 1}, at_, {adjoint_.get(), 1});
     return gradient_.emplace(model().parameters.take(loads));
   }
 
@@ -113,18 +113,12 @@ class PdeLinearization final : public Linearization {
     for (std::size_t i = 0; i < count; ++i) {
       ats[i][increment_name(pde().variables().state)] = &state_increments[i];
       model().sensors.add_transpose(loads[i], ats[i], data_->weighted(model().sensors.increments(ats[i])));
-      if (kind == HessianKind::gauss_newton) continue;
-      model().sensors.add_curvature(loads[i], ats[i], multipliers_);
-      pde().add_second_order_load(loads[i], ats[i], *adjoint_);
+      if (kind == HessianKind::full) model().sensors.add_curvature(loads[i], ats[i], multipliers_);
     }
     if (kind == HessianKind::gauss_newton) return gradients(loads, tolerance);
-    const std::vector<Adjoint> adjoint_increments = solve_adjoints(loads, {.tolerance = tolerance});
-    std::vector<Vector> actions(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      pde().add_hessian_action(loads[i], ats[i], *adjoint_, adjoint_increments[i]);
-      actions[i] = model().parameters.take(loads[i]);
-    }
-    return actions;
+    pde().add_second_order_loads(loads, ats, *adjoint_);
+    pde().add_hessian_actions(loads, ats, *adjoint_, solve_adjoints(loads, {.tolerance = tolerance}));
+    return on_parameters(loads);
   }
 
   [[nodiscard]] std::vector<Vector> gradients_of(std::span<const std::size_t> readings, double tolerance) const {
@@ -140,13 +134,14 @@ class PdeLinearization final : public Linearization {
 
   /// By the parameters, of what has these derivatives by the state and the parameters.
   [[nodiscard]] std::vector<Vector> gradients(std::span<Loads> loads, double tolerance) const {
-    const std::vector<Adjoint> adjoints = solve_adjoints(loads, {.tolerance = tolerance});
-    std::vector<Vector> results(loads.size());
-    for (std::size_t i = 0; i < loads.size(); ++i) {
-      pde().add_gradient(loads[i], at_, adjoints[i]);
-      results[i] = model().parameters.take(loads[i]);
-    }
-    return results;
+    pde().add_gradients(loads, at_, solve_adjoints(loads, {.tolerance = tolerance}));
+    return on_parameters(loads);
+  }
+
+  [[nodiscard]] std::vector<Vector> on_parameters(std::span<Loads> loads) const {
+    std::vector<Vector> parts;
+    for (Loads& load : loads) parts.push_back(model().parameters.take(load));
+    return parts;
   }
 
   /// For the state's part of each of the `loads`, which it takes.

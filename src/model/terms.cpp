@@ -33,15 +33,23 @@ Load::Load(const Terms& terms, const FormSpaces& spaces, const std::string& test
 }
 
 Vector Load::evaluate(const FieldValues& values, const PointValues& constants) const {
-  if (integrals_ && points_.empty()) return integrals_->evaluate(values);
-  Vector load(space_->layout());
-  for (const auto& [slots, factors] : points_) {
-    const auto by_slot = factors.evaluate(values, constants);
-    for (std::size_t i = 0; i < slots.size(); ++i) factors.cloud().add_transpose(*space_, slots[i], by_slot[i], load);
+  return std::move(evaluate_each({&values, 1}, constants).front());
+}
+
+std::vector<Vector> Load::evaluate_each(std::span<const FieldValues> columns, const PointValues& constants) const {
+  std::vector<Vector> loads = integrals_ ? integrals_->evaluate_each(columns) : std::vector<Vector>(columns.size());
+  if (integrals_ && points_.empty()) return loads;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    Vector load(space_->layout());
+    for (const auto& [slots, factors] : points_) {
+      const auto by_slot = factors.evaluate(columns[column], constants);
+      for (std::size_t i = 0; i < slots.size(); ++i) factors.cloud().add_transpose(*space_, slots[i], by_slot[i], load);
+    }
+    load.sum_ghosts();
+    if (integrals_) load.add(1, loads[column]);
+    loads[column] = std::move(load);
   }
-  load.sum_ghosts();
-  if (integrals_) load.add(1, integrals_->evaluate(values));
-  return load;
+  return loads;
 }
 
 Gradient::Gradient(const Terms& terms, const FormSpaces& spaces, const std::vector<std::string>& fields) {
@@ -53,8 +61,12 @@ Gradient::Gradient(const Terms& terms, const FormSpaces& spaces, const std::vect
   }
 }
 
-void Gradient::add_to(Loads& loads, const FieldValues& values, const PointValues& constants, double factor) const {
-  for (const auto& [name, load] : loads_) loads.add(name, load.evaluate(values, constants), factor);
+void Gradient::add_to_each(std::span<Loads> loads, std::span<const FieldValues> columns, const PointValues& constants,
+                           double factor) const {
+  for (const auto& [name, load] : loads_) {
+    std::vector<Vector> results = load.evaluate_each(columns, constants);
+    for (std::size_t i = 0; i < results.size(); ++i) loads[i].add(name, std::move(results[i]), factor);
+  }
 }
 
 }  // namespace infem

@@ -34,6 +34,9 @@ class Load {
 
   /// Collective.
   [[nodiscard]] Vector evaluate(const FieldValues& values, const PointValues& constants = {}) const;
+  /// For several sets of values in one pass. Collective.
+  [[nodiscard]] std::vector<Vector> evaluate_each(std::span<const FieldValues> columns,
+                                                  const PointValues& constants = {}) const;
 
  private:
   struct PointPart {
@@ -52,7 +55,11 @@ class Gradient {
   Gradient(const Terms& terms, const FormSpaces& spaces, const std::vector<std::string>& fields);
 
   /// Collective.
-  void add_to(Loads& loads, const FieldValues& values, const PointValues& constants = {}, double factor = 1) const;
+  void add_to(Loads& loads, const FieldValues& values, const PointValues& constants = {}, double factor = 1) const {
+    add_to_each({&loads, 1}, {&values, 1}, constants, factor);
+  }
+  void add_to_each(std::span<Loads> loads, std::span<const FieldValues> columns, const PointValues& constants = {},
+                   double factor = 1) const;
 
  private:
   std::vector<std::pair<std::string, Load>> loads_;  // those that are not zero
