@@ -37,8 +37,12 @@ int kept_directions(const Vector& parameter) {
 /// The residual at which CG stops, in the norm of the preconditioner, which CG knows for free.
 class StoppingTest {
  public:
-  StoppingTest(const InverseProblem& problem, const Forcing& forcing, double norm)
-      : problem_(&problem), forcing_(forcing), first_norm_(norm), forced_(forcing.reduction * norm) {
+  StoppingTest(const InverseProblem& problem, const Forcing& forcing, double norm, bool recycles)
+      : problem_(&problem),
+        forcing_(forcing),
+        first_norm_(norm),
+        forced_(forcing.reduction * norm),
+        recycles_(recycles) {
     if (forcing.final_norm > 0) final_ = forcing.final_norm * norm / forcing.gradient_norm;
   }
 
@@ -55,13 +59,18 @@ class StoppingTest {
     if (forcing_.final_norm > 0 && norm > 0 && norm <= target()) {
       final_ = forcing_.final_norm * norm / problem_->stopping_norm(residual);
     }
-    return norm <= target();
+    if (!recycles_ || norm > target() || norm <= std::max(final_, deepest_reduction * first_norm_))
+      return norm <= target();
+    // The norm of recycled directions hides a misfit along the largest eigenvectors, which would spoil the next
+    // Hessian.
+    return problem_->prior().variance(residual) <= 2 * gain;
   }
 
  private:
   const InverseProblem* problem_;
   Forcing forcing_;
   double first_norm_, forced_, final_ = 0;
+  bool recycles_;
 };
 
 }  // namespace
@@ -153,7 +162,7 @@ std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessia
   double squared_norm = dot(residual, search.primal);
   if (has_more_than_prior() && !(squared_norm > 0)) return std::nullopt;
   result.first_norm = std::sqrt(squared_norm);
-  StoppingTest stopping(*problem_, forcing, result.first_norm);
+  StoppingTest stopping(*problem_, forcing, result.first_norm, recycles());
   const int room = kept_directions(gradient) - recycled_count();
 
   int misjudged = 0;

@@ -89,7 +89,8 @@ TEST_SUITE("parallel") {
     CHECK(result.cg_iterations == ladder.fine().usage.actions);
     CHECK(result.cg_iterations < plain_actions() / 2);
     REQUIRE(result.coarse_runs.size() == 2);
-    CHECK(result.coarse_runs[1].cg_iterations == ladder.problems[1]->usage.actions);
+    CHECK(result.coarse_runs[1].cg_iterations + result.coarse_runs[1].preconditioner_actions ==
+          ladder.problems[1]->usage.actions);
     // The coarsest level's Hessian comes from its 40 readings, and takes no action with solves.
     const Usage& coarsest = ladder.problems[2]->usage;
     CHECK(result.coarse_runs[0].preconditioner_actions > 0);

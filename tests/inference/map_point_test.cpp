@@ -64,6 +64,7 @@ TEST_SUITE("parallel") {
     const DenseProblem problem(exponential, 50, 20, 0.01, 2);
     MapOptions options;
     options.gauss_newton_iterations = 3;
+    options.multilevel = false;  // so that every action is one of the model's
     const Run run = minimize(problem, options);
     check_minimum(problem, run);
     REQUIRE(std::ssize(run.rows) == run.newton_iterations + 1);
