@@ -101,7 +101,11 @@ class Calibration:
             sent["bytes"] * ours.bytes / theirs.bytes,
             sent["reductions"],
         )
-        return on_meshes + sent["other_collectives"] * box.below_the_meshes() + self.operators() * box.set_up()
+        # The columns of a block share their messages, but not their bytes or their work.
+        width = sent["collective_bytes"] / (4 * pair.split_levels()[1][0].rows * sent["other_collectives"])
+        below = box.below_the_meshes()
+        below = replace(below, bytes=width * below.bytes, repeated_entries=width * below.repeated_entries)
+        return on_meshes + sent["other_collectives"] * below + self.operators() * box.set_up()
 
     def operators(self) -> int:
         """On each level the prior's, and the PDE's at the start and after each step."""
@@ -116,7 +120,7 @@ class Calibration:
 
 
 def model_rows(calibration: Calibration) -> Iterator[str]:
-    yield "| ranks | exchanges | messages | MB | action | MAP stage | messages, not gathered | action | MAP stage |"
+    yield "| ranks | exchanges | messages | MB | action | MAP stage | plain: messages | action | MAP stage |"
     yield "| --- " * 9 + "|"
     for machine in MACHINES:
         for ranks in MODELLED_RANKS:
@@ -139,7 +143,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, nargs="+", default=range(1, 9), help="for the counts")
     arguments = parser.parse_args()
     boxes = [weakly_scaled(arguments.cells, ranks) for ranks in arguments.ranks]
-    # A box that cannot be halved leaves levels of AMG spread over the ranks, as any box does on many ranks.
+    # A box that cannot be halved leaves levels of AMG spread over the ranks, as the plain method does on many.
     boxes.append(Box(tuple(count - 1 for count in boxes[-1].cells), boxes[-1].ranks))
     counted = [(box, count_parts(box)) for box in boxes]
     print(*count_rows(counted), sep="\n", end="\n\n", flush=True)
