@@ -50,7 +50,7 @@ void count_parts(const std::vector<std::string>& arguments) {
   std::shared_ptr<const Linearization> point;
   Vector action;
   measure("gradient", [&] {
-    point = problem->linearize(at, nullptr, false);
+    point = problem->linearize(at, {});
     action = point->misfit_gradient();
   });
   measure("action", [&] { action = point->apply_misfit_hessian(direction, HessianKind::full, tolerance); });

@@ -169,6 +169,7 @@ class GroupedProblem final : public InverseProblem {
   }
   [[nodiscard]] Vector apply_mass(const Vector& v) const override { return spread_->apply_mass(v); }
   [[nodiscard]] Vector solve_mass(const Vector& g) const override { return spread_->solve_mass(g); }
+  [[nodiscard]] double gradient_norm(const Vector& g) const override { return spread_->gradient_norm(g); }
   [[nodiscard]] double stopping_norm(const Vector& g) const override { return spread_->stopping_norm(g); }
 
  private:
