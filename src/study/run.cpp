@@ -10,6 +10,8 @@
 #include "base/stopwatch.hpp"
 #include "study/data_summary.hpp"
 #include "study/field_output.hpp"
+#include "study/kept_parameter.hpp"
+#include "study/map_advice.hpp"
 #include "study/output/result_files.hpp"
 #include "study/setup.hpp"
 #include "study/study.hpp"
@@ -23,27 +25,6 @@ DeviceCounters operator-(const DeviceCounters& after, const DeviceCounters& befo
           .bytes_to_device = after.bytes_to_device - before.bytes_to_device,
           .bytes_to_host = after.bytes_to_host - before.bytes_to_host};
 }
-
-/// A parameter that outlives the device it was made on.
-class KeptParameter {
- public:
-  KeptParameter& operator=(Vector values) {
-    on_device_ = std::move(values);
-    return *this;
-  }
-  explicit operator bool() const { return on_device_ || on_host_; }
-  void leave_device() {
-    if (on_device_) on_host_ = std::exchange(on_device_, {})->to_host();
-  }
-  const Vector& in(const PdeModel& model) {
-    if (on_device_) return *on_device_;
-    return on_device_.emplace(Vector::from_host(model.prior().mean().layout(), on_host_.value()));
-  }
-
- private:
-  std::optional<Vector> on_device_;
-  std::optional<std::vector<double>> on_host_;
-};
 
 Vector square_root(Vector variance) {
   variance.device().square_root_entries(variance.owned());
@@ -233,10 +214,7 @@ class Run {
       compare_with_truth(point_->parameter(), &ParameterSummary::relative_error);
       compare_with_truth(model().prior().mean(), &ParameterSummary::prior_mean_relative_error);
     }
-    for (const DataSummary& set : summary_.problem.data) {
-      if (map.converged) warn_of_poor_fit(set);
-    }
-    if (map.converged) warn_of_loose_tolerance(result.distance_bound);
+    advise_on_map_point(result, summary_.problem.data, setup_.log());
     summary_.map = std::move(map);
     evaluate_probes(point_->parameter(), &ProbeSummary::map);
     return result.failure;
@@ -306,25 +284,6 @@ class Run {
     const std::vector<double> errors = model().parameter_l2_norms(parameter);
     const std::vector<double> sizes = model().parameter_l2_norms(truth_.in(model()));
     for (std::size_t i = 0; i < errors.size(); ++i) summary_.problem.parameters[i].*entry = errors[i] / sizes[i];
-  }
-
-  /// The gradient at the prior mean grows as 1 / noise², so precise data can meet the tolerance early.
-  void warn_of_loose_tolerance(double distance_bound) {
-    if (distance_bound <= 0.3) return;
-    setup_.log().warning(fmt::format(
-        "the gradient met map.rel_tolerance, but the minimum may still be up to {:.2g} posterior standard deviations "
-        "away; lower map.rel_tolerance",
-        distance_bound));
-  }
-
-  void warn_of_poor_fit(const DataSummary& set) {
-    const double rms = set.rms_standardized_residual();
-    constexpr double beyond_chance = 3;
-    if (rms <= beyond_chance) return;
-    setup_.log().warning(fmt::format(
-        "the MAP point misses the data{} by {:.3g} times noise_std (root mean square), so its uncertainty is "
-        "understated; check noise_std, the units of the data, the model, and whether the prior is too narrow",
-        set.name.empty() ? "" : " " + set.name, rms));
   }
 
   void end_stage(const char* name) {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "study/summary.hpp"
+
+namespace infem {
+
+/// Warns of what there is to doubt about a point at which the optimiser has converged.
+void advise_on_map_point(const MapResult& result, const std::vector<DataSummary>& data, Reporter& reporter);
+
+}  // namespace infem
