@@ -6,8 +6,8 @@
 
 namespace infem {
 
-/// Finds the edges, faces or nodes that cells share. It keeps a few short lists for each vertex, which stay in the cache
-/// while the cells around that vertex are visited.
+/// Finds the edges, faces or nodes that cells share. It keeps a few short lists for each vertex, which stay in the
+/// cache while the cells around that vertex are visited.
 class EntityTable {
  public:
   struct Key {
@@ -23,7 +23,8 @@ class EntityTable {
   /// The value that `key` has had since its first call.
   std::int32_t find_or_add(const Key& key, std::int32_t value) {
     const auto [first, second, third] = key.vertices;
-    const std::size_t list = (static_cast<std::size_t>(second) + static_cast<std::size_t>(third) * 3) % lists_of_a_vertex;
+    const std::size_t list =
+        (static_cast<std::size_t>(second) + static_cast<std::size_t>(third) * 3) % lists_of_a_vertex;
     std::int32_t& latest = latest_[first * lists_of_a_vertex + list];
     for (std::int32_t i = latest; i >= 0; i = entries_[i].earlier) {
       if (entries_[i].key == key) return entries_[i].value;

@@ -1,6 +1,7 @@
 #include "model/free_level.hpp"
 
-#include <span>
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "mesh/entry_places.hpp"
@@ -56,9 +57,9 @@ bool has_free_level(const StoredOperator& jacobian) {
   const Space& space = pattern.space()->space();
   const LevelNumbers levels(space);
   std::vector<double> fixed(static_cast<std::size_t>(space.mesh->body_count) * space.components, 0.0);
-  for (std::size_t dof = 0; const std::uint8_t is_fixed : std::span(pattern.constraints()->is_fixed()).first(space.map->owned())) {
-    if (is_fixed != 0) ++fixed[levels[dof]];
-    ++dof;
+  const std::vector<std::uint8_t>& is_fixed = pattern.constraints()->is_fixed();
+  for (std::size_t dof = 0, owned = space.map->owned(); dof < owned; ++dof) {
+    if (is_fixed[dof] != 0) ++fixed[levels[dof]];
   }
   space.mesh->communicator.sum_in_place(fixed);
   for (std::int32_t level = 0; std::cmp_less(level, fixed.size()); ++level) {

@@ -163,8 +163,10 @@ TEST_SUITE("parallel") {
 
   TEST_CASE("a batch of a box finds each of its nodes in consecutive entries") {
     for (const bool simplices : {false, true}) {
-      const auto space =
-          make_space(make_mesh(Box{3, {16, 3, 15}, {}, {1, 1, 1}, simplices}, Communicator::world()), 2, 1);
+      const auto space = make_space(
+          make_mesh(Box{3, {16, 3, 5 * std::int64_t{Communicator::world().size()}}, {}, {1, 1, 1}, simplices},
+                    Communicator::world()),
+          2, 1);
       int breaks = 0;
       for (std::int32_t cell = 0; cell < space->mesh->cell_count(); ++cell) {
         const int lane = cell % batch_size;

@@ -20,7 +20,7 @@ constexpr auto digit_pairs = [] {
   return pairs;
 }();
 
-void encode_group(const char* bytes, char* text) {
+void encode_group(std::string_view bytes, char* text) {
   const auto byte = [&](int i) { return std::uint32_t{static_cast<std::uint8_t>(bytes[i])}; };
   const std::uint32_t bits = byte(0) << 16U | byte(1) << 8U | byte(2);
   std::memcpy(text, digit_pairs[bits >> 12U].data(), 2);
@@ -30,11 +30,11 @@ void encode_group(const char* bytes, char* text) {
 std::string base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '=');
   char* digits = text.data();
-  for (; bytes.size() >= 3; bytes.remove_prefix(3), digits += 4) encode_group(bytes.data(), digits);
+  for (; bytes.size() >= 3; bytes.remove_prefix(3), digits += 4) encode_group(bytes, digits);
   if (bytes.empty()) return text;
   std::array<char, 3> last{};
   std::ranges::copy(bytes, last.begin());
-  encode_group(last.data(), digits);
+  encode_group({last.data(), last.size()}, digits);
   std::fill(digits + bytes.size() + 1, digits + 4, '=');
   return text;
 }
