@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <utility>
@@ -20,15 +21,45 @@ int simplex_order(Shape shape, const Basis& basis) {
   return order;
 }
 
+class OwnedSums {
+ public:
+  void add(int target, int source, double weight) {
+    if (std::abs(weight) > 1e-14) rows_[target].emplace_back(source, weight);  // the rest is rounding error
+  }
+  /// It is written even if nothing is added to it.
+  void require(int target) { rows_.try_emplace(target); }
+
+  void finish() {
+    for (const auto& [target, terms] : std::exchange(rows_, {})) {
+      targets_.push_back(target);
+      for (const auto& [source, weight] : terms) {
+        sources_.push_back(source);
+        weights_.push_back(weight);
+      }
+      starts_.push_back(static_cast<int>(sources_.size()));
+    }
+  }
+
+  [[nodiscard]] EntrySums view() const {
+    return {static_cast<int>(targets_.size()), targets_.data(), starts_.data(), sources_.data(), weights_.data()};
+  }
+
+ private:
+  std::map<int, std::vector<std::pair<int, double>>> rows_;
+  std::vector<int> targets_, starts_ = {0}, sources_;
+  std::vector<double> weights_;
+};
+
 /// A plan as steps, for blocks whose columns share certain fields.
 class TapeProgram {
  public:
   TapeProgram(const FormPlan& plan, const std::vector<bool>& shared)
       : plan_(plan),
+        is_dense_(!is_tensor_product(plan.cells->shape)),
         has_columns_(std::ranges::count(shared, true) > 0),
         points_(static_cast<int>(plan_.weights.size())),
         corners_(plan_.mesh->dimension + 1),
-        steps_(points_, corners_, has_columns_),
+        steps_(points_, corners_, is_dense_ ? 8 : 32, has_columns_),
         weights_(steps_.allocate(Variation::any)),
         numbers_(steps_.allocate(Variation::constant, static_cast<int>(plan_.tape.numbers.size()))) {
     for (const FieldAccess& access : plan_.fields) fields_.push_back({&access, shared[fields_.size()]});
@@ -47,6 +78,7 @@ class TapeProgram {
     }
     steps_.add_tape(plan_.tape, inputs, numbers_, outputs_);
     for (const auto& [from, to] : collections) steps_.add_collection(from, to);
+    for (std::size_t i = 0; is_dense_ && i < fields_.size(); ++i) list_sums(fields_[i], i == plan_.fields.size());
     if (randoms_.empty()) return;
     for (const std::int32_t cell : plan_.cells->cells) cell_ids_.push_back(plan_.mesh->cell_ids[cell]);
     cell_ids_.resize(static_cast<std::size_t>(plan_.cells->batch_count()) * batch_size, 0);
@@ -64,16 +96,16 @@ class TapeProgram {
     }
     std::vector<FormField> fields;
     for (const BoundField& field : fields_) {
-      FormField& view = fields.emplace_back(FormField{BatchRestriction::of(field.access->restriction).indices(),
-                                                      field.access->components,
-                                                      &handles[fields.size() * columns],
-                                                      field.is_shared,
-                                                      0,
-                                                      {}});
-      for (const auto& sampling : field.samplings) {
-        if (sampling)
-          view.samplings[view.sampling_count++] = {sampling->tables.view(), sampling->slots.data(), sampling->offset};
+      FormField view{BatchRestriction::of(field.access->restriction).indices(),
+                     field.access->components,
+                     &handles[fields.size() * columns],
+                     field.is_shared,
+                     {},
+                     field.sums.view()};
+      if (const auto& at_points = field.samplings[static_cast<int>(Variation::any)]) {
+        view.sampling = {at_points->tables.view(), at_points->slots.data(), at_points->offset};
       }
+      fields.push_back(view);
     }
     std::vector<RandomInput> randoms = randoms_;
     for (RandomInput& random : randoms) random.key = random_key(key, random.key);
@@ -100,9 +132,10 @@ class TapeProgram {
                       .shared_step_count = steps_.shared_count(),
                       .step_count = static_cast<int>(steps_.steps().size()),
                       .work_offset = steps_.size()};
-    const std::size_t packs = steps_.size() + contraction_packs_;
+    const std::size_t packs =
+        (steps_.size() + work_entries_) * (is_dense_ ? batch_size * sizeof(double) / pack_bytes : 1);
     const auto work = [&](std::int32_t begin, std::int32_t end, void* scratch) {
-      kernels().form(job, begin, end, scratch);
+      (is_dense_ ? kernels().dense_form : kernels().tensor_form)(job, begin, end, scratch);
     };
     if (!integrates()) return run_independent(plan_.cells->batch_count(), packs, work);
     BatchRestriction::of(plan_.test.restriction).run(BatchRestriction::Cells::all, packs, work);
@@ -118,6 +151,7 @@ class TapeProgram {
     const FieldAccess* access;
     bool is_shared;
     std::array<std::optional<OwnedSampling>, 3> samplings{};  // by variation
+    OwnedSums sums{};
   };
 
   [[nodiscard]] bool integrates() const { return plan_.test.restriction != nullptr; }
@@ -154,10 +188,30 @@ class TapeProgram {
                   std::vector<SlotMask>(field.access->components, 0),
                   steps_.allocate(variation, field.access->slot_count())};
       const Tables<double>& tables = sampling->tables.view();
-      contraction_packs_ = std::max(contraction_packs_, tables.nodes + 2 * tables.work_size);
+      work_entries_ = std::max(work_entries_, field.access->components * tables.nodes + 2 * tables.work_size);
     }
     want_slot(sampling->slots, plan_.mesh->dimension, slot);
     return sampling->offset + slot * steps_.length(variation);
+  }
+
+  /// The tables of low orders are mostly zeros. The nodes follow all the arrays of the steps.
+  void list_sums(BoundField& field, bool is_test) const {
+    const int nodes = field.access->basis.nodes;
+    for (int i = 0; is_test && i < field.access->components * nodes; ++i) field.sums.require(steps_.size() + i);
+    for (const auto& sampling : field.samplings) {
+      for (int slot = 0; sampling && slot < field.access->slot_count(); ++slot) {
+        if ((sampling->slots[slot / corners_] >> slot % corners_ & 1U) == 0) continue;
+        const Tables<double>& tables = sampling->tables.view();
+        for (int i = 0; i < tables.points * nodes; ++i) {
+          const int place = sampling->offset + slot * tables.points + i / nodes;
+          const int node = steps_.size() + slot / corners_ * nodes + i % nodes;
+          const double weight = tables.dense[slot % corners_ * tables.points * nodes + i];
+          if (!is_test) field.sums.require(place);
+          is_test ? field.sums.add(node, place, weight) : field.sums.add(place, node, weight);
+        }
+      }
+    }
+    field.sums.finish();
   }
 
   FormSteps::Array array_for(const FormPlan::Input& input) {
@@ -172,7 +226,7 @@ class TapeProgram {
   }
 
   const FormPlan& plan_;
-  bool has_columns_;
+  bool is_dense_, has_columns_;
   int points_, corners_;
   FormSteps steps_;
   int weights_, numbers_;  // offsets in the scratch space, like `outputs_`
@@ -181,7 +235,7 @@ class TapeProgram {
   std::vector<RandomInput> randoms_;
   std::vector<std::uint64_t> cell_ids_;
   std::vector<double> barycentric_;
-  int contraction_packs_ = 0;
+  int work_entries_ = 0;
 };
 
 class TapeKernel final : public FormKernel {

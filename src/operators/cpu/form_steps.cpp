@@ -9,9 +9,6 @@ namespace {
 
 using form::Opcode;
 
-/// A tape runs on at most this many points at a time, so that its temporaries stay in the first cache.
-constexpr int tape_points = 32;
-
 int operand_count(Opcode opcode) {
   using enum Opcode;
   if (opcode == multiply_add || opcode == select) return 3;
@@ -49,7 +46,7 @@ FormSteps::Value FormSteps::widened(const Value& value, Variation variation) {
   const auto [known, is_new] = widened_.try_emplace({from, variation});
   if (!is_new) return known->second;
   const bool is_constant = own == Variation::constant;
-  const int count = is_constant ? std::min(length(variation), tape_points) : points_;
+  const int count = is_constant ? std::min(length(variation), turn_points_) : points_;
   add_step(
       {is_constant ? FormStep::Kind::with_constant : FormStep::Kind::spread, Opcode::copy, count, size_, from, 0, 0},
       is_shared);
@@ -65,7 +62,7 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
     slots.push_back({{numbers + i, Variation::constant, has_columns_}});
   for (const int output : outputs) slots.push_back({{output, Variation::any}});
   for (int i = 0; i < tape.temporary_count; ++i) {
-    slots.push_back({{std::exchange(size_, size_ + std::min(points_, tape_points)), Variation::any}, true});
+    slots.push_back({{std::exchange(size_, size_ + std::min(points_, turn_points_)), Variation::any}, true});
   }
   const std::vector<Value> at_points = slots;
 
@@ -111,7 +108,7 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
 }
 
 void FormSteps::add_point_steps(const std::vector<PointStep>& steps) {
-  const int turns = (points_ + tape_points - 1) / tape_points;
+  const int turns = (points_ + turn_points_ - 1) / turn_points_;
   for (int turn = 0; turn < turns; ++turn) {
     const int first = points_ * turn / turns;
     const auto offset = [&](const Value& value) {

@@ -22,8 +22,9 @@ class FormSteps {
     bool is_shared = false;
   };
 
-  FormSteps(int points, int corners, bool has_columns)
-      : points_(points), corners_(corners), has_columns_(has_columns) {}
+  /// The tape runs on at most `turn_points` at a time, so that its temporaries stay in the first cache.
+  FormSteps(int points, int corners, int turn_points, bool has_columns)
+      : points_(points), corners_(corners), turn_points_(turn_points), has_columns_(has_columns) {}
 
   [[nodiscard]] int length(Variation variation) const;
   /// The first of `count` consecutive new arrays.
@@ -53,7 +54,7 @@ class FormSteps {
   void add_step(const FormStep& step, bool is_shared);
   void add_point_steps(const std::vector<PointStep>& steps);
 
-  int points_, corners_;
+  int points_, corners_, turn_points_;
   bool has_columns_;
   int size_ = 0, shared_count_ = 0;
   std::vector<FormStep> steps_;

@@ -68,9 +68,17 @@ struct BilinearJob {
   Real* y;
 };
 
-// A form's values are arrays of vectors in the scratch space, named by their offsets.
+// A form's values are arrays of vectors in the scratch space, named by their offsets. On tensor-product cells
+// an entry is one vector. On others it is a whole batch, since most of their steps are too short to pay for themselves.
 
-/// Some slots of a field at one set of places: the points, or fewer that tell as much.
+/// Entry `targets[i]` becomes the weighted sum of the entries `sources[k]`, for k from `starts[i]` to the next start.
+struct EntrySums {
+  int count;
+  const int *targets, *starts, *sources;
+  const double* weights;
+};
+
+/// Some slots of a field at the points.
 struct Sampling {
   Tables<double> tables;
   const SlotMask* slots;  ///< by component
@@ -82,8 +90,8 @@ struct FormField {
   int components;
   double* const* vectors;  ///< by column
   bool is_shared;          ///< by all columns
-  int sampling_count;
-  Sampling samplings[3];
+  Sampling sampling;       ///< of tensor-product cells
+  EntrySums sums;          ///< of others: from the nodes to the slots, or for the test field back
 };
 
 struct RandomInput {
@@ -122,7 +130,7 @@ struct FormJob {
   const double* barycentric;      ///< [point][corner]
   const FormStep* steps;
   int shared_step_count, step_count;  ///< the first ones serve all columns
-  int work_offset;                    ///< of the nodes of one component, which the contractions' work space follows
+  int work_offset;                    ///< of the nodes, which the contractions' work space follows
 };
 
 template <class Real>
@@ -210,7 +218,7 @@ struct TypedKernels {
 struct KernelTable {
   TypedKernels<float> single;
   TypedKernels<double> full;
-  Kernel<FormJob> form;
+  Kernel<FormJob> tensor_form, dense_form;
   /// Writes one batch's matrices to `job.y`, [column][row][lane].
   Kernel<BilinearJob<double>> cell_matrices;
   /// `x` is a tile in double, and the sums are [row][column].

@@ -26,6 +26,7 @@ template <class Real>
 void slices_times(const SlicedMatrix& matrix, std::size_t begin, std::size_t end, const void* x, double* sums);
 void slices_times_tile(const SlicedMatrix& matrix, std::size_t begin, std::size_t end, const void* x, double* sums);
 
+template <bool Dense>
 void run_form(const FormJob& job, std::int32_t begin, std::int32_t end, void* scratch);
 
 }  // namespace infem::cpu::INFEM_SIMD

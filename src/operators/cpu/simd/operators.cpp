@@ -237,8 +237,8 @@ constexpr TypedKernels<Real> typed_kernels = {
 }  // namespace
 
 const KernelTable& kernel_table() {
-  static constexpr KernelTable table = {typed_kernels<float>, typed_kernels<double>, run_form, cell_matrices,
-                                        slices_times_tile};
+  static constexpr KernelTable table = {typed_kernels<float>, typed_kernels<double>, run_form<false>,
+                                        run_form<true>,       cell_matrices,         slices_times_tile};
   return table;
 }
 

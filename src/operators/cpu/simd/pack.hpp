@@ -113,6 +113,27 @@ class PackEntries {
     for (int node = 0; node < count; node += line_nodes) self.add_line(y, first + node, line_nodes, nodes + node);
   }
 
+  // For cells that are a whole batch. The nodes are [entry][lane].
+  void gather_batch(const Real* x, int count, Pack<Real>* __restrict nodes) const {
+    PackEntries part = *this;
+    for (int node = 0; node < count; ++node) {
+      unrolled<lanes_per_batch / pack_lanes<Real>>([&](int j) {
+        part.cells_.lane = j * pack_lanes<Real>;
+        *nodes++ = part.read(x, node);
+      });
+    }
+  }
+
+  void scatter_batch(Real* y, int count, const Pack<Real>* __restrict nodes) const {
+    const auto* values = reinterpret_cast<const Real*>(nodes);
+    const std::ptrdiff_t size = std::ptrdiff_t{count} * lanes_per_batch;
+    for (int lane = 0; lane < cells_.count; ++lane) {
+      for (std::ptrdiff_t i = lane; i < size; i += lanes_per_batch) {
+        y[consecutive_ ? indices_[i / lanes_per_batch] + lane : indices_[i]] += values[i];
+      }
+    }
+  }
+
   template <int Count>
   [[gnu::always_inline]] void gather_fixed(const Real* x, int first, Pack<Real>* nodes) const {
 #pragma GCC unroll 10
