@@ -93,7 +93,6 @@ def find_map_point(mesh: int | Path, threads: int, launcher: Sequence[str] = ())
     result: dict[str, Any] = {key: value for key, value in summary["map"].items() if key != "history"}
     result["wall_seconds"] = seconds
     result["peak_memory_bytes"] = max(stage["peak_memory_bytes"] for stage in summary["stages"])
-    result["communication"] = summary["stages"][-1]["communication"]
     print(json.dumps(result), file=sys.stderr, flush=True)
     expected = json.loads((CUBE / "expected.json").read_text())
     if str(mesh) in expected:

@@ -9,21 +9,25 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from compare import CUBE, MPIRUN, find_map_point, run
+from compare import CUBE, run
 from scaling_model import Box, Counts, Machine
 
 TIMED_CELLS = 32
+# For the prior too, as on cards, in large boxes and on other meshes.
+MULTIGRID = 'solver.kind="multigrid"'
 MACHINES = (
     Machine("CPU cores", cells=32, speed=1, latency=2e-6, per_byte=1 / 1e9),
     Machine("cards", cells=128, speed=100, latency=30e-6, per_byte=1 / 10e9),
 )
 MODELLED_RANKS = (8, 64, 216, 1000)
 CHECKED = ("exchanges", "messages", "bytes")
-LARGEST_MISS = 0.25
+LARGEST_MISS = 0.2
 
 Parts = dict[str, dict[str, float]]
 
@@ -37,11 +41,36 @@ def weakly_scaled(cells: int, ranks: int) -> Box:
 
 def count_parts(box: Box) -> Parts:
     upper = [count / min(box.cells) for count in box.cells]
-    settings = [f"mesh.box.cells={list(box.cells)}", f"mesh.box.upper={upper}"]
+    settings = [f"mesh.box.cells={list(box.cells)}", f"mesh.box.upper={upper}", MULTIGRID]
     parts: Parts = json.loads(
         run(["mpirun", "-n", str(box.ranks), "infem-traffic", str(CUBE / "problem.toml"), *settings])
     )
     return parts
+
+
+def run_map_stage(ranks: int) -> dict[str, Any]:
+    """The summary of the benchmark, with next to no posterior."""
+    settings = [
+        word for each in (MULTIGRID, "laplace={rank=1,samples=0,variance_samples=2}") for word in ("--set", each)
+    ]
+    with tempfile.TemporaryDirectory() as out:
+        run(
+            [
+                "mpirun",
+                "-n",
+                str(ranks),
+                "infem",
+                "run",
+                str(CUBE / "problem.toml"),
+                "--out",
+                out,
+                "--threads",
+                "1",
+                *settings,
+            ]
+        )
+        summary: dict[str, Any] = json.loads((Path(out) / "summary.json").read_text())
+    return summary
 
 
 def total(parts: Parts, key: str) -> float:
@@ -87,12 +116,14 @@ class Calibration:
     @staticmethod
     def measure() -> Calibration:
         alone, pair = (count_parts(Box((TIMED_CELLS,) * 3, ranks)) for ranks in (1, 2))
-        seconds = find_map_point(TIMED_CELLS, 1)["seconds"]
-        return Calibration(total(alone, "seconds"), pair, seconds, find_map_point(TIMED_CELLS, 1, MPIRUN))
+        seconds = run_map_stage(1)["map"]["seconds"]
+        summary = run_map_stage(2)
+        stage = summary["map"] | {"communication": summary["stages"][1]["communication"]}
+        return Calibration(total(alone, "seconds"), pair, seconds, stage)
 
     def map_counts(self, box: Box) -> Counts:
         """As many cycles as were counted, each with as many matrix-free levels, and then the box's lowest levels."""
-        sent = self.map_stage["communication"]
+        sent: dict[str, float] = self.map_stage["communication"]
         pair = Box((TIMED_CELLS,) * 3, 2)
         ours, theirs = (each.round_trip(each.cells, 2, 4) for each in (box, pair))
         on_meshes = Counts(
@@ -148,14 +179,9 @@ def main() -> None:
     counted = [(box, count_parts(box)) for box in boxes]
     print(*count_rows(counted), sep="\n", end="\n\n", flush=True)
     calibration = Calibration.measure()
-    print(
-        f"One core: {calibration.action_seconds:.3f} s for an action, {calibration.map_seconds:.2f} s for the MAP stage."
-    )
-    print(
-        f"The MAP stage on two ranks, {calibration.operators()} operators:",
-        calibration.map_stage["communication"],
-        end="\n\n",
-    )
+    print(f"An action takes one core {calibration.action_seconds:.3f} s.")
+    print(f"The MAP stage takes it {calibration.map_seconds:.2f} s, with {calibration.operators()} operators.")
+    print("On two ranks that stage has", calibration.map_stage["communication"], end="\n\n")
     print(*model_rows(calibration), sep="\n")
     if missed := misses(counted):
         sys.exit(f"the model is more than {LARGEST_MISS:.0%} off in the {', '.join(missed)}")
