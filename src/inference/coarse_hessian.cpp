@@ -18,30 +18,37 @@ constexpr double first_tolerance = 1e-8;
 
 /// Woodbury's formula cancels as many digits as the largest eigenvalue has.
 double woodbury_tolerance(double largest_eigenvalue) {
-  return std::max(full_accuracy, 0.01 / (100 + largest_eigenvalue));
+  return std::max(full_accuracy, 0.3 / (1000 + largest_eigenvalue));
 }
 
+struct Exploration {
+  int actions;
+  double last_curvature;
+};
+
 /// Runs Lanczos until the curvature that is left is `small`, where the prior's is 1. The pairs need not converge, since
-/// only their sum is used. Returns the number of actions.
-int explore_spectrum(LanczosBasis& basis, const Prior& prior, const MisfitHessian& hessian, double small) {
+/// only their sum is used.
+Exploration explore_spectrum(LanczosBasis& basis, const Prior& prior, const MisfitHessian& hessian, double small) {
   constexpr std::uint64_t stream = 0x436f6172;
-  constexpr int starts = 2, enough_small_steps = 3;
-  const std::array<std::uint64_t, starts> keys = {random_key(stream, 0), random_key(stream, 1)};
+  // Four vectors at a time take a tenth more actions than two, and each costs less by more than that.
+  constexpr int starts = 4, enough_small_steps = 3;
+  std::array<std::uint64_t, starts> keys{};
+  for (int i = 0; i < starts; ++i) keys[i] = random_key(stream, i);
   basis.add_starts(hessian.apply(prior.sample_each(keys), 1e-3), full_accuracy);
-  double largest = 0;
+  double largest = 0, curvature = 0;
   int actions = starts;
   for (int small_steps = 0;
        small_steps < enough_small_steps && actions < CoarseHessian::max_actions && !basis.is_invariant();) {
     const double tolerance = largest == 0 ? first_tolerance : std::max(full_accuracy, 0.1 / std::sqrt(1 + largest));
     std::vector<Vector> products = hessian.apply(basis.waiting(), tolerance);
     for (std::size_t i = 0; i < products.size(); ++i, ++actions) {
-      const double curvature = dot(basis.waiting()[i], products[i]);
+      curvature = dot(basis.waiting()[i], products[i]);
       largest = std::max(largest, curvature);
       small_steps = curvature < small ? small_steps + 1 : 0;
     }
     basis.expand(std::move(products), woodbury_tolerance(largest));
   }
-  return actions;
+  return {actions, basis.is_invariant() ? 0 : curvature};
 }
 
 }  // namespace
@@ -50,12 +57,15 @@ CoarseHessian::CoarseHessian(const CoarseLevel& level, const Linearization& poin
     : problem_(level.problem.get()) {
   // Where the coarse level is nearly as dear as the finest, a few more of CG's iterations there cost less.
   const double small = std::max(0.5, 4 * level.relative_cost);
-  // Lanczos goes about twice as deep as CG did, with two solves for each action.
+  // Lanczos takes two solves for each action, and at least half as many actions again as CG did.
   const bool has_few_data = problem_->data_count() <= std::min(3 * known_pairs, max_actions);
   const MisfitHessian hessian =
       has_few_data ? MisfitHessian(*problem_, point, 1e-5) : MisfitHessian(point, HessianKind::gauss_newton);
   LanczosBasis basis(problem_->prior());
-  hessian_actions_ = explore_spectrum(basis, problem_->prior(), hessian, small);
+  const auto [actions, last_curvature] = explore_spectrum(basis, problem_->prior(), hessian, small);
+  hessian_actions_ = actions;
+  // The eigenvalues that are left reach to a few times the curvature along Lanczos's own vectors.
+  if (last_curvature > small) missing_curvature_ = 3 * last_curvature;
   std::vector<RitzPair> pairs = basis.ritz_pairs();
   std::erase_if(pairs, [&](const RitzPair& pair) { return pair.value < 0.4 * small; });
   basis.lock(pairs);

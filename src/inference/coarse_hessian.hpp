@@ -27,6 +27,8 @@ class CoarseHessian {
 
   [[nodiscard]] int hessian_actions() const { return hessian_actions_; }
   [[nodiscard]] double largest_eigenvalue() const { return largest_eigenvalue_; }
+  /// About the largest eigenvalue that it lacks, if it ran out of actions, and else 0.
+  [[nodiscard]] double missing_curvature() const { return missing_curvature_; }
   /// About as many iterations as CG takes at most without it.
   [[nodiscard]] int plain_iterations() const { return hessian_actions_ + 10; }
 
@@ -42,7 +44,7 @@ class CoarseHessian {
   std::vector<Vector> solved_factors_;      // R⁻¹ W, until then
   std::vector<double> gram_, gram_change_;  // the lower triangles of Wᵀ R⁻¹ W and of its change from the last level
   std::vector<double> cholesky_;            // of I + `gram_`
-  double largest_eigenvalue_ = 0;
+  double largest_eigenvalue_ = 0, missing_curvature_ = 0;
   int hessian_actions_ = 0;
 };
 

@@ -50,7 +50,9 @@ class Eigensolver {
         basis_(prior_),
         dofs_(point.parameter().global_size()),
         rank_(static_cast<int>(std::min<std::int64_t>(options.rank.value_or(EigenOptions::max_threshold_rank), dofs_))),
-        threshold_(options.rank ? 0 : options.threshold) {}
+        threshold_(options.rank ? 0 : options.threshold) {
+    if (options.largest_expected) action_tolerance_ = fitting_tolerance(0.1, *options.largest_expected);
+  }
 
   // s random starts reveal at most s copies of an eigenvalue. So while one shows that many, the converged pairs are
   // locked and a new block searches what is orthogonal to them.
@@ -122,14 +124,15 @@ class Eigensolver {
     state.complete = basis_.is_invariant() || shows_the_end(state, locked);
     converged_ = static_cast<int>(state.converged.size());
     unconverged_ = state.unconverged;
-    if (state.leading > 0) fit_action_tolerance(std::max(pairs[state.leading - 1].value, threshold_));
+    if (state.leading > 0)
+      action_tolerance_ = fitting_tolerance(std::max(pairs[state.leading - 1].value, threshold_), magnitude_);
     return state;
   }
 
   /// An eigenvalue's relative error is at most about the tolerance times sqrt(largest / its own). Until all are found,
   /// the next one may be as small as any that matters.
-  void fit_action_tolerance(double smallest_wanted) {
-    action_tolerance_ = std::clamp(5e-5 * std::sqrt(std::min(smallest_wanted, 1.0) / magnitude_), 1e-12, 1e-6);
+  static double fitting_tolerance(double smallest_wanted, double largest) {
+    return std::clamp(5e-5 * std::sqrt(std::min(smallest_wanted, 1.0) / largest), full_accuracy, 1e-6);
   }
 
   /// Values and residuals below this cannot be told from zero, or are nothing beside the prior's eigenvalue of 1.

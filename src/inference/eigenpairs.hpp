@@ -15,6 +15,8 @@ struct EigenOptions {
   int oversampling = 20;    ///< A hint for the room in the basis; what is returned is converged, whatever it says.
   HessianKind hessian = HessianKind::full;
   std::uint64_t seed = 1;
+  /// The largest eigenvalue, as the MAP stage saw it. Without it the first actions are nearly exact.
+  std::optional<double> largest_expected{};
 
   static constexpr int max_threshold_rank = 500;
 };

@@ -14,19 +14,38 @@ namespace {
 // What is left to gain after such a step is mostly less than the levels' costs differ by.
 constexpr double enough_coarse_gain = 0.03;
 
-/// The minimum of the finer prior's term plus the coarse misfit's quadratic model. The interpolant alone would have
-/// kinks, which that prior charges dearly for.
-Vector carry_up(const Linearization& point, const CoarseLevel& level, const InverseProblem& finer,
-                const CoarseHessian& hessian) {
-  if (level.has_same_parameters()) return point.parameter();
+// Up to so many informed directions, a coarse Hessian costs too little to be worth a fine solve that tests the level.
+constexpr int few_directions = 40;
+// A Hessian that lacks more than this is worse than none.
+constexpr double largest_missing_curvature = 20;
+
+/// Of the parameter's deviation from the prior mean.
+Vector interpolant(const Linearization& point, const CoarseLevel& level) {
   Vector deviation = point.parameter();
   deviation.add(-1, level.problem->prior().mean());
-  Vector start = level.prolong(deviation);
+  return level.has_same_parameters() ? deviation : level.prolong(deviation);
+}
+
+/// Whether the level's error in the readings is within three times their noise. If not, its Hessian is worse than none.
+bool explains_data(const Linearization& point, const CoarseLevel& level, const InverseProblem& finer) {
+  Vector parameter = finer.prior().mean();
+  parameter.add(1, interpolant(point, level));
+  const double misfit = finer.linearize(std::move(parameter), {.trial = true, .tolerance = 1e-8})->misfit();
+  return 2 * (misfit - point.misfit()) < 9.0 * static_cast<double>(finer.data_count());
+}
+
+/// The minimum of the finer prior's term plus the coarse misfit's quadratic model, if there is one. The interpolant
+/// alone has kinks, which that prior charges dearly for.
+Vector carry_up(const Linearization& point, const CoarseLevel& level, const InverseProblem& finer,
+                const std::optional<CoarseHessian>& hessian) {
+  Vector start = finer.prior().mean();
+  const Vector deviation = interpolant(point, level);
+  start.add(1, deviation);
+  if (!hessian || level.has_same_parameters()) return start;
   Vector gradient = finer.apply_mass(level.prolong(level.problem->solve_mass(point.misfit_gradient())));
-  gradient.add(1, finer.prior().apply_precision(start));
-  hessian.discount(gradient);
-  start.add(-1, finer.prior().apply_covariance(gradient, 1e-10));
-  start.add(1, finer.prior().mean());
+  gradient.add(1, finer.prior().apply_precision(deviation));
+  hessian->discount(gradient);
+  start.add(-1 / (1 + hessian->missing_curvature()), finer.prior().apply_covariance(gradient, 1e-10));
   return start;
 }
 
@@ -64,12 +83,17 @@ class LevelSequence {
     }
 
     // A Hessian from this level saves about half of the iterations that the last one needed here.
-    const bool renew =
-        !link.hessian || link.hessian->hessian_actions() * level.relative_cost < 0.5 * result.cg_iterations;
+    bool renew = !link.hessian || link.hessian->hessian_actions() * level.relative_cost < 0.5 * result.cg_iterations;
+    if (renew && result.informed_directions > few_directions && !explains_data(*result.point, level, finer)) {
+      renew = false;
+      link.hessian.reset();
+    }
     if (renew) link.hessian.emplace(level, *result.point, result.informed_directions);
+    const int preconditioner_actions = renew ? link.hessian->hessian_actions() : 0;
+    if (link.hessian && link.hessian->missing_curvature() > largest_missing_curvature) link.hessian.reset();
     hessian = std::move(link.hessian);
-    hessian->refine(level, finer);
-    Vector start = carry_up(*result.point, level, finer, *hessian);
+    if (hessian) hessian->refine(level, finer);
+    Vector start = carry_up(*result.point, level, finer, hessian);
 
     double seconds = clock.seconds();
     for (const CoarseRun& coarser : runs_) seconds -= coarser.seconds;
@@ -77,7 +101,7 @@ class LevelSequence {
                      .cost = result.cost,
                      .newton_iterations = result.newton_iterations,
                      .cg_iterations = result.cg_iterations,
-                     .preconditioner_actions = renew ? hessian->hessian_actions() : 0,
+                     .preconditioner_actions = preconditioner_actions,
                      .seconds = seconds});
     return start;
   }

@@ -34,12 +34,12 @@ struct MapOptions {
   double rel_tolerance = 1e-9;  ///< Stop once the stopping norm is this fraction of the reference.
   int max_iterations = 25;
   int gauss_newton_iterations = 5;  ///< At least this many, and more wherever the full Hessian proves indefinite.
-  bool multilevel = true;           ///< False for plain Newton-CG.
+  bool plain = false;               ///< No coarse levels, recycled directions or sensitivities.
   std::optional<Vector> start;      ///< By default the prior mean.
   std::optional<double> reference_gradient_norm;   ///< By default that at the prior mean, wherever the start is.
   std::function<void(const NewtonStep&)> on_step;  ///< Called on every rank, for the problem itself.
 
-  [[nodiscard]] bool uses_coarse_levels() const { return multilevel && max_iterations > 0 && !start; }
+  [[nodiscard]] bool uses_coarse_levels() const { return !plain && max_iterations > 0 && !start; }
 };
 
 struct MapResult {
@@ -52,8 +52,9 @@ struct MapResult {
   int newton_iterations = 0, cg_iterations = 0;
   /// sqrt(gᵀ R⁻¹ g): no more posterior standard deviations lie between the point and the minimum of a convex model.
   double distance_bound = 0;
-  int informed_directions = 0;         ///< CG has seen the data outweigh the prior in about so many.
-  std::vector<CoarseRun> coarse_runs;  ///< Coarsest first. All else is of the problem itself.
+  int informed_directions = 0;              ///< CG has seen the data outweigh the prior in about so many.
+  std::optional<double> largest_curvature;  ///< of the Hessian over R, if a step was taken
+  std::vector<CoarseRun> coarse_runs;       ///< Coarsest first. All else is of the problem itself.
 
   [[nodiscard]] bool converged() const { return stop == Stop::converged; }
 };

@@ -56,7 +56,7 @@ class NewtonCg {
       : problem_(problem),
         options_(options),
         link_(link),
-        system_(options.multilevel ? NewtonSystem(problem, link.hessian) : NewtonSystem(problem)),
+        system_(options.plain ? NewtonSystem(problem) : NewtonSystem(problem, link.hessian)),
         choice_(options.gauss_newton_iterations) {}
 
   MapResult run() {
@@ -114,8 +114,10 @@ class NewtonCg {
     } catch (const SolveError&) {
       return false;
     }
-    choice_ = HessianChoice(0);  // the coarsest level has taken the Gauss-Newton steps
-    reduction_ = first_coarse_reduction;
+    if (link_.hessian) {  // else the start may still be far from the data
+      choice_ = HessianChoice(0);
+      reduction_ = first_coarse_reduction;
+    }
     return true;
   }
 
@@ -180,8 +182,7 @@ class NewtonCg {
   /// A loose solve moves along the well-informed directions alone, which lead back into the valley.
   [[nodiscard]] std::optional<Vector> correction(const Iterate& trial) {
     if (trial.cost() > first_cost_) return std::nullopt;  // it overshot, and is near no valley
-    return system_.solve(*trial.point(), HessianKind::gauss_newton, trial.gradient(), {.reduction = loosest_reduction})
-        .step;
+    return system_.correct(*trial.point(), trial.gradient(), loosest_reduction);
   }
 
   /// Of the solves for states and adjoints. Their error in the gradient is about that part of the reference, and more
@@ -233,6 +234,7 @@ class NewtonCg {
             .cg_iterations = system_.hessian_actions(),
             .distance_bound = std::sqrt(problem_.prior().variance(gradient_)),
             .informed_directions = system_.latest_actions(),
+            .largest_curvature = system_.largest_curvature(),
             .coarse_runs = {}};
   }
 

@@ -83,8 +83,7 @@ double NewtonSystem::vector_count(double parameter_dofs) {
 // enters the true residual in proportion to the current one, so later actions may be looser.
 double NewtonSystem::action_tolerance(double reduction_left) const {
   constexpr double unknown_curvature = 1e6;
-  const double largest =
-      has_coarse() ? 1 + (*coarse_)->largest_eigenvalue() : largest_curvature_.value_or(unknown_curvature);
+  const double largest = largest_curvature().value_or(unknown_curvature);
   // A better preconditioner's norm discounts errors along the largest eigenvectors, so a middling curvature counts.
   const double curvature = has_more_than_prior() ? std::sqrt(largest) : largest;
   return std::max(full_accuracy, 0.1 * std::min(reduction_left, 0.1) / std::sqrt(curvature));
@@ -92,12 +91,11 @@ double NewtonSystem::action_tolerance(double reduction_left) const {
 
 // The limited-memory BFGS update of the prior or the coarse Hessian, by a whole solve at a time.
 Preconditioned NewtonSystem::precondition(Vector residual, double tolerance) const {
-  // R times the result is taken to be `residual`, and the gradient norm weighs the rough error of that heavily.
-  const double prior_tolerance = std::max(full_accuracy, 1e-3 * tolerance);
   std::vector<std::vector<double>> weights(recycled_.size());
   for (std::size_t i = recycled_.size(); i-- > 0;) weights[i] = recycled_[i].reduce(residual);
   if (has_coarse()) (*coarse_)->discount(residual);
-  Preconditioned result{problem_->prior().apply_covariance(residual, prior_tolerance), std::move(residual)};
+  Preconditioned result{problem_->prior().apply_covariance(residual, std::max(full_accuracy, tolerance)),
+                        std::move(residual)};
   for (std::size_t i = 0; i < recycled_.size(); ++i) recycled_[i].conjugate(result, weights[i]);
   return result;
 }
@@ -134,21 +132,26 @@ MisfitHessian NewtonSystem::hessian_at(const Linearization& point, HessianKind k
 
 NewtonDirection NewtonSystem::solve(const Linearization& point, HessianKind kind, const Vector& gradient,
                                     const Forcing& forcing) {
-  const MisfitHessian hessian = hessian_at(point, kind, forcing.reduction);
+  NewtonDirection direction = solve_with(hessian_at(point, kind, forcing.reduction), gradient, forcing);
+  latest_actions_ = direction.actions + recycled_count();
+  return direction;
+}
+
+Vector NewtonSystem::correct(const Linearization& point, const Vector& gradient, double reduction) {
+  return solve_with({point, HessianKind::gauss_newton}, gradient, {.reduction = reduction}).step;
+}
+
+NewtonDirection NewtonSystem::solve_with(const MisfitHessian& hessian, const Vector& gradient, const Forcing& forcing) {
   while (true) {
-    const int actions_before = hessian_actions_;
     std::optional<NewtonDirection> direction = iterate(hessian, gradient, forcing);
-    const int actions = hessian_actions_ - actions_before;
     if (!direction && recycles()) {
       recycled_.clear();
-    } else if (has_coarse() && (!direction || actions > (*coarse_)->plain_iterations())) {
-      largest_curvature_ = 1 + (*coarse_)->largest_eigenvalue();
+    } else if (has_coarse() && (!direction || direction->actions > (*coarse_)->plain_iterations())) {
+      largest_curvature_ = largest_curvature();
       coarse_->reset();
       recycled_.clear();
     }
-    if (!direction) continue;
-    latest_actions_ = actions + recycled_count();
-    return std::move(*direction);
+    if (direction) return std::move(*direction);
   }
 }
 
@@ -157,8 +160,10 @@ std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessia
   NewtonDirection result{.step = Vector(gradient.layout()), .model_gradient = gradient};
   Preconditioned ascent{result.step, result.step};
   Vector& residual = result.model_gradient;
-  Preconditioned search =
-      precondition(residual, action_tolerance(forcing.reduction / within_reach));  // it points uphill
+  // R times a direction is taken to be what R⁻¹ was applied to, and the gradient norm weighs that rough error heavily.
+  const double prior_margin = forcing.final_norm > 0 ? 1e-3 : 0.1;
+  // The search direction points uphill.
+  Preconditioned search = precondition(residual, prior_margin * action_tolerance(forcing.reduction / within_reach));
   double squared_norm = dot(residual, search.primal);
   if (has_more_than_prior() && !(squared_norm > 0)) return std::nullopt;
   result.first_norm = std::sqrt(squared_norm);
@@ -166,9 +171,10 @@ std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessia
   const int room = kept_directions(gradient) - recycled_count();
 
   int misjudged = 0;
-  double largest_curvature = has_more_than_prior() ? largest_curvature_.value_or(1) : 1;
+  double seen = has_more_than_prior() ? largest_curvature_.value_or(1) : 1;
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
     ++hessian_actions_;
+    ++result.actions;
     const double tolerance = action_tolerance(stopping.target() / std::sqrt(squared_norm));
     result.directions.conjugate(search);
     Vector product = hessian.apply(search.primal, tolerance);
@@ -185,8 +191,8 @@ std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessia
       residual.add(-length, product);
       break;
     }
-    largest_curvature = std::max(largest_curvature, curvature / prior_curvature);
-    largest_curvature_ = std::max(largest_curvature, largest_curvature_.value_or(1));
+    seen = std::max(seen, curvature / prior_curvature);
+    largest_curvature_ = std::max(seen, largest_curvature_.value_or(1));
     misjudged = squared_norm * misjudged_curvature < curvature ? misjudged + 1 : 0;
     if (has_more_than_prior() && misjudged == most_misjudged) return std::nullopt;
 
@@ -195,12 +201,12 @@ std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessia
     const std::vector<double> weights = result.directions.reduce(residual);
     result.directions.add_to(ascent, weights);
     for (const double weight : weights) result.gain += weight * weight / 2;
-    search = precondition(residual, tolerance);
+    search = precondition(residual, prior_margin * tolerance);
     squared_norm = dot(residual, search.primal);
     if (has_more_than_prior() && squared_norm < 0) return std::nullopt;
     if (stopping.is_met(residual, std::sqrt(std::max(0.0, squared_norm)), result.gain)) break;
   }
-  largest_curvature_ = largest_curvature;
+  largest_curvature_ = seen;
   result.step.assign(-1, ascent.primal);
   result.prior_length = std::sqrt(dot(ascent.primal, ascent.precision_product));
   return result;

@@ -24,6 +24,7 @@ struct NewtonDirection {
   double first_norm = 0;    ///< of g, in the norm of the preconditioner
   double gain = 0;          ///< by which the step lowers the quadratic model
   double prior_length = 0;  ///< of the step, in the norm of R
+  int actions = 0;
   bool indefinite = false;  ///< CG stopped at a direction whose curvature was not positive.
   ConjugateDirections directions{};
 };
@@ -41,12 +42,18 @@ class NewtonSystem {
   /// Throws SolveError if a Hessian action fails. Collective.
   [[nodiscard]] NewtonDirection solve(const Linearization& point, HessianKind kind, const Vector& gradient,
                                       const Forcing& forcing);
+  /// A short Gauss-Newton solve at a trial point, likewise.
+  [[nodiscard]] Vector correct(const Linearization& point, const Vector& gradient, double reduction);
   /// After a step along `taken`, which missed the new gradient by `model_error`: keeps its directions as the
   /// preconditioner, unless the Hessian has changed too much. Returns the error relative to the old gradient, or
   /// 1 for a step that was shortened.
   /// Collective.
   double review_step(NewtonDirection taken, double step_length, const Vector& model_error);
   [[nodiscard]] bool recycles() const { return !recycled_.empty(); }
+  /// Of the Hessian over R, as far as the latest solves or the coarse Hessian have shown it.
+  [[nodiscard]] std::optional<double> largest_curvature() const {
+    return has_coarse() ? 1 + (*coarse_)->largest_eigenvalue() : largest_curvature_;
+  }
   /// In all solves so far, failed ones too.
   [[nodiscard]] int hessian_actions() const { return hessian_actions_; }
   /// In the latest solve and in those that it recycled: the data outweigh the prior in at least so many directions.
@@ -56,11 +63,14 @@ class NewtonSystem {
   [[nodiscard]] static double vector_count(double parameter_dofs);
 
  private:
+  /// Falls back to a simpler preconditioner if need be.
+  [[nodiscard]] NewtonDirection solve_with(const MisfitHessian& hessian, const Vector& gradient,
+                                           const Forcing& forcing);
   /// Empty if the preconditioner proves indefinite or far off.
   [[nodiscard]] std::optional<NewtonDirection> iterate(const MisfitHessian& hessian, const Vector& gradient,
                                                        const Forcing& forcing);
   [[nodiscard]] MisfitHessian hessian_at(const Linearization& point, HessianKind kind, double reduction) const;
-  /// `tolerance` is that of the action that the result is for.
+  /// `tolerance` is that of R⁻¹.
   [[nodiscard]] Preconditioned precondition(Vector residual, double tolerance) const;
   [[nodiscard]] double preconditioned_norm(const Vector& residual) const;
   [[nodiscard]] double action_tolerance(double reduction_left) const;

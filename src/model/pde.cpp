@@ -150,10 +150,6 @@ Vector Pde::product(const LinearForm& form, FieldValues at, const Vector& x) con
   return form.evaluate(at);
 }
 
-std::size_t Pde::block_width() const {
-  return solver_plan_->device() == cpu_device() && state_space()->space().map->global_size() < 300000 ? 8 : 1;
-}
-
 std::vector<Vector> Pde::solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
                                           double tolerance) const {
   std::vector<Vector> fixed(ats.size());

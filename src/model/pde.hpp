@@ -46,8 +46,6 @@ class Pde {
   /// the residual is not finite or nothing fixes the level of the state.
   [[nodiscard]] ForwardSolution solve(const FieldValues& parameters, const SolveOptions& options) const;
 
-  /// How many solves at once are worth their memory.
-  [[nodiscard]] std::size_t block_width() const;
   /// How the state moves with the parameters' increments, for each binding of those.
   [[nodiscard]] std::vector<Vector> solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
                                                      double tolerance) const;

@@ -92,9 +92,10 @@ class PdeLinearization final : public Linearization {
 
   template <class Item, class Compute>
   [[nodiscard]] std::vector<Vector> in_blocks(std::span<Item> items, const Compute& compute) const {
+    const std::size_t width_limit = state().layout()->device() == cpu_device() ? pde().solver_plan().block_width() : 1;
     std::vector<Vector> results;
     while (results.size() < items.size()) {
-      const std::size_t width = std::min(pde().block_width(), items.size() - results.size());
+      const std::size_t width = std::min(width_limit, items.size() - results.size());
       std::ranges::move(compute(items.subspan(results.size(), width)), std::back_inserter(results));
     }
     return results;

@@ -66,23 +66,13 @@ std::span<const Vector> on_device(std::span<const Vector> xs, const std::shared_
   return storage;
 }
 
-/// How many columns are solved at a time; the same on every rank. A block loses once its vectors outgrow the cache,
-/// unless it spares a sparse matrix its gathers. A GPU launches its kernels for each column, so it would gain nothing.
-std::size_t block_width(const OperatorPattern& pattern, const Device& device) {
-  constexpr double cached_entries = 600'000;
-  if (&device != cpu_device().get()) return 1;
-  const double fitting = cached_entries * pattern.space()->mesh().communicator.size() / unknowns(pattern);
-  return static_cast<std::size_t>(std::clamp(fitting, multiplies_assembled(pattern.space()->space()) ? 4.0 : 1.0, 8.0));
-}
-
 }  // namespace
 
 bool starts_direct(const SolverPlan::Options& options, double unknowns, int dimension, bool symmetric, bool in_box) {
   if (options.kind != SolverKind::automatic || options.device != cpu_device())
     return options.kind == SolverKind::direct;
   // Multigrid's smoother is not made for strong advection, so without symmetry the safe choice holds for longer.
-  if (!symmetric) return unknowns <= (dimension == 2 ? 100'000 : 10'000);
-  if (in_box) return unknowns <= (dimension == 2 ? 10'000 : 1'000);
+  if (in_box && symmetric) return unknowns <= (dimension == 2 ? 10'000 : 1'000);
   return unknowns <= (dimension == 2 ? 100'000 : 2'500);
 }
 
@@ -115,6 +105,16 @@ std::string SolverPlan::description() const {
   return method + (options_.kind == SolverKind::amg ? " with AMG" : " with multigrid");
 }
 
+// A block loses once its vectors outgrow the cache, unless it spares a sparse matrix its gathers. A GPU launches its
+// kernels for each column, so it would gain nothing.
+std::size_t SolverPlan::block_width() const {
+  constexpr double cached_entries = 600'000;
+  if (options_.device != cpu_device()) return 1;
+  const double fitting = cached_entries * pattern_->space()->mesh().communicator.size() / unknowns(*pattern_);
+  return static_cast<std::size_t>(
+      std::clamp(fitting, multiplies_assembled(pattern_->space()->space()) ? 4.0 : 1.0, 8.0));
+}
+
 const Assembler& SolverPlan::assembler() { return assembler_ ? *assembler_ : assembler_.emplace(*pattern_); }
 
 LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored)
@@ -140,7 +140,7 @@ std::vector<Vector> LinearSolver::multiply(std::span<const Vector> xs) const {
 }
 
 std::vector<Vector> LinearSolver::solve(std::span<const Vector> loads, const SolveOptions& options) const {
-  const std::size_t width = block_width(*plan_->pattern_, *plan_->options_.device);
+  const std::size_t width = plan_->block_width();
   std::vector<Vector> solutions;
   for (std::size_t first = 0; first < loads.size(); first += width) {
     SolveOptions of_block = options;

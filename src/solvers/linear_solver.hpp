@@ -40,6 +40,8 @@ class SolverPlan {
   [[nodiscard]] std::string description() const;
   [[nodiscard]] const Counters& counters() const { return counters_; }
   [[nodiscard]] bool is_direct() const { return direct_; }
+  /// How many columns are solved at a time; the same on every rank.
+  [[nodiscard]] std::size_t block_width() const;
   /// Where the solves really run: a direct solve is the host's.
   [[nodiscard]] std::shared_ptr<Device> device() const { return direct_ ? cpu_device() : options_.device; }
 

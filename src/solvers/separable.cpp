@@ -14,6 +14,8 @@ namespace {
 
 // The work for each unknown grows with this number, and that of multigrid does not.
 constexpr std::int64_t most_line_nodes = 400;
+// Each transform moves the whole vector among the ranks, where multigrid talks only to neighbours.
+constexpr int most_ranks = 32;
 // The block of a product that stays in registers.
 constexpr std::size_t block_lines = 6, block_outputs = 8;
 
@@ -138,8 +140,9 @@ std::vector<std::int64_t> inverse_numbers(const IndexMap& source, const IndexMap
 
 bool SeparableSolver::suits(const FieldSpace& space) {
   const Mesh& mesh = space.mesh();
-  return space.device() == cpu_device() && mesh.spacing && mesh.is_tensor_product() && space.space().components == 1 &&
-         space.space().order > 0 && std::ranges::max(mesh.box_cells) * space.space().order < most_line_nodes;
+  return space.device() == cpu_device() && mesh.communicator.size() <= most_ranks && mesh.spacing &&
+         mesh.is_tensor_product() && space.space().components == 1 && space.space().order > 0 &&
+         std::ranges::max(mesh.box_cells) * space.space().order < most_line_nodes;
 }
 
 SeparableSolver::SeparableSolver(const FieldSpace& space, const SeparableTerms& terms)

@@ -20,8 +20,8 @@ struct SeparableTerms {
 /// two small dense products for each axis, and no iteration.
 class SeparableSolver {
  public:
-  /// A scalar field on the CPU, in a box of quadrilaterals or hexahedra with so few nodes along each axis that this
-  /// beats multigrid.
+  /// A scalar field on the CPU, in a box of quadrilaterals or hexahedra with so few ranks, and nodes along each axis,
+  /// that this beats multigrid.
   static bool suits(const FieldSpace& space);
 
   /// The operator must be positive definite. Collective.

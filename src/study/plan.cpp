@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/host_limits.hpp"
 #include "inference/coarse_hessian.hpp"
+#include "inference/conjugate_directions.hpp"
 #include "model/coarse_description.hpp"
 #include "solvers/linear_solver.hpp"
 #include "study/format_bytes.hpp"
@@ -47,14 +48,15 @@ double parameter_cells(const ModelDescription& model) {
   return cells;
 }
 
-/// CG keeps two vectors for each iteration. How many it takes depends on how much the data say, which only solving
+/// CG keeps three vectors for each iteration. How many it takes depends on how much the data say, which only solving
 /// shows: it grows from step to step, up to about a fifth of the number of data, unless a coarse level preconditions
 /// it.
 double newton_vectors(const ProblemFile& file, const std::vector<ModelDescription>& levels, double parameter_dofs) {
   constexpr double growth_per_step = 4, others = 18;
-  const double usual_iterations = levels.empty() ? 50 : 20, data = reading_count(file);
+  const double usual_iterations = levels.empty() ? 50 : 14, data = reading_count(file);
   const double iterations = std::min({usual_iterations, growth_per_step * file.map->max_iterations, 5 + data / 5});
-  const double fine = std::min(2 * iterations + others, map_vector_count(parameter_dofs));
+  const double fine =
+      std::min(ConjugateDirections::vectors_each * iterations + others, map_vector_count(parameter_dofs));
   if (levels.empty()) return fine;
   // The preconditioner is mostly made on the second level, if there is one, from a basis of three times its size.
   const double share =

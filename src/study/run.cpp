@@ -196,6 +196,7 @@ class Run {
         find_map_point(*problem_, options,
                        options.uses_coarse_levels() ? model().coarse_levels(readings_) : std::vector<CoarseLevel>());
     point_ = result.point;
+    largest_curvature_ = result.largest_curvature;
     point_recomputes_ = setup_.recomputes();
     map_ = point_->parameter();
     map.converged = result.converged();
@@ -226,7 +227,8 @@ class Run {
     save([](FieldOutput&) {});
   }
 
-  void find_pairs(const EigenOptions& options) {
+  void find_pairs(EigenOptions options) {
+    options.largest_expected = largest_curvature_;
     if (!point_ || point_recomputes_ != setup_.recomputes()) {
       point_.reset();
       problem_ = model().inverse_problem(readings_);
@@ -356,6 +358,7 @@ class Run {
   std::vector<double> predicted_;
   std::shared_ptr<const InverseProblem> problem_;
   std::shared_ptr<const Linearization> point_;
+  std::optional<double> largest_curvature_;  // that the MAP stage saw
   std::optional<Eigenpairs> pairs_;
   bool point_recomputes_ = false, is_map_saved_ = false;
 };

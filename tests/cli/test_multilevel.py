@@ -3,7 +3,7 @@
 import pytest
 from harness import MAP, ROOT, Run, small_problem, write_problem
 
-PLAIN = "map.multilevel=false"
+PLAIN = 'map.method="plain-newton-cg"'
 # Each kind of parameter moves between the levels in its own way.
 MANY_KINDS = """
 [mesh]

@@ -13,9 +13,10 @@ namespace {
 
 /// One problem on 129, 65 and 33 nodes, with linear interpolation between them.
 struct Ladder {
-  explicit Ladder(double noise_std = 0.004) {
+  explicit Ladder(double noise_std = 0.004, int readings = 40) {
     for (const int size : {129, 65, 33}) {
-      problems.push_back(std::make_shared<DenseProblem>(DenseProblem::Response::exponential, size, 40, noise_std, 5));
+      problems.push_back(
+          std::make_shared<DenseProblem>(DenseProblem::Response::exponential, size, readings, noise_std, 5));
       problems.back()->data = fine().data;
     }
     for (std::size_t i = 1; i < problems.size(); ++i) {
@@ -52,7 +53,7 @@ struct Ladder {
 
 int plain_actions() {
   MapOptions options;
-  options.multilevel = false;
+  options.plain = true;
   return find_map_point(Ladder().fine(), options).cg_iterations;
 }
 
@@ -123,7 +124,7 @@ TEST_SUITE("parallel") {
 TEST_CASE("plain Newton-CG leaves the coarse levels alone") {
   const Ladder ladder;
   MapOptions options;
-  options.multilevel = false;
+  options.plain = true;
   CHECK(find_map_point(ladder.fine(), options, ladder.levels).cg_iterations == plain_actions());
   CHECK(ladder.problems[1]->usage.linearizations == 0);
 }
@@ -156,6 +157,18 @@ TEST_CASE("a coarse Hessian that is far off is dropped after a few actions") {
   CHECK((step_of(system) - wanted).norm() < 1e-6 * wanted.norm());
   CHECK(!hessian);
   CHECK(system.hessian_actions() == plain.hessian_actions() + 3);
+}
+
+TEST_CASE("a level gives no Hessian if it takes many directions to fit data more precise than itself") {
+  for (const double noise_std : {1e-3, 1e-6}) {
+    CAPTURE(noise_std);
+    Ladder ladder(noise_std, 60);
+    ladder.levels.pop_back();
+    const MapResult result = find_map_point(ladder.fine(), {}, ladder.levels);
+    ladder.check_minimum(result);
+    REQUIRE(result.coarse_runs.size() == 1);
+    CHECK((result.coarse_runs[0].preconditioner_actions == 0) == (noise_std < 1e-4));
+  }
 }
 
 TEST_CASE("levels that mislead change the work but not the answer") {

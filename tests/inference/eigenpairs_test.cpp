@@ -138,6 +138,14 @@ TEST_CASE("with few readings the Gauss-Newton pairs come from their sensitivitie
   CHECK(problem.usage.actions == 0);
 }
 
+TEST_CASE("a guess of the largest eigenvalue that is off by ten either way leaves the pairs right") {
+  const Values spectrum = power_law(60, 3e4, 2.3);
+  DenseProblem problem(70, spectrum);
+  problem.faults.action_error = 1;
+  for (const double guess : {3e3, 3e5})
+    check_pairs(problem, solve(problem, {.rank = 20, .largest_expected = guess}), spectrum, 20);
+}
+
 TEST_CASE("zeros come before negative eigenvalues") {
   const Values spectrum{50, 2, -0.1, -0.9};
   const DenseProblem problem(30, spectrum);

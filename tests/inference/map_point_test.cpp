@@ -64,7 +64,7 @@ TEST_SUITE("parallel") {
     const DenseProblem problem(exponential, 50, 20, 0.01, 2);
     MapOptions options;
     options.gauss_newton_iterations = 3;
-    options.multilevel = false;  // so that every action is one of the model's
+    options.plain = true;  // so that every action is one of the model's
     const Run run = minimize(problem, options);
     check_minimum(problem, run);
     REQUIRE(std::ssize(run.rows) == run.newton_iterations + 1);
@@ -123,7 +123,7 @@ TEST_CASE("random problems converge with noisy costs and actions only as accurat
 
 TEST_CASE("recycled directions lead to plain Newton-CG's minimum in far fewer actions") {
   MapOptions plain;
-  plain.multilevel = false;
+  plain.plain = true;
   int recycling_actions = 0, plain_actions = 0;
   for (std::uint64_t key = 1; key <= 8; ++key) {
     CAPTURE(key);
@@ -140,7 +140,7 @@ TEST_CASE("recycled directions lead to plain Newton-CG's minimum in far fewer ac
 
 TEST_CASE("Gauss-Newton steps for few precise readings take their sensitivities, which saves solves") {
   MapOptions plain;
-  plain.multilevel = false;
+  plain.plain = true;
   const DenseProblem problem(exponential, 40, 8, 5e-5, 2), twin = problem;
   check_minimum(problem, minimize(problem));
   check_minimum(twin, minimize(twin, plain));
