@@ -1,23 +1,28 @@
 """Compare infem with MFEM, with itself on one core and with hIPPYlibx, one run after the other on the same two cores.
 
-Run it from a checkout as `./infem --exec python benchmarks/compare.py`. It prints a Markdown table.
+Run it from a checkout as `./infem --exec python benchmarks/compare.py WORK`. It prints Markdown.
 """
 
 import argparse
 import json
 import math
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 CUBE = Path(__file__).resolve().parent / "cube"
 MPIRUN = ("mpirun", "-n", "2")
+PLAIN = 'map.method="plain-newton-cg"'
+TWO_STEPS = "map.max_iterations=2"
+EXACT_SOLVES = "solver.tolerance=1e-12"
+NOT_CONVERGED = 3
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,10 @@ class Row:
         return f"| {self.work} | {self.against} | {self.ours:.3g} | {self.theirs:.3g} | {self.theirs / self.ours:.2f} |"
 
 
-def run(command: Sequence[str]) -> str:
+def run(command: Sequence[str], allowed: Sequence[int] = (0,)) -> str:
     print("$", shlex.join(command), file=sys.stderr, flush=True)
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
+    if result.returncode not in allowed:
         sys.exit(f"{result.stderr}\nthe command ended with status {result.returncode}")
     return result.stdout
 
@@ -71,75 +76,154 @@ def solver_rows(cells: int) -> Iterator[Row]:
     yield Row(f"solve again, {cells}³, 2 threads", "infem on one core", two["again_seconds"], one["again_seconds"])
 
 
-def find_map_point(mesh: int | Path, threads: int, launcher: Sequence[str] = ()) -> dict[str, Any]:
-    """The `map` entry of the summary, with the whole process's wall time and the stage's peak memory.
+def invert(problem: Path, options: Sequence[str], launcher: Sequence[str] = ()) -> dict[str, Any]:
+    """The run's summary, with the whole process's wall time."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        run([*launcher, "infem", "run", str(problem), "--out", folder, *options], allowed=(0, NOT_CONVERGED))
+        seconds = time.perf_counter() - start
+        summary: dict[str, Any] = json.loads((Path(folder) / "summary.json").read_text())
+    return summary | {"wall_seconds": seconds}
+
+
+def find_map_point(
+    mesh: int | Path, threads: int, launcher: Sequence[str] = (), settings: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The `map` entry of the summary, with the whole process's wall time and peak memory.
 
     `mesh` is the cells along a side, or a file.
     """
-    if isinstance(mesh, int):
-        setting = f"mesh.box.cells={[mesh] * 3}"
-    else:
-        setting = f"mesh={{file={json.dumps(str(mesh.resolve()))}}}"
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        problem = folder / "problem.toml"
+        problem = Path(name) / "problem.toml"
         problem.write_text((CUBE / "problem.toml").read_text().split("[laplace]")[0])
-        (folder / "observations.csv").write_bytes((CUBE / "observations.csv").read_bytes())
-        options = ["--out", str(folder / "out"), "--threads", str(threads), "--set", setting]
-        start = time.perf_counter()
-        run([*launcher, "infem", "run", str(problem), *options])
-        seconds = time.perf_counter() - start
-        summary = json.loads((folder / "out" / "summary.json").read_text())
+        shutil.copy(CUBE / "observations.csv", name)
+        summary = invert(problem, ["--threads", str(threads), *set_keys(mesh_setting(mesh), *settings)], launcher)
     result: dict[str, Any] = {key: value for key, value in summary["map"].items() if key != "history"}
-    result["wall_seconds"] = seconds
+    result["wall_seconds"] = summary["wall_seconds"]
     result["peak_memory_bytes"] = max(stage["peak_memory_bytes"] for stage in summary["stages"])
     print(json.dumps(result), file=sys.stderr, flush=True)
+    if TWO_STEPS not in settings and not result["converged"]:
+        sys.exit("the search for the MAP point did not converge")
     expected = json.loads((CUBE / "expected.json").read_text())
-    if str(mesh) in expected:
+    if result["converged"] and str(mesh) in expected:
         require_same("the cost", result["cost"], expected[str(mesh)]["cost"], expected["rtol"]["cost"])
     return result
 
 
-def map_rows(cells: int, peer: str | None) -> Iterator[Row]:
-    one, two, ranks = find_map_point(cells, 1), find_map_point(cells, 2), find_map_point(cells, 1, MPIRUN)
-    work = f"MAP point, {cells}³"
-    yield Row(f"{work}, 2 threads", "infem on one core", two["wall_seconds"], one["wall_seconds"])
-    yield Row(f"{work}, 2 ranks", "infem on one core", ranks["wall_seconds"], one["wall_seconds"])
-    if peer:
-        theirs = last_json([*shlex.split(peer), "--cells", str(cells)])
+def set_keys(*settings: str) -> list[str]:
+    return [word for setting in settings for word in ("--set", setting)]
+
+
+def mesh_setting(mesh: int | Path) -> str:
+    if isinstance(mesh, int):
+        return f"mesh.box.cells={[mesh] * 3}"
+    return f"mesh={{file={json.dumps(str(mesh.resolve()))}}}"
+
+
+class Inversions:
+    """Runs the benchmark's stages, and keeps their times for the plot."""
+
+    def __init__(self, peer: str) -> None:
+        self.peer = shlex.split(peer)
+        self.times: list[dict[str, Any]] = []
+
+    def keep(self, work: str, program: str, cells: int, seconds: float) -> None:
+        self.times.append({"work": work, "program": program, "cells": cells, "seconds": seconds})
+
+    def compared_rows(self, cells: int) -> Iterator[Row]:
+        def median(threads: int, launcher: Sequence[str] = (), settings: Sequence[str] = ()) -> dict[str, Any]:
+            runs = [find_map_point(cells, threads, launcher, settings) for _ in range(3)]
+            return sorted(runs, key=lambda found: found["wall_seconds"])[1]
+
+        two, plain = median(2), median(2, settings=[PLAIN])
+        work, ours = f"MAP point, {cells}³", two["wall_seconds"]
+        self.keep("map", "infem", cells, ours)
+        self.keep("plain", "infem", cells, plain["wall_seconds"])
+        yield Row(
+            f"{work}, {two['fine_solves']} solves", f"plain, {plain['fine_solves']} solves", ours, plain["wall_seconds"]
+        )
+        yield Row(work, "infem on one core", ours, median(1)["wall_seconds"])
+        yield Row(work, "infem on two ranks", ours, median(1, MPIRUN)["wall_seconds"])
+        spectrum = self.find_spectrum(cells)
+        if not self.peer:
+            return
+        theirs = last_json([*self.peer, "--cells", str(cells), "--laplace"])
         require_same("the cost", two["cost"], theirs["cost"], 1e-6)
-        yield Row(f"{work}, 2 threads", "hIPPYlibx", two["wall_seconds"], theirs["map_seconds"])
+        # Its double pass is not converged, least of all at the small end.
+        require_same("the largest eigenvalue", spectrum["eigenvalues"][0], theirs["eigenvalues"][0], 1e-3)
+        self.keep("map", "hIPPYlibx", cells, theirs["map_seconds"])
+        self.keep("eigenpairs", "hIPPYlibx", cells, theirs["laplace_seconds"])
+        yield Row(work, "hIPPYlibx", ours, theirs["map_seconds"])
+        yield Row(f"50 eigenpairs, {cells}³", "hIPPYlibx", spectrum["eigen_seconds"], theirs["laplace_seconds"])
+
+    def find_spectrum(self, cells: int) -> dict[str, Any]:
+        """It must match that of a longer search from other starts, with exact solves, at a more exact MAP point."""
+
+        def spectrum(*settings: str) -> dict[str, Any]:
+            options = ["--threads", "2", *set_keys(mesh_setting(cells), *settings)]
+            found: dict[str, Any] = invert(CUBE / "problem.toml", options)["laplace"]
+            return found
+
+        ours = spectrum()
+        exact = spectrum(EXACT_SOLVES, "map.rel_tolerance=1e-9", "laplace.rank=70", "laplace.seed=2")
+        error = max(abs(ours["eigenvalues"][i] / exact["eigenvalues"][i] - 1) for i in range(50))
+        print(f"50 eigenvalues, {cells}³: {ours['eigen_seconds']:.3g} s, off by at most {error:.1e}\n", flush=True)
+        if error > 1e-4:
+            sys.exit("the eigenvalues are not right to 1e-4")
+        self.keep("eigenpairs", "infem", cells, ours["eigen_seconds"])
+        return ours
+
+    def report_size(self, cells: int, *settings: str) -> None:
+        found = find_map_point(cells, 2, settings=settings)
+        if not settings:
+            self.keep("map", "infem", cells, found["wall_seconds"])
+        print(
+            f"{cells}³ {' '.join(settings)}: {found['wall_seconds']:.3g} s, of which the MAP stage {found['seconds']:.3g} s; "
+            f"{found['newton_iterations']} steps, {found['cg_iterations']} CG, {found['fine_solves']} fine solves; "
+            f"peak memory {found['peak_memory_bytes'] / 2**30:.2f} GiB",
+            flush=True,
+        )
+
+    def tetrahedra_rows(self, mesh: Path) -> Iterator[Row]:
+        ours = find_map_point(mesh, 2)
+        theirs = last_json([*self.peer, "--mesh", str(mesh)])
+        require_same("the cost", ours["cost"], theirs["cost"], 1e-6)
+        yield Row("MAP point, P2 tetrahedra", "hIPPYlibx", ours["wall_seconds"], theirs["map_seconds"])
 
 
-def tetrahedra_row(mesh: Path, peer: str) -> Row:
-    ours = find_map_point(mesh, 2)
-    theirs = last_json([*shlex.split(peer), "--mesh", str(mesh)])
-    require_same("the cost", ours["cost"], theirs["cost"], 1e-6)
-    return Row("MAP point, P2 tetrahedra, 2 threads", "hIPPYlibx", ours["wall_seconds"], theirs["map_seconds"])
+def print_table(rows: Iterable[Row]) -> None:
+    lines = [str(row) for row in rows]
+    print("| work | against | infem, s | the other, s | times as fast |\n| --- | --- | --- | --- | --- |")
+    print(*lines, sep="\n", end="\n\n", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", choices=["inversion", "two-steps", "tetrahedra", "solver"])
     parser.add_argument("--cells", type=int, nargs="+", default=[32, 64], help="sizes, as cells along a side")
-    parser.add_argument("--peer", metavar="COMMAND", help="runs cube/peer_hippylibx.py on two ranks; --cells is added")
-    parser.add_argument("--tetrahedra", type=Path, metavar="FILE", help="only this mesh of cube/make_tetrahedra.py")
+    parser.add_argument(
+        "--peer", metavar="COMMAND", default="", help="runs cube/peer_hippylibx.py on two ranks, at the first size"
+    )
+    parser.add_argument("--mesh", type=Path, metavar="FILE", help="for tetrahedra: from cube/make_tetrahedra.py")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="for inversion: keeps the times for plot.py")
     arguments = parser.parse_args()
-    if arguments.tetrahedra:
-        if not arguments.peer:
-            parser.error("--tetrahedra needs --peer")
-        print(tetrahedra_row(arguments.tetrahedra, arguments.peer))
-        return
-    first, *larger = arguments.cells
-    rows = [row for cells in arguments.cells for row in solver_rows(cells)]
-    rows += map_rows(first, arguments.peer)
-    print("| work | against | infem, s | the other, s | times as fast |\n| --- | --- | --- | --- | --- |")
-    print(*rows, sep="\n", end="\n\n", flush=True)
-    for cells in larger:
-        result = find_map_point(cells, 2)
-        print(
-            f"MAP point, {cells}³, 2 threads: {result['wall_seconds']:.3g} s, {result['fine_solves']} PDE solves, "
-            f"peak memory {result['peak_memory_bytes'] / 2**30:.2f} GiB"
-        )
+    inversions = Inversions(arguments.peer)
+    if arguments.work == "solver":
+        print_table(row for cells in arguments.cells for row in solver_rows(cells))
+    elif arguments.work == "tetrahedra":
+        if not arguments.mesh or not arguments.peer:
+            parser.error("tetrahedra needs --mesh and --peer")
+        print_table(inversions.tetrahedra_rows(arguments.mesh))
+    elif arguments.work == "two-steps":
+        for cells in arguments.cells:
+            inversions.report_size(cells, PLAIN, TWO_STEPS, EXACT_SOLVES)
+    else:
+        first, *larger = arguments.cells
+        for cells in larger:
+            inversions.report_size(cells)
+        print_table(inversions.compared_rows(first))
+        if arguments.json:
+            arguments.json.write_text(json.dumps(inversions.times, indent=1) + "\n")
 
 
 if __name__ == "__main__":
