@@ -114,8 +114,15 @@ void run_combinations(Device& device, Operands& v) {
   device.add_combinations(v.ys(Ys), v.xs(x_count), weights);
 }
 
-std::vector<Trial> trials() {
-  return {
+template <std::size_t Squares>
+void run_step(Device& device, Operands& v) {
+  v.scalars.resize(Squares);
+  const CgStep step{v[0], v[4], v[1], v[5], 0.3, 0.6, false};
+  device.take_steps({&step, 1}, v.scalars);
+}
+
+std::vector<Trial> trials(Precision precision) {
+  std::vector<Trial> all = {
       {"fill", 1, 1, 0, [](Device& d, Operands& v) { d.fill(v[0], 0.3); }},
       {"assign", 1, 2, 0, [](Device& d, Operands& v) { d.assign(v[0], 0.3, v[4]); }},
       {"combine", 1, 3, 0, [](Device& d, Operands& v) { d.combine(v[0], 0.3, v[4], 0.6); }},
@@ -134,6 +141,10 @@ std::vector<Trial> trials() {
       {"add_combinations 8x1", 1, x_count + 2, 0, run_combinations<1>},
       {"add_combinations 8x4", y_count, x_count + 2 * y_count, 0, run_combinations<y_count>},
   };
+  if (precision == Precision::float32) return all;
+  all.push_back({"CG's step", 2, 6, 0, run_step<0>});
+  all.push_back({"CG's step with norms", 0, 6, 0, run_step<2>});  // last, since its vectors are not restored
+  return all;
 }
 
 double tolerance_of(const Trial& trial, Precision precision) {
@@ -147,7 +158,7 @@ void check_in(Precision precision, const std::shared_ptr<Device>& device, std::s
   Operands found(device, size, precision);
   Operands expected(cpu_device(), size, precision);
   const auto real_bytes = static_cast<double>(size_of(precision));
-  for (const Trial& trial : trials()) {
+  for (const Trial& trial : trials(precision)) {
     trial.run(*device, found);
     trial.run(*cpu_device(), expected);
     check.kernels.push_back(

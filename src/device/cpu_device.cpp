@@ -53,6 +53,31 @@ double partial_dot(const T* x, const T* y, std::size_t size) {
   return sums[0];
 }
 
+/// `partial` is [chunk][result].
+void sum_chunks(const std::vector<double>& partial, std::span<double> results) {
+  std::ranges::fill(results, 0.0);
+  for (std::size_t first = 0; first < partial.size(); first += results.size()) {
+    for (std::size_t i = 0; i < results.size(); ++i) results[i] += partial[first + i];
+  }
+}
+
+void step_entries(const CgStep step, std::size_t begin, std::size_t end) {
+  auto* x = static_cast<double*>(step.x.handle);
+  auto* residual = static_cast<double*>(step.residual.handle);
+  const auto* direction = as<double>(step.direction);
+  const auto* image = as<double>(step.image);
+  if (step.x_is_zero) std::fill(x + begin, x + end, 0.0);
+#pragma omp simd
+  for (std::size_t i = begin; i < end; ++i) {
+    x[i] += step.x_step * direction[i];
+    residual[i] += step.residual_step * image[i];
+  }
+  if (auto* rounded = static_cast<float*>(step.rounded.handle)) {
+#pragma omp simd
+    for (std::size_t i = begin; i < end; ++i) rounded[i] = static_cast<float>(residual[i]);
+  }
+}
+
 class CpuDevice final : public Device {
  public:
   ~CpuDevice() override { release_spare_blocks(); }
@@ -148,9 +173,26 @@ class CpuDevice final : public Device {
       };
       for_chunks(size, chunk, products.size());
     });
-    std::ranges::fill(products, 0.0);
-    for (std::size_t first = 0; first < partial.size(); first += products.size()) {
-      for (std::size_t i = 0; i < products.size(); ++i) products[i] += partial[first + i];
+    sum_chunks(partial, products);
+  }
+
+  void paired_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) override {
+    for (std::size_t i = 0; i < xs.size(); ++i) inner_products({&xs[i], 1}, {&ys[i], 1}, {&products[i], 1});
+  }
+
+  void take_steps(std::span<const CgStep> steps, std::span<double> squares) override {
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const CgStep& step = steps[i];
+      std::vector<double> partial(squares.empty() ? 0 : 2 * cpu::chunk_count(step.x.size));
+      const auto chunk = [&](std::size_t begin, std::size_t end) {
+        const double* residual = as<double>(step.residual) + begin;
+        const std::size_t first = 2 * (begin / cpu::chunk_size);
+        if (!partial.empty()) partial[first] = partial_dot(residual, residual, end - begin);
+        step_entries(step, begin, end);
+        if (!partial.empty()) partial[first + 1] = partial_dot(residual, residual, end - begin);
+      };
+      for_chunks(step.x.size, chunk);
+      if (!squares.empty()) sum_chunks(partial, squares.subspan(2 * i, 2));
     }
   }
 

@@ -54,6 +54,14 @@ struct SparseRows {
   Buffer values;   ///< double [entry_count]; empty if all are 1
 };
 
+/// A step of CG, in double: x += x_step direction, and residual += residual_step image.
+struct CgStep {
+  Reals x, direction, residual, image;
+  double x_step, residual_step;
+  bool x_is_zero;   ///< then x is not read
+  Reals rounded{};  ///< if given, it gets the new residual in single precision
+};
+
 /// What a device has done since it was opened.
 struct DeviceCounters {
   std::int64_t launches = 0;
@@ -62,9 +70,9 @@ struct DeviceCounters {
   std::int64_t peak_bytes = 0;
 };
 
-/// Memory and the vector kernels of one rank's hardware. Work runs in the order of the calls; only `download`,
-/// `inner_products`, `largest_magnitude` and `synchronize` wait for it. Nothing here communicates. The arrays of one
-/// call have one size and precision unless it says otherwise. Results never depend on the scheduling of threads.
+/// Memory and the vector kernels of one rank's hardware. Work runs in the order of the calls; only `synchronize` and
+/// the calls that give numbers to the host wait for it, once each. Nothing here communicates. The arrays of one call
+/// have one size and precision unless it says otherwise. Results never depend on the scheduling of threads.
 class Device {
  public:
   Device() = default;
@@ -101,6 +109,10 @@ class Device {
   virtual double largest_magnitude(Reals x) = 0;
   /// products[i * ys.size() + j] = xs[i] . ys[j], summed in double.
   virtual void inner_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) = 0;
+  /// products[i] = xs[i] . ys[i], each with the bits that `inner_products` gives it alone.
+  virtual void paired_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) = 0;
+  /// Each in one pass. Unless it is empty, `squares` gets each residual's squared norm before and after its step.
+  virtual void take_steps(std::span<const CgStep> steps, std::span<double> squares) = 0;
   /// ys[j] += sum over i of weights[i * ys.size() + j] xs[i]; no y is among the xs.
   virtual void add_combinations(std::span<const Reals> ys, std::span<const Reals> xs,
                                 std::span<const double> weights) = 0;

@@ -1,7 +1,7 @@
 infem_add_layer(operators PUBLIC infem_mesh infem_form EXCLUDE "/cpu/simd/")
 
 file(GLOB gpu_kernels CONFIGURE_DEPENDS gpu/kernels/*.cl)
-infem_embed_sources(infem_operators ${gpu_kernels})
+infem_embed_sources(infem_operators ${gpu_kernels} ../device/gpu/kernels/updates.cl)
 
 # The SIMD kernels are compiled once for each instruction set, and one is picked at run time.
 file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.cpp)

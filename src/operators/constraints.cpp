@@ -30,6 +30,9 @@ Constraints::Constraints(const FieldSpace& space, FixedFaces faces, std::vector<
     if (is_fixed_[dof] != 0) fixed.push_back(dof);
   }
   owned_fixed_ = upload(space.device(), fixed);
+  std::vector<std::uint32_t> bits(fixed.empty() ? 0 : (map.owned() + 31) / 32, 0);
+  for (const std::int32_t dof : fixed) bits[dof / 32] |= 1U << (dof % 32);
+  fixed_bits_ = upload(space.device(), bits);
 }
 
 std::shared_ptr<const Constraints> Constraints::on(const FieldSpace& space) const {

@@ -28,6 +28,8 @@ class Constraints {
 
   /// For each stored entry, ghosts included.
   [[nodiscard]] const std::vector<std::uint8_t>& is_fixed() const { return is_fixed_; }
+  /// On the device: a bit for each owned entry, in words of 32. Empty if none is fixed.
+  [[nodiscard]] const Buffer& fixed_bits() const { return fixed_bits_; }
   void set_zero(Vector& x) const;
   /// Within a range of a vector on the CPU.
   void set_zero(Reals x, EntryRange range) const;
@@ -37,7 +39,7 @@ class Constraints {
   FixedFaces faces_;
   std::vector<FixedPoint> points_;
   std::vector<std::uint8_t> is_fixed_;
-  Buffer owned_fixed_;
+  Buffer owned_fixed_, fixed_bits_;
 };
 
 /// Sets `marks` of the entries of `component` on `faces` to `mark`. Entries shared with other ranks need a merge.

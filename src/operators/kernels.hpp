@@ -18,6 +18,8 @@
 // [batch][coefficient][point][cell in the batch] on every device, with finite values in the lanes beyond the last cell.
 namespace infem {
 
+class DeviceRows;
+
 /// A back end's form of the entries that each cell of a set reads and writes.
 class Restriction {
  public:
@@ -88,7 +90,8 @@ struct Products {
   Reals coefficients;
   std::span<const Reals> xs, ys;
   bool overwrite;
-  const Sequel* sequel = nullptr;  ///< only for the one kernel that writes y, if it has `unfinished`
+  const Sequel* sequel = nullptr;     ///< only for the one kernel that writes y, if it has `unfinished`
+  const DeviceRows* faces = nullptr;  ///< their product is added before the sequel, by a kernel that `adds_faces`
 };
 
 class BilinearKernel {
@@ -100,6 +103,7 @@ class BilinearKernel {
   virtual void end_apply(const Products& products) const = 0;
   /// The owned entries for which the kernel leaves the sequel to its caller; null if it runs none.
   [[nodiscard]] virtual const std::vector<EntryRange>* unfinished() const { return nullptr; }
+  [[nodiscard]] virtual bool adds_faces() const { return false; }
   virtual void add_diagonal(Reals coefficients, Reals y) const = 0;
 };
 
@@ -123,7 +127,8 @@ class TransferKernel {
  public:
   virtual ~TransferKernel() = default;
   virtual void add_interpolation(Reals coarse, Reals fine) const = 0;
-  virtual void add_transpose(Reals fine, Reals coarse) const = 0;
+  /// With `overwrite`, all of `coarse` counts as zero before.
+  virtual void add_transpose(Reals fine, Reals coarse, bool overwrite) const = 0;
 };
 
 /// Coefficients at the points of a coarser rule or mesh, as sums of those of the finer one.

@@ -6,7 +6,7 @@ namespace infem {
 
 void Operator::apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const {
   for (std::size_t column = 0; column < xs.size(); ++column) apply(xs[column], ys[column]);
-  run_sequel(sequel, ys);
+  sequel.run();
 }
 
 std::vector<Vector> uninitialized_block(std::size_t width, const std::shared_ptr<const Layout>& layout,
@@ -31,18 +31,9 @@ std::vector<Reals> stored_entries(std::span<const Vector> block) {
 std::vector<double> column_products(std::span<const Vector> xs, std::span<const Vector> ys) {
   std::vector<double> products(xs.size());
   if (products.empty()) return products;
-  for (std::size_t column = 0; column < xs.size(); ++column) {
-    const Reals x = xs[column].owned();
-    const Reals y = ys[column].owned();
-    xs[column].device().inner_products({&x, 1}, {&y, 1}, {&products[column], 1});
-  }
+  xs.front().device().paired_products(owned_entries(xs), owned_entries(ys), products);
   xs.front().layout()->communicator().sum_in_place(products);
   return products;
-}
-
-void run_sequel(const Sequel& sequel, std::span<const Vector> block) {
-  if (!sequel) return;
-  for (std::size_t column = 0; column < block.size(); ++column) sequel(column, {0, block[column].owned().size});
 }
 
 }  // namespace infem

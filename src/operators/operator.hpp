@@ -1,27 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "device/vector.hpp"
+#include "operators/sequel.hpp"
 
 namespace infem {
-
-/// Some of a rank's entries. On a GPU it starts at 0, since a handle there is no pointer.
-struct EntryRange {
-  std::size_t begin, end;
-
-  [[nodiscard]] Reals of(Reals whole) const {
-    return {static_cast<std::byte*>(whole.handle) + begin * size_of(whole.precision), end - begin, whole.precision};
-  }
-  [[nodiscard]] Reals of(const Vector& vector) const { return of(vector.owned()); }
-};
-
-/// Entrywise work on a product, done on each range of a column as soon as it is complete, while it is in the cache.
-/// Several threads may call it at once. It must leave the factor alone.
-using Sequel = std::function<void(std::size_t column, EntryRange range)>;
 
 /// A linear map: a matrix or a matrix-free operator.
 class Operator {
@@ -29,7 +15,7 @@ class Operator {
   virtual ~Operator() = default;
   /// y = A x; y is not x. Collective.
   virtual void apply(const Vector& x, Vector& y) const = 0;
-  /// The same for each column, to the last bit. `sequel` may be empty; it sees each owned entry once. Collective.
+  /// The same for each column, to the last bit. `sequel` is empty, or has `ys` as its products. Collective.
   virtual void apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const;
 };
 
@@ -61,7 +47,5 @@ std::vector<Reals> owned_entries(std::span<const Vector> block);
 std::vector<Reals> stored_entries(std::span<const Vector> block);
 /// xs[i] . ys[i] for each i, with one reduction among the ranks. Collective.
 std::vector<double> column_products(std::span<const Vector> xs, std::span<const Vector> ys);
-/// Runs `sequel`, if there is one, on the whole of each column.
-void run_sequel(const Sequel& sequel, std::span<const Vector> block);
 
 }  // namespace infem

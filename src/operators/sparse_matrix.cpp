@@ -6,27 +6,9 @@
 
 #include "base/errors.hpp"
 #include "operators/cpu/sliced_rows.hpp"
+#include "operators/gpu/compressed_rows.hpp"
 
 namespace infem {
-namespace {
-
-class CompressedRows final : public DeviceRows {
- public:
-  CompressedRows(std::shared_ptr<Device> device, SparseRows rows)
-      : device_(std::move(device)), rows_(std::move(rows)) {}
-  void multiply(std::span<const Reals> ys, std::span<const Reals> xs, double b, const Sequel& sequel) const override {
-    for (std::size_t column = 0; column < xs.size(); ++column) {
-      device_->multiply_sparse(ys[column], 1, rows_, xs[column], b);
-      if (sequel) sequel(column, {0, rows_.row_count});
-    }
-  }
-
- private:
-  std::shared_ptr<Device> device_;
-  SparseRows rows_;
-};
-
-}  // namespace
 
 void HostMatrix::end_row() {
   if (columns.size() > std::numeric_limits<std::int32_t>::max()) {
@@ -86,8 +68,7 @@ SparseRows upload_filled_rows(const std::shared_ptr<Device>& device, HostMatrix 
 std::unique_ptr<const DeviceRows> DeviceRows::make(const std::shared_ptr<Device>& device, const HostMatrix& matrix,
                                                    Rows rows) {
   if (device == cpu_device()) return std::make_unique<cpu::SlicedRows>(matrix, rows);
-  return std::make_unique<CompressedRows>(
-      device, rows == Rows::all ? upload_rows(device, matrix) : upload_filled_rows(device, matrix));
+  return std::make_unique<gpu::CompressedRows>(device, matrix, rows);
 }
 
 SparseMatrix::SparseMatrix(const HostMatrix& matrix, const std::shared_ptr<Device>& device)
@@ -124,7 +105,7 @@ void SparseMatrix::multiply(std::span<const Vector> xs, std::span<Vector> ys, do
     column_layout_.end_update(column, ghosts, 0);
     if (ghost_columns_) ghost_columns_->multiply({&outputs[column], 1}, {&ghosts, 1}, 1, {});
   }
-  if (ghost_columns_) run_sequel(sequel, ys);
+  if (ghost_columns_) sequel.run();
 }
 
 }  // namespace infem

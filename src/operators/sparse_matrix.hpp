@@ -36,7 +36,7 @@ class DeviceRows {
                                                 Rows rows = Rows::all);
   virtual ~DeviceRows() = default;
   /// y = A x + b y for each column; y is not read if b is 0. The precisions may differ. `sequel` may be empty, and
-  /// must be if rows are left out.
+  /// must be if rows are left out or b is not 0.
   virtual void multiply(std::span<const Reals> ys, std::span<const Reals> xs, double b, const Sequel& sequel) const = 0;
 };
 

@@ -112,33 +112,30 @@ const std::vector<EntryRange>* StoredOperator::apply_locally(std::span<const Vec
     return is_whole ? &nothing : nullptr;
   }
   const std::vector<std::size_t>& parts = pattern_->kernel_parts();
+  const BilinearKernel* only = parts.size() == 1 ? &pattern_->kernel(parts.front()) : nullptr;
   const std::vector<EntryRange>* unfinished =
-      parts.size() == 1 && !faces ? pattern_->kernel(parts.front()).unfinished() : nullptr;
+      only != nullptr && (!faces || only->adds_faces()) ? only->unfinished() : nullptr;
+  const bool kernel_finishes = unfinished != nullptr;
+  const DeviceRows* faces_in_kernel = kernel_finishes ? faces.get() : nullptr;
   const auto products = [&](std::size_t part) {
-    return Products{coefficients(part), inputs, outputs, part == parts.front(),
-                    unfinished != nullptr ? &sequel : nullptr};
+    return Products{coefficients(part), inputs, outputs, part == parts.front(), kernel_finishes ? &sequel : nullptr,
+                    faces_in_kernel};
   };
   for (std::size_t i = 0; parts.empty() && i < ys.size(); ++i) ys[i].fill(0);
   layout()->begin_update(inputs);
   for (const std::size_t part : parts) pattern_->kernel(part).begin_apply(products(part));
   for (std::size_t i = 0; i < xs.size(); ++i) layout()->end_update(i, inputs[i], xs[i].owned().size);
   for (const std::size_t part : parts) pattern_->kernel(part).end_apply(products(part));
-  if (faces) faces->multiply(outputs, inputs, 1, {});
+  if (faces && !kernel_finishes) faces->multiply(outputs, inputs, 1, {});
   return unfinished;
 }
 
 void StoredOperator::apply_block(std::span<const Vector> xs, std::span<Vector> ys, const Sequel& sequel) const {
   assert(xs.front().precision() == pattern_->precision() && ys.front().precision() == pattern_->precision());
-  const auto finish = [&](std::size_t column, EntryRange range) {
-    pattern_->constraints()->set_zero(ys[column].owned(), range);
-    if (sequel) sequel(column, range);
-  };
-  const std::vector<EntryRange>* unfinished = apply_locally(xs, ys, std::cref(finish));
+  const Sequel finish{ys, sequel.updates, pattern_->constraints().get()};
+  const std::vector<EntryRange>* unfinished = apply_locally(xs, ys, finish);
   sum_ghosts(ys);
-  if (unfinished == nullptr) {
-    for (Vector& y : ys) pattern_->constraints()->set_zero(y);
-    return run_sequel(sequel, ys);
-  }
+  if (unfinished == nullptr) return finish.run();
   for (std::size_t column = 0; column < ys.size(); ++column) {
     for (const EntryRange range : *unfinished) finish(column, range);
   }

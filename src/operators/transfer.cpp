@@ -60,8 +60,10 @@ class OrderTransfer final : public Transfer {
 
   void apply_transpose(std::span<const Vector> fine, std::span<Vector> coarse) const override {
     for (std::size_t i = 0; i < coarse.size(); ++i) {
-      coarse[i].fill(0);
-      for (const auto& kernel : kernels_) kernel->add_transpose(fine[i].with_ghosts(), coarse[i].with_ghosts());
+      if (kernels_.empty()) coarse[i].fill(0);
+      for (const auto& kernel : kernels_) {
+        kernel->add_transpose(fine[i].with_ghosts(), coarse[i].with_ghosts(), kernel == kernels_.front());
+      }
     }
     sum_ghosts(coarse);
   }

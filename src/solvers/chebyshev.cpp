@@ -73,13 +73,13 @@ void Chebyshev::smooth(std::span<const Vector> bs, std::vector<Vector>& xs, bool
   const double radius = options_.largest * (1 - 1 / options_.range) / 2;
   std::vector<Vector> previous = make_block(bs.size());
   std::vector<Vector> products = make_block(bs.size());
-  Device& device = inverse_diagonal_.device();
+  std::vector<EntryUpdate> updates(bs.size());
   const auto relax = [&](bool previous_is_zero, double momentum, double step) {
-    const auto update = [&](std::size_t i, EntryRange range) {
-      device.relax(range.of(previous[i]), previous_is_zero, range.of(xs[i]), momentum, step,
-                   range.of(inverse_diagonal_), range.of(bs[i]), range.of(products[i]));
-    };
-    matrix_->apply_block(xs, products, std::cref(update));
+    const auto kind = previous_is_zero ? EntryUpdate::Kind::first_relaxation : EntryUpdate::Kind::relaxation;
+    for (std::size_t i = 0; i < bs.size(); ++i) {
+      updates[i] = {kind, bs[i].owned(), previous[i].owned(), xs[i].owned(), inverse_diagonal_.owned(), momentum, step};
+    }
+    matrix_->apply_block(xs, products, {products, updates});
     std::swap(xs, previous);
   };
   if (from_zero) {

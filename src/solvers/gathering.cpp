@@ -85,7 +85,7 @@ void GatheredOperator::apply_block(std::span<const Vector> xs, std::span<Vector>
   whole_->apply_block(whole_xs, whole_ys, {});
   for (std::size_t column = 0; column < width; ++column)
     device.gather(ys[column].owned(), whole_ys[column].owned(), owned_entries_);
-  run_sequel(sequel, ys);
+  sequel.run();
 }
 
 }  // namespace infem

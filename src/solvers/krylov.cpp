@@ -50,6 +50,13 @@ class Iteration {
     x_.assign(scale_ * step, direction);
   }
 
+  /// `advance` along with the residual's update, for the device to run.
+  CgStep cg_step(double step, const Vector& direction, Vector& residual, const Vector& image) {
+    const bool x_is_zero = !x_.layout();
+    if (x_is_zero) x_ = Vector::uninitialized(load_->layout());
+    return {x_.owned(), direction.owned(), residual.owned(), image.owned(), scale_ * step, -step, x_is_zero};
+  }
+
   /// Why to stop at this reduction, if at all.
   std::optional<Stop> check(double reduction) {
     reduction_ = reduction;
@@ -149,8 +156,9 @@ class LockStepCg {
   };
 
   void choose_directions() {
-    std::vector<Vector> storage;
-    const std::span<const Vector> rounded = rounded_for(preconditioner_, residuals_, storage);
+    std::vector<Vector> storage = std::exchange(rounded_, {});
+    const std::span<const Vector> rounded =
+        storage.empty() ? rounded_for(preconditioner_, residuals_, storage) : std::span<const Vector>(storage);
     const std::vector<Vector> corrections = preconditioner_.apply(rounded);
     const std::vector<double> products = column_products(rounded, corrections);
     const double scale = preconditioner_.scale();
@@ -174,8 +182,10 @@ class LockStepCg {
     std::vector<Vector> images = uninitialized_block(columns_.size(), residuals_.front().layout());
     matrix_.apply_block(directions_, images, {});
     const std::vector<double> curvatures = column_products(directions_, images);
-    const bool has_hope = std::ranges::any_of(columns_, [](const Column& c) { return c.forecast.is_hopeful(); });
-    const std::vector<double> before = has_hope ? column_products(residuals_, residuals_) : std::vector<double>();
+    std::vector<CgStep> steps;
+    if (preconditioner_.precision() == Precision::float32) {
+      rounded_ = uninitialized_block(columns_.size(), residuals_.front().layout(), Precision::float32);
+    }
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       Column& column = columns_[i];
       const double step = column.product / curvatures[i];
@@ -184,21 +194,29 @@ class LockStepCg {
       } else if (step <= 0 || column.product * column.previous < 0) {
         column.stop = Stop::breakdown;
       } else {
-        column.state.advance(step, directions_[i]);
-        residuals_[i].add(-step, images[i]);
+        steps.push_back(column.state.cg_step(step, directions_[i], residuals_[i], images[i]));
+        if (!rounded_.empty()) steps.back().rounded = rounded_[i].owned();
         column.energy += step * std::abs(column.product);
         ++column.state.count;
       }
     }
-    if (has_hope) stop_on_forecasts(before);
+    const bool has_hope = std::ranges::any_of(columns_, [](const Column& c) { return c.forecast.is_hopeful(); });
+    std::vector<double> squares(has_hope ? 2 * steps.size() : 0);
+    residuals_.front().device().take_steps(steps, squares);
+    if (squares.empty()) return;
+    residuals_.front().layout()->communicator().sum_in_place(squares);
+    stop_on_forecasts(squares);
   }
 
-  void stop_on_forecasts(const std::vector<double>& squares_before) {
-    const std::vector<double> squares = column_products(residuals_, residuals_);
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      Column& column = columns_[i];
-      if (column.stop || !column.forecast.is_hopeful() || !(squares_before[i] > 0)) continue;
-      const double bound = column.forecast.error(std::sqrt(squares[i] / squares_before[i]));
+  /// `squares` has the residual's before and after the step, for each column that took one.
+  void stop_on_forecasts(const std::vector<double>& squares) {
+    auto next = squares.begin();
+    for (Column& column : columns_) {
+      if (column.stop) continue;
+      const double before = *next++;
+      const double after = *next++;
+      if (!column.forecast.is_hopeful() || !(before > 0)) continue;
+      const double bound = column.forecast.error(std::sqrt(after / before));
       if (bound <= tolerance_) column.stop = column.state.check(bound);
     }
   }
@@ -211,6 +229,7 @@ class LockStepCg {
       columns_.erase(columns_.begin() + i);
       residuals_.erase(residuals_.begin() + i);
       directions_.erase(directions_.begin() + i);
+      if (!rounded_.empty()) rounded_.erase(rounded_.begin() + i);
     }
   }
 
@@ -220,6 +239,7 @@ class LockStepCg {
   std::vector<KrylovResult> results_;
   std::vector<Column> columns_;
   std::vector<Vector> residuals_, directions_;
+  std::vector<Vector> rounded_;  // the residuals in single precision, from a step to the cycle after it
 };
 
 /// The least-squares problem of GMRES, kept triangular by Givens rotations.

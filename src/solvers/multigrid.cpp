@@ -15,9 +15,9 @@ std::vector<Vector> Multigrid::make_block(std::size_t level, std::size_t width) 
 std::vector<Vector> Multigrid::restricted_residuals(std::size_t level, std::span<const Vector> bs,
                                                     std::span<const Vector> xs) const {
   std::vector<Vector> residuals = make_block(level, bs.size());
-  levels_[level].smoother.matrix().apply_block(xs, residuals, [&](std::size_t i, EntryRange range) {
-    bs[i].device().combine(range.of(residuals[i]), 1, range.of(bs[i]), -1);
-  });
+  std::vector<EntryUpdate> updates(bs.size());
+  for (std::size_t i = 0; i < bs.size(); ++i) updates[i] = {EntryUpdate::Kind::residual, bs[i].owned()};
+  levels_[level].smoother.matrix().apply_block(xs, residuals, {residuals, updates});
   std::vector<Vector> restricted = make_block(level + 1, bs.size());
   levels_[level].from_coarser->apply_transpose(residuals, restricted);
   return restricted;

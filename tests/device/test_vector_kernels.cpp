@@ -256,6 +256,42 @@ TEST_CASE("inner products of lists of any length are summed in double") {
   });
 }
 
+TEST_CASE("products of pairs have the bits of single inner products") {
+  in_each_setting(odd_sizes, [](Setting& s, Device& device) {
+    const std::vector<Array> xs = s.list(3);
+    const std::vector<Array> ys = s.list(3);
+    std::vector<double> products(xs.size(), not_a_number);
+    device.paired_products(reals_of(xs), reals_of(ys), products);
+    for (std::size_t i = 0; i < xs.size(); ++i) {
+      double alone = not_a_number;
+      device.inner_products(std::array<Reals, 1>{xs[i]}, std::array<Reals, 1>{ys[i]}, {&alone, 1});
+      CHECK(products[i] == alone);
+    }
+  });
+}
+
+TEST_CASE("steps of CG, with their norms and a rounded residual") {
+  in_each_setting(odd_sizes, [](Setting& s, Device& device) {
+    if (s.precision != Precision::float64) return;
+    const Array first_x = s.poisoned(), x = s.random(), direction = s.random(), image = s.random();
+    const Array rounded = s.random(Precision::float32);
+    const std::vector<Array> residuals = s.list(2);
+    const std::array<CgStep, 2> steps = {{{first_x, direction, residuals[0], image, 0.3, -0.2, true},
+                                          {x, direction, residuals[1], image, 0.4, -0.2, false, rounded}}};
+    std::vector<double> squares(4, not_a_number), expected;
+    device.take_steps(steps, squares);
+    first_x.check([&](std::size_t i) { return 0.3 * direction[i]; });
+    x.check([&](std::size_t i) { return x[i] + 0.4 * direction[i]; });
+    rounded.check([&](std::size_t i) { return residuals[1][i] - 0.2 * image[i]; });
+    for (const Array& r : residuals) {
+      r.check([&](std::size_t i) { return r[i] - 0.2 * image[i]; });
+      expected.push_back(exact_dot(r, r, s.size));
+      expected.push_back(expected.back() - 0.4 * exact_dot(r, image, s.size) + 0.04 * exact_dot(image, image, s.size));
+    }
+    CHECK(relative_error(squares, expected) < 1e-13);
+  });
+}
+
 TEST_CASE("reductions longer than their grid repeat to the bit") {
   in_each_setting({1'100'003}, [](Setting& s, Device& device) {
     std::vector<double> values = s.values(s.precision);
@@ -304,7 +340,7 @@ TEST_CASE("sparse products with short and long rows, listed rows and implied one
 TEST_CASE("the device check passes on a sound device and can tell a wrong answer") {
   const DeviceCheck check = check_vector_kernels(opencl_device(), 3001);
   CHECK(check.copy_bytes_per_second > 0);
-  CHECK(check.kernels.size() == 32);
+  CHECK(check.kernels.size() == 34);
   for (const KernelCheck& row : check.kernels) {
     INFO(row.kernel, ": ", row.relative_error);
     CHECK(row.passed());

@@ -168,9 +168,16 @@ TEST_SUITE("parallel") {
         const auto check = [&](const Operator& matrix) {
           std::vector<Vector> ys = xs;
           std::vector<Vector> sums(xs.size(), Vector(field.space->layout()));
-          matrix.apply_block(xs, ys, [&](std::size_t i, EntryRange range) {
-            cpu_device()->combine(range.of(sums[i]), 1, range.of(ys[i]), 1);
-          });
+          // With these operands a relaxation adds the product to `sums`.
+          const Vector zeros(field.space->layout());
+          Vector ones = zeros;
+          ones.fill(1);
+          std::vector<EntryUpdate> updates(xs.size());
+          for (std::size_t i = 0; i < xs.size(); ++i) {
+            updates[i] = {
+                EntryUpdate::Kind::relaxation, zeros.owned(), sums[i].owned(), zeros.owned(), ones.owned(), -1, -1};
+          }
+          matrix.apply_block(xs, ys, {ys, updates});
           for (std::size_t i = 0; i < xs.size(); ++i) {
             Vector expected =
                 LinearForm(field.integrals(density, "0", 4), field.spaces, "test(u)").evaluate({{"u", &xs[i]}});

@@ -5,6 +5,7 @@
 
 #include "device/support.hpp"
 #include "mesh/root_mesh.hpp"
+#include "operators/assembler.hpp"
 #include "operators/gpu/check.hpp"
 #include "operators_gpu/workload.hpp"
 
@@ -21,6 +22,7 @@ constexpr auto noise = &Workload::run_noise;
 constexpr auto jacobian = &Workload::run_jacobian;
 constexpr auto levels = &Workload::run_levels;
 constexpr auto transfers = &Workload::run_transfers;
+constexpr auto sequels = &Workload::run_updates;
 
 Results results_on(const std::shared_ptr<Device>& device, const Physics& physics,
                    const std::shared_ptr<const Mesh>& mesh, Steps steps) {
@@ -43,6 +45,7 @@ void compare(const Physics& physics, const std::shared_ptr<const Mesh>& mesh, St
 }
 
 const Physics darcy{diffusion, 2};
+const Physics bounded_darcy{.residual = diffusion, .order = 2, .has_fixed_faces = true, .has_robin_term = true};
 const Physics robin{.residual = "3*exp(m) * (u - 0.1) * test(u)", .order = 2, .on_faces = true};
 
 }  // namespace
@@ -110,6 +113,27 @@ TEST_CASE("an operator is two launches, moves nothing between host and device, a
   CHECK((y.to_host() == first));
 }
 
+TEST_CASE("Robin terms, Dirichlet zeros and updates follow a product, whether or not one sum completes it") {
+  for (const std::size_t chunk_cells : {0, 40}) compare(bounded_darcy, box_mesh({18, 2, 3}), {sequels}, chunk_cells);
+  compare(bounded_darcy, distorted_mesh({Shape::triangle}), {sequels});
+  compare(robin, box_mesh({18, 2, 6}), {sequels});
+}
+
+TEST_CASE("they take no launch of their own") {
+  const auto& device = opencl_device();
+  const Workload workload(bounded_darcy, box_mesh({18, 2, 3}), device);
+  const auto launches_of = [&](const Operator& matrix) {
+    std::vector ys = {workload.state()};
+    const EntryUpdate update{EntryUpdate::Kind::residual, workload.state().owned()};
+    const std::int64_t before = device->counters().launches;
+    matrix.apply_block({&workload.state(), 1}, ys, {ys, {&update, 1}});
+    return device->counters().launches - before;
+  };
+  const StoredOperator stored = workload.jacobian();
+  CHECK(launches_of(stored) == 2);
+  CHECK(launches_of(SparseMatrix(Assembler(*stored.pattern()).assemble(stored), device)) == 1);
+}
+
 TEST_CASE("chunks follow the setting, or else the memory that is left") {
   const auto mesh = box_mesh({18, 2, 6});
   const auto chunks_on = [&](const DeviceRequest& request) {
@@ -145,6 +169,7 @@ TEST_SUITE("parallel") {
       compare(darcy, mesh, {residual, jacobian, levels, transfers}, chunk_cells);
       compare(robin, mesh, {jacobian}, chunk_cells);
     }
+    compare(bounded_darcy, mesh, {sequels});
     compare({elasticity, 2, 2}, distorted_mesh({Shape::triangle, Shape::quadrilateral}, world), {jacobian, transfers});
   }
 }

@@ -7,6 +7,7 @@
 #include "form/calculus.hpp"
 #include "form/parser.hpp"
 #include "mesh/root_mesh.hpp"
+#include "operators/assembler.hpp"
 #include "operators/coarsening.hpp"
 #include "operators/transfer.hpp"
 
@@ -86,9 +87,15 @@ void Workload::run_noise() {
 }
 
 StoredOperator Workload::jacobian() const {
-  return BilinearForm(integrals(directional_derivative(residual_, "u", "du")), spaces_, "du", "test(u)",
-                      std::make_shared<Constraints>(state_space(), FixedFaces{}))
-      .at(values_);
+  const Mesh& mesh = state_space().mesh();
+  FixedFaces fixed;
+  if (physics_.has_fixed_faces) fixed.emplace_back(mesh.boundary).resize(mesh.boundary.size() / 3);
+  std::vector<Integral> terms = integrals(directional_derivative(residual_, "u", "du"));
+  if (physics_.has_robin_term) {
+    terms.push_back({exp(form::field("m")) * form::field("du") * form::field("test(u)"),
+                     face_domain(mesh, mesh.boundary), physics_.degree});
+  }
+  return BilinearForm(terms, spaces_, "du", "test(u)", std::make_shared<Constraints>(state_space(), fixed)).at(values_);
 }
 
 void Workload::run_operator(const std::string& name, const StoredOperator& matrix) {
@@ -130,6 +137,36 @@ void Workload::run_transfers() {
     transfer->apply_transpose(fine_vector, coarse_vector);
     keep(std::string(name) + "transposed interpolation", coarse_vector.owned());
   }
+}
+
+void Workload::run_updates_of(const std::string& name, const Operator& matrix, Precision precision) {
+  using enum EntryUpdate::Kind;
+  std::uint64_t key = 40;
+  const auto random_block = [&] {
+    return std::vector{random_vector(state_space(), ++key, precision), random_vector(state_space(), ++key, precision)};
+  };
+  for (const auto kind : {none, residual, first_relaxation, relaxation}) {
+    const std::vector<Vector> xs = random_block(), loads = random_block(), scales = random_block();
+    std::vector<Vector> previous = random_block(), products = random_block();
+    std::vector<EntryUpdate> updates(xs.size());
+    for (std::size_t i = 0; i < xs.size(); ++i) {
+      updates[i] = {kind, loads[i].owned(), previous[i].owned(), xs[i].owned(), scales[i].owned(), 0.3, 0.6};
+    }
+    matrix.apply_block(xs, products, {products, updates});
+    for (std::size_t i = 0; i < xs.size(); ++i) {
+      keep(name + ": update " + std::to_string(static_cast<int>(kind)) + " of column " + std::to_string(i),
+           updates[i].target(products[i].owned()));
+    }
+  }
+}
+
+void Workload::run_updates() {
+  const StoredOperator exact = jacobian();
+  const SparseMatrix assembled(Assembler(*exact.pattern()).assemble(exact), spaces_.geometry->device());
+  run_updates_of("double", exact, Precision::float64);
+  run_updates_of("single", Coarsening(*exact.pattern(), spaces_.fields.at("u")).apply(exact), Precision::float32);
+  run_updates_of("double rows", assembled, Precision::float64);
+  run_updates_of("single rows", assembled, Precision::float32);
 }
 
 std::shared_ptr<const Mesh> box_mesh(const std::vector<std::int64_t>& cells, const Communicator& communicator) {

@@ -24,6 +24,8 @@ struct Physics {
   int degree = 2 * order + 2;
   bool on_faces = false;
   int parameter_order = 1;
+  bool has_fixed_faces = false;  ///< a third of the boundary
+  bool has_robin_term = false;   ///< in the Jacobian, on all the boundary
 };
 
 /// Named arrays, each with the precision that it was computed in.
@@ -53,11 +55,14 @@ class Workload {
   /// The same in single precision at this order, at order 1, and on the next coarser mesh if there is one.
   void run_levels();
   void run_transfers();
+  /// Each kind of update after products of two columns, with the Jacobian and with its matrix, in both precisions.
+  void run_updates();
 
  private:
   [[nodiscard]] std::vector<Integral> integrals(const form::Expr& density) const;
   void run_form(const std::string& name, const form::Expr& density, const std::string& field);
   void run_operator(const std::string& name, const StoredOperator& matrix);
+  void run_updates_of(const std::string& name, const Operator& matrix, Precision precision);
   void keep(const std::string& name, Reals values);
 
   Physics physics_;

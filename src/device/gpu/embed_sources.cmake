@@ -4,7 +4,7 @@
 function(infem_embed_sources target)
   set(root ${CMAKE_CURRENT_BINARY_DIR}/generated)
   foreach(file ${ARGN})
-    cmake_path(ABSOLUTE_PATH file)
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
     cmake_path(GET file STEM stem)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
     file(READ ${file} text)

@@ -125,15 +125,27 @@ void GpuDevice::zero_at(Reals y, const Buffer& indices) {
 }
 
 void GpuDevice::multiply_sparse(Reals y, double a, const SparseRows& matrix, Reals x, double b) {
+  launch_sparse(y, a, matrix, x, b, {});
+}
+
+void GpuDevice::multiply_and_update(Reals y, const SparseRows& matrix, Reals x, const EntryUpdate& update) {
+  launch_sparse(update.target(y), 1, matrix, x, 0, update);
+}
+
+void GpuDevice::launch_sparse(Reals y, double a, const SparseRows& matrix, Reals x, double b,
+                              const EntryUpdate& update) {
   constexpr std::size_t entries_of_a_lane = 3;
   constexpr std::size_t most_lanes = 64;
   if (matrix.row_count == 0) return;
   const std::size_t lanes =
       std::bit_floor(std::clamp<std::size_t>(matrix.entry_count / matrix.row_count / entries_of_a_lane, 1, most_lanes));
-  launch(vector_kernel(vector_sources::entrywise(), "multiply_sparse", y.precision, x.precision),
-         LaunchShape::linear(count_of(matrix.row_count * lanes, threads), threads),
-         {as_int(matrix.row_count), std::countr_zero(lanes), y, a, matrix.rows, matrix.offsets, matrix.columns,
-          matrix.values, x, b});
+  const auto launch_with = [&](const auto&... of_update) {
+    launch(vector_kernel(vector_sources::entrywise(), "multiply_sparse", y.precision, x.precision),
+           LaunchShape::linear(count_of(matrix.row_count * lanes, threads), threads),
+           {as_int(matrix.row_count), std::countr_zero(lanes), y, a, matrix.rows, matrix.offsets, matrix.columns,
+            matrix.values, x, b, of_update...});
+  };
+  std::apply(launch_with, update_arguments(update, y.precision));
 }
 
 void GpuDevice::finish_reduction(const Buffer& partials, std::size_t count, std::size_t parts, bool take_largest,
@@ -143,16 +155,21 @@ void GpuDevice::finish_reduction(const Buffer& partials, std::size_t count, std:
          {as_int(parts), std::int32_t{take_largest}, partials, results, as_int(first)});
 }
 
+void GpuDevice::download_reduction(const Buffer& partials, std::size_t parts, bool take_largest,
+                                   std::span<double> results) {
+  const Buffer on_device = scratch(shared_from_this(), results.size());
+  finish_reduction(partials, results.size(), parts, take_largest, on_device, 0);
+  download(on_device.handle(), 0, results.size_bytes(), results.data());
+}
+
 double GpuDevice::largest_magnitude(Reals x) {
   if (x.size == 0) return 0;
   const std::size_t parts = reduction_parts(x.size);
   const Buffer partials = scratch(shared_from_this(), parts);
-  const Buffer result = scratch(shared_from_this(), 1);
   launch(vector_kernel(vector_sources::reductions(), "largest_magnitude", x.precision, x.precision),
          LaunchShape::linear(parts, threads), {as_int64(x.size), x, partials});
-  finish_reduction(partials, 1, parts, true, result, 0);
   double largest = 0;
-  download(result.handle(), 0, sizeof largest, &largest);
+  download_reduction(partials, parts, true, {&largest, 1});
   return largest;
 }
 
@@ -173,7 +190,7 @@ void GpuDevice::inner_products(std::span<const Reals> xs, std::span<const Reals>
     const ProductKernel chosen = product_kernel(batch);
     const std::size_t groups = count_of(batch.xs.size(), chosen.xs) * count_of(batch.ys.size(), chosen.ys);
     launch(vector_kernel(vector_sources::reductions(), chosen.stem, precision, precision),
-           {.blocks = {groups, parts, 1}, .threads = {threads, 1, 1}}, batch.arguments({as_int(parts), partials}));
+           {.blocks = {groups, parts, 1}, .threads = {threads, 1, 1}}, batch.arguments({as_int(parts), partials, 0}));
     finish_reduction(partials, batch.xs.size() * batch.ys.size(), parts, false, results, positions.size());
     batch.for_pairs(ys.size(), [&](std::size_t i, std::size_t j, std::size_t position) {
       positions.push_back(transposed ? (batch.first_y + j) * xs.size() + batch.first_x + i : position);
@@ -182,6 +199,35 @@ void GpuDevice::inner_products(std::span<const Reals> xs, std::span<const Reals>
   std::vector<double> sums(products.size());
   download(results.handle(), 0, products.size_bytes(), sums.data());
   for (std::size_t k = 0; k < sums.size(); ++k) products[positions[k]] = sums[k];
+}
+
+void GpuDevice::paired_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) {
+  std::ranges::fill(products, 0.0);
+  if (products.empty() || xs.front().size == 0) return;
+  const Precision precision = xs.front().precision;
+  const std::size_t parts = reduction_parts(xs.front().size);
+  const Buffer partials = scratch(shared_from_this(), products.size() * parts);
+  for (std::size_t i = 0; i < products.size(); ++i) {
+    const Batch pair{xs.subspan(i, 1), ys.subspan(i, 1), 0, 0};
+    launch(vector_kernel(vector_sources::reductions(), product_kernel(pair).stem, precision, precision),
+           {.blocks = {1, parts, 1}, .threads = {threads, 1, 1}}, pair.arguments({as_int(parts), partials, as_int(i)}));
+  }
+  download_reduction(partials, parts, false, products);
+}
+
+void GpuDevice::take_steps(std::span<const CgStep> steps, std::span<double> squares) {
+  std::ranges::fill(squares, 0.0);
+  if (steps.empty() || steps.front().x.size == 0) return;
+  if (take_step_.handle == nullptr) take_step_ = kernel(vector_sources::reductions(), "take_step");
+  const std::size_t parts = reduction_parts(steps.front().x.size);
+  const Buffer partials = scratch(shared_from_this(), 2 * steps.size() * parts);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const CgStep& step = steps[i];
+    launch(take_step_, LaunchShape::linear(parts, threads),
+           {as_int64(step.x.size), step.x, std::int32_t{step.x_is_zero}, step.x_step, step.direction, step.residual,
+            step.residual_step, step.image, step.rounded, partials, as_int(2 * i)});
+  }
+  if (!squares.empty()) download_reduction(partials, parts, false, squares);
 }
 
 void GpuDevice::add_combinations(std::span<const Reals> ys, std::span<const Reals> xs,

@@ -42,12 +42,16 @@ class GpuDevice : public Device, public std::enable_shared_from_this<GpuDevice> 
   void square_root_entries(Reals y) final;
   double largest_magnitude(Reals x) final;
   void inner_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) final;
+  void paired_products(std::span<const Reals> xs, std::span<const Reals> ys, std::span<double> products) final;
+  void take_steps(std::span<const CgStep> steps, std::span<double> squares) final;
   void add_combinations(std::span<const Reals> ys, std::span<const Reals> xs, std::span<const double> weights) final;
   void relax(Reals previous, bool previous_is_zero, Reals x, double momentum, double step, Reals inverse_diagonal,
              Reals b, Reals product) final;
   void gather(Reals y, Reals x, const Buffer& indices) final;
   void zero_at(Reals y, const Buffer& indices) final;
   void multiply_sparse(Reals y, double a, const SparseRows& matrix, Reals x, double b) final;
+  /// y = A x and its update, in one launch.
+  void multiply_and_update(Reals y, const SparseRows& matrix, Reals x, const EntryUpdate& update);
 
  private:
   /// `stem` is a literal.
@@ -55,12 +59,15 @@ class GpuDevice : public Device, public std::enable_shared_from_this<GpuDevice> 
   /// Launches a kernel over `y`, with its size and itself before `arguments`.
   template <class... Arguments>
   void launch_entrywise(std::string_view stem, Reals y, Precision operand, const Arguments&... arguments);
+  void launch_sparse(Reals y, double a, const SparseRows& matrix, Reals x, double b, const EntryUpdate& update);
   /// results[first + i] = the sum, or the largest, of row i of `partials`, which is [count][parts].
   void finish_reduction(const Buffer& partials, std::size_t count, std::size_t parts, bool take_largest,
                         const Buffer& results, std::size_t first);
+  /// The same with all the results, which it waits for.
+  void download_reduction(const Buffer& partials, std::size_t parts, bool take_largest, std::span<double> results);
 
   std::map<std::tuple<std::string_view, Precision, Precision>, Kernel> vector_kernels_;
-  Kernel finish_reduction_;
+  Kernel finish_reduction_, take_step_;
   std::size_t chunk_cells_ = 0;
 };
 

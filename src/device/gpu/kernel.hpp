@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <tuple>
 
 #include "device/device.hpp"
+#include "device/entry_update.hpp"
 
 namespace infem {
 
@@ -58,6 +60,12 @@ class KernelArgument {
   alignas(8) std::array<std::byte, 8> bytes_{};
   std::size_t size_ = 0;
 };
+
+/// For UPDATE_PARAMETERS of kernels/updates.cl.
+inline auto update_arguments(const EntryUpdate& update, Precision precision) {
+  return std::tuple(static_cast<std::int32_t>(update.kind), update.load, update.x, update.inverse_diagonal,
+                    KernelArgument::real(update.momentum, precision), KernelArgument::real(update.step, precision));
+}
 
 /// What kernels must fit in, and what sizes their grids.
 struct GpuLimits {

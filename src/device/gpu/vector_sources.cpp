@@ -8,6 +8,7 @@
 #include <embedded/mixed.hpp>
 #include <embedded/reduction_common.hpp>
 #include <embedded/reductions.hpp>
+#include <embedded/updates.hpp>
 #include <embedded/vector_common.hpp>
 
 namespace infem::vector_sources {
@@ -38,7 +39,7 @@ std::string in_each_precision(std::string_view text) {
 }  // namespace
 
 const std::string& entrywise() {
-  static const std::string source = common() + in_each_precision(embedded::entrywise) +
+  static const std::string source = common() + std::string(embedded::updates) + in_each_precision(embedded::entrywise) +
                                     in_each_precision(embedded::mixed) + instance(embedded::mixed, single, wide) +
                                     instance(embedded::mixed, wide, single);
   return source;

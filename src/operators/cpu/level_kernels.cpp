@@ -29,7 +29,8 @@ class TypedTransferKernel final : public TransferKernel {
     run(typed_kernels<Real>().interpolate, fine_, coarse, fine);
   }
 
-  void add_transpose(Reals fine, Reals coarse) const override {
+  void add_transpose(Reals fine, Reals coarse, bool overwrite) const override {
+    if (overwrite) cpu_device()->fill(coarse, 0);
     run(typed_kernels<Real>().transpose, coarse_, fine, coarse);
   }
 

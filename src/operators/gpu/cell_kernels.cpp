@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "operators/constraints.hpp"
 #include "operators/gpu/factory.hpp"
 #include "operators/gpu/pass_source.hpp"
 #include "operators/gpu/restriction.hpp"
@@ -44,12 +45,6 @@ class CellPass {
     device.launch(kernel_, LaunchShape::linear(blocks, lanes * source_.sections), arguments);
   }
 
-  void integrate(const ChunkedRestriction& test, Cells cells, const Operands& operands, Reals y, bool overwrite) const {
-    test.sum(
-        cells, [&](const BatchRange& batches, const Buffer& results) { launch(batches, operands, results); }, y,
-        overwrite);
-  }
-
  private:
   std::shared_ptr<Context> context_;
   PassSource source_;
@@ -78,7 +73,10 @@ class CompiledForm final : public FormKernel {
       const CellPass::Operands operands{
           .fields = fields.subspan(i * count, count), .cell_ids = {cell_ids_.handle()}, .key = key};
       if (test_) {
-        pass_.integrate(ChunkedRestriction::of(test_), Cells::all, operands, outputs[i], false);
+        const auto work = [&](const BatchRange& batches, const Buffer& results) {
+          pass_.launch(batches, operands, results);
+        };
+        ChunkedRestriction::of(test_).sum(Cells::all, work, outputs[i]);
       } else {
         pass_.launch({Buffer(), 0, batch_count_}, operands, outputs[i]);
       }
@@ -153,17 +151,16 @@ class CompiledOperator final : public BilinearKernel {
         metrics_(context_->upload_reals(diffusion_metrics(plan_), plan_.precision)),
         maps_(context_->upload_reals(std::exchange(plan_.maps, {}), plan_.precision)) {}
 
-  void begin_apply(const Products& products) const override {
-    for (std::size_t i = 0; i < products.xs.size(); ++i) {
-      apply(Cells::interior, products.coefficients, products.xs[i], products.ys[i], products.overwrite);
-    }
+  void begin_apply(const Products& products) const override { apply(Cells::interior, products, products.overwrite); }
+
+  void end_apply(const Products& products) const override { apply(Cells::at_ghosts, products, false); }
+
+  [[nodiscard]] const std::vector<EntryRange>* unfinished() const override {
+    static const std::vector<EntryRange> nothing;
+    return restriction_.is_one_sum() ? &nothing : nullptr;
   }
 
-  void end_apply(const Products& products) const override {
-    for (std::size_t i = 0; i < products.xs.size(); ++i) {
-      apply(Cells::at_ghosts, products.coefficients, products.xs[i], products.ys[i], false);
-    }
-  }
+  [[nodiscard]] bool adds_faces() const override { return true; }
 
   void add_diagonal(Reals coefficients, Reals y) const override {
     const bool is_mapped = maps_.bytes() > 0;
@@ -181,17 +178,28 @@ class CompiledOperator final : public BilinearKernel {
   }
 
  private:
-  void apply(Cells cells, Reals coefficients, Reals x, Reals y, bool overwrite) const {
-    if (metrics_.bytes() == 0) {
-      return pass_.integrate(restriction_, cells, {{&x, 1}, coefficients, {maps_.handle()}}, y, overwrite);
+  void apply(Cells cells, const Products& products, bool overwrite) const {
+    for (std::size_t i = 0; i < products.xs.size(); ++i) {
+      const auto work = [&](const BatchRange& batches, const Buffer& results) {
+        multiply_cells(batches, products.coefficients, products.xs[i], results);
+      };
+      ChunkedRestriction::Finish finish{};
+      if (const Sequel* sequel = products.sequel) {
+        finish = {dynamic_cast<const CompressedRows*>(products.faces),
+                  products.xs[i],
+                  {sequel->constraints->fixed_bits().handle()},
+                  sequel->update(i)};
+      }
+      restriction_.sum(cells, work, products.ys[i], overwrite, finish);
     }
-    const auto work = [&](const BatchRange& batches, const Buffer& results) {
-      context_->launch_items(plan_.field.basis.dimension == 2 ? "diffuse_triangles" : "diffuse_tetrahedra",
-                             plan_.precision, static_cast<std::size_t>(batches.count) * batch_size, batches.first,
-                             batches.order, restriction_.starts(), restriction_.indices(), metrics_, coefficients, x,
-                             results);
-    };
-    restriction_.sum(cells, work, y, overwrite);
+  }
+
+  void multiply_cells(const BatchRange& batches, Reals coefficients, Reals x, const Buffer& results) const {
+    if (metrics_.bytes() == 0) return pass_.launch(batches, {{&x, 1}, coefficients, {maps_.handle()}}, results);
+    context_->launch_items(plan_.field.basis.dimension == 2 ? "diffuse_triangles" : "diffuse_tetrahedra",
+                           plan_.precision, static_cast<std::size_t>(batches.count) * batch_size, batches.first,
+                           batches.order, restriction_.starts(), restriction_.indices(), metrics_, coefficients, x,
+                           results);
   }
 
   std::shared_ptr<Context> context_;

@@ -7,7 +7,9 @@
 
 #include <embedded/entries.hpp>
 #include <embedded/item_kernels.hpp>
+#include <embedded/updates.hpp>
 #include "mesh/mesh.hpp"
+#include "operators/gpu/compressed_rows.hpp"
 
 namespace infem::gpu {
 
@@ -46,8 +48,9 @@ const Buffer& Context::cell_buffer(std::size_t bytes) {
 Kernel Context::item_kernel(std::string_view name, Precision precision) {
   Kernel& kernel = item_kernels_[{name, precision}];
   if (kernel.handle == nullptr) {
-    kernel = device_->kernel(fmt::format("{}#define THREADS {}\n{}", source_head(precision),
-                                         block_threads(device_->limits()), embedded::item_kernels),
+    kernel = device_->kernel(fmt::format("{}#define THREADS {}\n#define ROW_GROUP {}\n{}{}", source_head(precision),
+                                         block_threads(device_->limits()), CompressedRows::row_group, embedded::updates,
+                                         embedded::item_kernels),
                              std::string(name));
   }
   return kernel;

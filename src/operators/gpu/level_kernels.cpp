@@ -52,13 +52,13 @@ class CellTransfer final : public TransferKernel {
                            serves_, matrix_.offsets, matrix_.columns, matrix_.values, coarse, fine);
   }
 
-  void add_transpose(Reals fine, Reals coarse) const override {
+  void add_transpose(Reals fine, Reals coarse, bool overwrite) const override {
     const auto work = [&](const BatchRange& batches, const Buffer& results) {
       context_->launch_items("interpolate_transposed", precision_, coarse_->entry_count(batches.count), batches.first,
                              batches.order, fine_->width(), fine_->starts(), fine_->indices(), coarse_->width(),
                              serves_, transpose_.offsets, transpose_.columns, transpose_.values, fine, results);
     };
-    coarse_->sum(ChunkedRestriction::Cells::all, work, coarse);
+    coarse_->sum(ChunkedRestriction::Cells::all, work, coarse, overwrite);
   }
 
  private:

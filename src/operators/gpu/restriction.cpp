@@ -11,7 +11,8 @@ ChunkedRestriction::ChunkedRestriction(std::shared_ptr<Context> context, const S
       width_(static_cast<std::int32_t>(space.cell_dofs[cells.cells.front()].size())),
       cell_count_(cells.size()),
       owned_(space.map->owned()),
-      stored_(space.map->stored()) {
+      stored_(space.map->stored()),
+      is_on_one_rank_(space.map->communicator().size() == 1) {
   std::vector<std::int32_t> batch(entry_count(1));
   for (std::int32_t first = 0; first < cell_count_; first += batch_size) {
     bool consecutive = true;
@@ -96,8 +97,16 @@ void ChunkedRestriction::transpose(std::span<const std::int32_t> batches, std::v
   chunk.sources = upload(context_->device(), sources);
 }
 
-void ChunkedRestriction::sum(Cells cells, const Work& work, Reals y, bool overwrite) const {
+bool ChunkedRestriction::is_one_sum() const {
   if (chunks_.empty()) plan_chunks();
+  return is_on_one_rank_ && chunks_.size() == 1 && std::cmp_equal(chunks_.front().row_count, stored_);
+}
+
+void ChunkedRestriction::sum(Cells cells, const Work& work, Reals y, bool overwrite, const Finish& finish) const {
+  if (chunks_.empty()) plan_chunks();
+  const SparseRows no_rows;
+  const SparseRows& faces = finish.faces != nullptr ? finish.faces->rows() : no_rows;
+  const Reals face_starts{finish.faces != nullptr ? finish.faces->group_starts().handle() : nullptr};
   for (const Chunk& chunk : chunks_) {
     if (cells != Cells::all && chunk.at_ghosts != (cells == Cells::at_ghosts)) continue;
     if (overwrite && chunk.row_count < y.size) {
@@ -106,8 +115,13 @@ void ChunkedRestriction::sum(Cells cells, const Work& work, Reals y, bool overwr
     }
     const Buffer& results = context_->cell_buffer(entry_count(chunk.count) * size_of(y.precision));
     work({order_, chunk.first, chunk.count}, results);
-    context_->launch_items("sum_cells", y.precision, chunk.row_count, chunk.rows, chunk.offsets, chunk.sources, results,
-                           std::int32_t{std::exchange(overwrite, false)}, y);
+    const auto launch = [&](const auto&... of_update) {
+      context_->launch_items("sum_cells", y.precision, chunk.row_count, chunk.rows, chunk.offsets, chunk.sources,
+                             results, std::int32_t{overwrite}, finish.update.target(y), face_starts, faces.rows,
+                             faces.offsets, faces.columns, faces.values, finish.x, finish.fixed_bits, of_update...);
+    };
+    std::apply(launch, update_arguments(finish.update, y.precision));
+    overwrite = false;
   }
   if (overwrite) context_->device()->fill(y, 0);
 }

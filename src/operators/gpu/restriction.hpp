@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "operators/gpu/compressed_rows.hpp"
 #include "operators/gpu/context.hpp"
 #include "operators/kernels.hpp"
 
@@ -25,6 +26,14 @@ class ChunkedRestriction final : public Restriction {
   /// Queues a kernel that fills the buffer with the results of the batches, [batch of the range][entry][lane].
   using Work = std::function<void(const BatchRange&, const Buffer&)>;
 
+  /// What a sum does to its entries before it stores them.
+  struct Finish {
+    const CompressedRows* faces;  ///< may be null; their product with `x` is added first
+    Reals x;
+    Reals fixed_bits;  ///< see `Constraints::fixed_bits`
+    EntryUpdate update;
+  };
+
   ChunkedRestriction(std::shared_ptr<Context> context, const Space& space, const CellSet& cells);
 
   static const ChunkedRestriction& of(const std::shared_ptr<const Restriction>& restriction) {
@@ -40,7 +49,10 @@ class ChunkedRestriction final : public Restriction {
   [[nodiscard]] const Buffer& indices() const { return indices_; }
 
   /// Adds the results of `work` to `y`, chunk by chunk. With `overwrite`, all of `y` counts as zero before.
-  void sum(Cells cells, const Work& work, Reals y, bool overwrite = false) const;
+  /// `finish` needs `overwrite` and `is_one_sum`.
+  void sum(Cells cells, const Work& work, Reals y, bool overwrite = false, const Finish& finish = {}) const;
+  /// Whether one launch completes every entry: no other chunk or rank adds to it.
+  [[nodiscard]] bool is_one_sum() const;
 
  private:
   struct Chunk {
@@ -59,6 +71,7 @@ class ChunkedRestriction final : public Restriction {
 
   std::shared_ptr<Context> context_;
   std::int32_t width_, cell_count_, owned_, stored_;
+  bool is_on_one_rank_;
   Buffer starts_, indices_;
 
   // The chunks are planned on first use, since many restrictions are only read through. The host's tables go then.

@@ -15,7 +15,7 @@ TEST_CASE("every vector kernel compiles for sm_80 and sm_90 and stays in registe
     auto kernels = cuda_kernel_usage(vector_sources::entrywise(), architecture);
     CHECK(kernels.size() == 2 * 7 + 4 * 3);
     const auto reductions = cuda_kernel_usage(vector_sources::reductions(), architecture);
-    CHECK(reductions.size() == 2 * 6 + 1);
+    CHECK(reductions.size() == 2 * 6 + 2);
     kernels.insert(kernels.end(), reductions.begin(), reductions.end());
     for (const KernelUsage& kernel : kernels) {
       INFO(kernel.name, " for sm_", architecture);
@@ -56,7 +56,7 @@ TEST_CASE("NVRTC 13, where it is installed, compiles too and refuses the cards t
     return;
   }
   const auto kernels = nvrtc->usage(with_prelude(vector_sources::reductions()), 90);
-  CHECK(kernels.size() == 2 * 6 + 1);
+  CHECK(kernels.size() == 2 * 6 + 2);
   for (const KernelUsage& kernel : kernels) CHECK(kernel.spill_bytes == 0);
   CHECK_THROWS_WITH_AS(std::ignore = nvrtc->target_option(70), doctest::Contains("sm_75 and later"), ResourceError);
 }

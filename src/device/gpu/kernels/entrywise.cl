@@ -22,13 +22,13 @@ INFEM_KERNEL(THREADS) void NAMED(square_root_entries)(int64 size, OUT(REAL) y) {
   SET_ENTRIES(REAL, y, size, sqrt(fabs(y[i])))
 }
 
-INFEM_KERNEL(THREADS) void NAMED(relax)(int64 size, OUT(REAL) previous, int previous_is_zero, IN(REAL) x, REAL momentum,
-                                        REAL step_size, IN(REAL) inverse_diagonal, IN(REAL) b, IN(REAL) product) {
+INFEM_KERNEL(THREADS) void NAMED(relax)(int64 size, OUT(REAL) previous, int previous_is_zero, IN(REAL) iterate,
+                                        REAL momentum, REAL step_size, IN(REAL) inverse_diagonal, IN(REAL) load,
+                                        IN(REAL) product) {
   if (previous_is_zero) {
-    SET_ENTRIES(REAL, previous, size, (1 + momentum) * x[i] + step_size * inverse_diagonal[i] * (b[i] - product[i]))
+    SET_ENTRIES(REAL, previous, size, RELAXED(i, 0, product[i]))
   } else {
-    SET_ENTRIES(REAL, previous, size,
-                x[i] + momentum * (x[i] - previous[i]) + step_size * inverse_diagonal[i] * (b[i] - product[i]))
+    SET_ENTRIES(REAL, previous, size, RELAXED(i, previous[i], product[i]))
   }
 }
 

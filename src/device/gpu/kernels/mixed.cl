@@ -12,7 +12,7 @@ INFEM_KERNEL(THREADS) void NAMED(combine)(int64 size, OUT(REAL) y, WIDE a, IN(SO
 INFEM_KERNEL(THREADS) void NAMED(multiply_sparse)(int row_count, int lane_bits, OUT(REAL) y, double a,
                                                   IN(int) INFEM_RESTRICT rows, IN(int) INFEM_RESTRICT offsets,
                                                   IN(int) INFEM_RESTRICT columns, IN(double) INFEM_RESTRICT values,
-                                                  IN(SOURCE) x, double b) {
+                                                  IN(SOURCE) x, double b, UPDATE_PARAMETERS(REAL)) {
   INFEM_SHARED double sums[THREADS];
   const int lanes = 1 << lane_bits;
   const int lane = INFEM_THREAD_X & (lanes - 1);
@@ -31,6 +31,7 @@ INFEM_KERNEL(THREADS) void NAMED(multiply_sparse)(int row_count, int lane_bits, 
   if (row < row_count && lane == 0) {
     for (int other = 1; other < lanes; ++other) sum += sums[INFEM_THREAD_X + other];
     const int64 target = rows ? rows[row] : row;
-    y[target] = (REAL)(b == 0 ? a * sum : a * sum + b * y[target]);
+    const REAL product = (REAL)(b == 0 ? a * sum : a * sum + b * y[target]);
+    y[target] = UPDATED(y, target, product);
   }
 }

@@ -18,7 +18,7 @@ INFEM_KERNEL(THREADS) void NAMED(largest_magnitude)(int64 size, IN(REAL) INFEM_R
 // its second over the entries, so blocks that run together read the same entries. partials is [xs][ys][parts].
 #define INNER_PRODUCTS(name, ROWS, COLUMNS, LOADS)                                                                  \
   INFEM_KERNEL(THREADS) void NAMED(name)(int64 size, int x_count, int y_count, int parts, OUT(double) partials,    \
-                                         XS(AS_INPUT), YS(AS_INPUT)) {                                             \
+                                         int first_result, XS(AS_INPUT), YS(AS_INPUT)) {                           \
     INFEM_SHARED double rows[ROWS * THREADS];                                                                      \
     IN(REAL) all_xs[MOST_XS] = {XS(AS_VALUE)};                                                                     \
     IN(REAL) all_ys[MOST_YS] = {YS(AS_VALUE)};                                                                     \
@@ -44,7 +44,7 @@ INFEM_KERNEL(THREADS) void NAMED(largest_magnitude)(int64 size, IN(REAL) INFEM_R
       reduce_rows(rows, ROWS, 0);                                                                                  \
       const int x = x_group * ROWS + INFEM_THREAD_X, y = y_group * COLUMNS + j;                                    \
       if (INFEM_THREAD_X < ROWS && x < x_count && y < y_count) {                                                   \
-        partials[(x * y_count + y) * parts + INFEM_BLOCK_Y] = rows[INFEM_THREAD_X * THREADS];                      \
+        partials[(first_result + x * y_count + y) * parts + INFEM_BLOCK_Y] = rows[INFEM_THREAD_X * THREADS];       \
       }                                                                                                            \
       INFEM_BARRIER();                                                                                             \
     }                                                                                                              \

@@ -3,16 +3,41 @@
 
 #define ITEM ((int64)INFEM_BLOCK_X * THREADS + INFEM_THREAD_X)
 
+// The place of `value` among the ascending `list[low]` to `list[high - 1]`, or -1.
+INFEM_FUNCTION int find_place(IN(int) list, int low, int high, int value) {
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (list[middle] == value) return middle;
+    if (list[middle] < value) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return -1;
+}
+
 // Sums the cells' values of each entry in a fixed order. Without `rows`, every entry is listed.
+// The arguments after `y` are a ChunkedRestriction::Finish; `face_starts` and `fixed_bits` may be null.
 INFEM_KERNEL(THREADS)
 void sum_cells(int64 size, IN(int) rows, IN(unsigned) offsets, IN(unsigned) sources, IN(real) cells, int overwrite,
-               OUT(real) y) {
+               OUT(real) y, IN(int) face_starts, IN(int) face_rows, IN(int) face_offsets,
+               IN(int) face_columns, IN(double) face_values, IN(real) x, IN(unsigned) fixed_bits,
+               UPDATE_PARAMETERS(real)) {
   if (ITEM >= size) return;
   const int row = rows ? rows[ITEM] : (int)ITEM;
   const unsigned end = offsets[ITEM + 1];
   real sum = overwrite ? 0 : y[row];
   for (unsigned k = offsets[ITEM]; k < end; ++k) sum += cells[sources[k]];
-  y[row] = sum;
+  const int group = row / ROW_GROUP;
+  const int face = face_starts ? find_place(face_rows, face_starts[group], face_starts[group + 1], row) : -1;
+  if (face >= 0) {
+    double wide = sum;
+    for (int k = face_offsets[face]; k < face_offsets[face + 1]; ++k) wide += face_values[k] * x[face_columns[k]];
+    sum = (real)wide;
+  }
+  if (fixed_bits && ((fixed_bits[row / 32] >> (row % 32)) & 1)) sum = 0;
+  y[row] = UPDATED(y, row, sum);
 }
 
 // The place of an item in an array [group][index][lane].
