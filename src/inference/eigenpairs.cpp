@@ -21,6 +21,7 @@ constexpr std::uint64_t start_stream = 0x4c616e63;
 constexpr int first_block = 2, widest_block = 8;
 constexpr int threshold_allotment = 100;
 constexpr double first_action_tolerance = 1e-10;
+constexpr double resolution = 1e-12;  // of an eigenvalue, beside the largest
 
 /// Eigenvalues that fall like a PDE's converge in under twice their number of steps, and then nothing restarts.
 double basis_capacity(double pairs, int oversampling) { return 2 * pairs + std::clamp(oversampling, 40, 200); }
@@ -137,7 +138,7 @@ class Eigensolver {
 
   /// Values and residuals below this cannot be told from zero, or are nothing beside the prior's eigenvalue of 1.
   [[nodiscard]] double zero_level(const RitzPair& pair) const {
-    return std::max({1e-12 * magnitude_, 1e-8 * std::min(1.0, magnitude_), 10 * pair.noise});
+    return std::max({resolution * magnitude_, 1e-8 * std::min(1.0, magnitude_), 10 * pair.noise});
   }
 
   /// The residual bounds the value's error, and over the value's square root it bounds that of the variances.
@@ -202,6 +203,12 @@ class Eigensolver {
           fmt::format("only {} eigenpairs converged in {} Hessian actions, and the others are left out; "
                       "ask for fewer, or set laplace.hessian = \"gauss-newton\"",
                       found, actions_));
+    } else if (found < rank_ && resolution * magnitude_ > 0.1) {
+      reporter_.warning(
+          fmt::format("eigenvalues below {:.2g} cannot be told from zero beside the largest, {:.2g}, so the posterior "
+                      "variances may be too "
+                      "large; narrow the prior, or check data.noise_std",
+                      resolution * magnitude_, magnitude_));
     } else if (options_.rank && found < rank_) {
       reporter_.note(fmt::format("laplace.rank = {} is cut to {}: the data inform no further direction", rank_, found));
     } else if (!options_.rank && found == EigenOptions::max_threshold_rank) {

@@ -60,7 +60,8 @@ void LanczosBasis::orthogonalize(std::span<Vector> duals, std::span<std::vector<
 }
 
 // Orthogonalising a dual and only then solving with R keeps v and R v consistent however much cancels. Within a block
-// the solves come first, so one is repeated where much cancels there.
+// the solves come first, so one is repeated where much cancels there. An inexact solve leaves a part along the basis,
+// which is taken out too: otherwise no dual would ever prove dependent.
 std::vector<std::vector<double>> LanczosBasis::absorb(std::vector<Vector> duals, double tolerance) {
   constexpr double harmless_cancellation = 0.02, dependent = 1e-11;
   const int old_size = size();
@@ -70,20 +71,20 @@ std::vector<std::vector<double>> LanczosBasis::absorb(std::vector<Vector> duals,
     if (!std::isfinite(norm(dual))) throw SolveError("a Hessian action is not finite");
   }
   std::vector<Vector> primals = prior_->apply_covariance_each(duals, tolerance);
+  remove_components(primals, vectors_, precision_vectors_);
   for (std::size_t i = 0; i < duals.size(); ++i) {
     Vector &dual = duals[i], &primal = primals[i];
     const auto measure = [&] { return std::sqrt(std::max(0.0, dot(primal, dual))); };
     double length = measure();
     if (size() > old_size) {
-      const auto added = std::span(vectors_).subspan(old_size);
-      std::vector<double> shares =
-          remove_components({&dual, 1}, std::span(precision_vectors_).subspan(old_size), added);
-      std::ranges::copy(shares, coordinates[i].begin() + old_size);
-      as_dense(shares) *= -1;
-      add_combinations({&primal, 1}, added, shares);
+      const auto added = std::span(vectors_).subspan(old_size),
+                 added_duals = std::span(precision_vectors_).subspan(old_size);
+      std::ranges::copy(remove_components({&dual, 1}, added_duals, added), coordinates[i].begin() + old_size);
+      remove_components({&primal, 1}, added, added_duals);
       if (const double before = std::exchange(length, measure()); length < harmless_cancellation * before) {
         orthogonalize({&dual, 1}, {&coordinates[i], 1});
         primal = prior_->apply_covariance(dual, tolerance);
+        remove_components({&primal, 1}, vectors_, precision_vectors_);
         length = measure();
       }
     }

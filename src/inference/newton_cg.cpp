@@ -64,7 +64,9 @@ class NewtonCg {
     report({});
     while (!has_converged()) {
       if (steps_ >= options_.max_iterations) {
-        return result(Stop::iteration_limit, "the limit on iterations was reached; raise map.max_iterations");
+        return result(Stop::iteration_limit,
+                      fmt::format("the limit on iterations was reached; raise map.max_iterations{}",
+                                  options_.plain ? "" : ", or try map.method = \"plain-newton-cg\""));
       }
       if (idle_steps_ >= max_idle_steps) {
         return result(Stop::line_search_failed,
@@ -85,15 +87,15 @@ class NewtonCg {
   /// Returns whether the prior mean is the answer.
   bool start() {
     if (!options_.start || !options_.reference_gradient_norm) {
-      move_to(Iterate(problem_, problem_.prior().mean(), {.tolerance = point_tolerance()}));
+      const double pull = move_to_prior_mean();
       reference_norm_ = options_.reference_gradient_norm.value_or(gradient_norm_);
-      if (gradient_is_noise()) return true;
+      if (gradient_is_noise(pull)) return true;
       first_cost_ = current_->cost();
     } else {
       reference_norm_ = *options_.reference_gradient_norm;
     }
     if (options_.start) {
-      move_to(Iterate(problem_, *options_.start, {.tolerance = point_tolerance()}));
+      move_to(Iterate(problem_, *options_.start, {.tolerance = point_tolerance_}));
     } else if (link_.find_start && !take_coarse_start()) {
       link_.hessian.reset();
     }
@@ -102,13 +104,34 @@ class NewtonCg {
     return false;
   }
 
+  /// Sets the tolerance of states and adjoints, and returns sqrt(gᵀ R⁻¹ g). Their error in the gradient is in
+  /// proportion to the data, and the reference only to what the prior mean leaves unexplained.
+  double move_to_prior_mean() {
+    const double data = std::max(problem_.data_norm(), 1.0);
+    const auto tolerance_for = [&](double unexplained) {
+      const bool is_coarse = link_.enough_gain > 0;
+      const double for_gradient = (is_coarse ? 1e-6 : 1e-3 * options_.rel_tolerance) * unexplained;
+      const double for_cost = (is_coarse ? 1e-6 : 5e-9) * std::sqrt(static_cast<double>(problem_.data_count())) / data;
+      return std::clamp(std::min(for_gradient, for_cost), full_accuracy, is_coarse ? 1e-8 : 1e-10);
+    };
+    for (point_tolerance_ = tolerance_for(1);;) {
+      const double used = point_tolerance_;
+      move_to(Iterate(problem_, problem_.prior().mean(), {.tolerance = used}));
+      const double pull = std::sqrt(problem_.prior().variance(gradient_));
+      const double unexplained = std::min(pull, std::sqrt(2 * current_->misfit())) / data;
+      point_tolerance_ = tolerance_for(unexplained);
+      if (used == full_accuracy || used < 1e-7 * unexplained || link_.enough_gain > 0) return pull;
+      point_tolerance_ = full_accuracy;
+    }
+  }
+
   /// From the prior mean, if that lowers the cost.
   bool take_coarse_start() {
     try {
       std::optional<Vector> parameter = link_.find_start();
       if (!parameter) return false;
       Iterate trial(problem_, std::move(*parameter),
-                    {.nearby = current_->point().get(), .trial = true, .tolerance = point_tolerance()});
+                    {.nearby = current_->point().get(), .trial = true, .tolerance = point_tolerance_});
       if (trial.cost() >= current_->cost()) return false;
       move_to(std::move(trial));
     } catch (const SolveError&) {
@@ -123,10 +146,10 @@ class NewtonCg {
 
   /// At the prior mean. Either the data are fitted to 1e-7 of their noise, or the most that a step could gain,
   /// gᵀR⁻¹g / 2, is below the last digit of the cost.
-  [[nodiscard]] bool gradient_is_noise() const {
+  [[nodiscard]] bool gradient_is_noise(double pull) const {
     const double squared_residual = 2 * current_->misfit();
     return squared_residual <= 1e-14 * static_cast<double>(problem_.data_count()) ||
-           problem_.prior().variance(gradient_) <= 1e-16 * squared_residual;
+           pull * pull <= 1e-16 * squared_residual;
   }
 
   void move_to(Iterate iterate) {
@@ -153,7 +176,7 @@ class NewtonCg {
     const double slope = dot(gradient_, direction.step);
     solve_failure_.clear();
     if (!(slope < 0)) return false;
-    LineSearchResult search = search_line(problem_, *current_, direction.step, slope, point_tolerance(),
+    LineSearchResult search = search_line(problem_, *current_, direction.step, slope, point_tolerance_,
                                           [&](const Iterate& trial) { return correction(trial); });
     solve_failure_ = search.solve_failure;
     if (!search.accepted) return false;
@@ -162,7 +185,9 @@ class NewtonCg {
     Vector model_error = std::move(direction.model_gradient);
     move_to(std::move(*search.accepted));
     model_error.add(-1, gradient_);
-    is_close_enough_ = search.step_length == 1 && -slope < 2 * link_.enough_gain * cost_before;
+    slow_steps_ = cost_before - current_->cost() < link_.enough_gain * cost_before ? slow_steps_ + 1 : 0;
+    is_close_enough_ = link_.enough_gain > 0 &&
+                       (slow_steps_ == 2 || (search.step_length == 1 && -slope < 2 * link_.enough_gain * cost_before));
     if (!has_converged()) review(kind, system_.review_step(std::move(direction), search.step_length, model_error));
     choice_.record_step(cost_before, current_->cost());
     record_progress(-slope / cost_before);
@@ -183,14 +208,6 @@ class NewtonCg {
   [[nodiscard]] std::optional<Vector> correction(const Iterate& trial) {
     if (trial.cost() > first_cost_) return std::nullopt;  // it overshot, and is near no valley
     return system_.correct(*trial.point(), trial.gradient(), loosest_reduction);
-  }
-
-  /// Of the solves for states and adjoints. Their error in the gradient is about that part of the reference, and more
-  /// if the prior mean already fits the data well.
-  [[nodiscard]] double point_tolerance() const {
-    constexpr double margin = 1e-4, loosest = 1e-10, on_coarse_level = 1e-8;
-    return link_.enough_gain > 0 ? on_coarse_level
-                                 : std::clamp(margin * options_.rel_tolerance, full_accuracy, loosest);
   }
 
   /// Steps that can show in neither the cost nor the gradient are chasing noise.
@@ -246,8 +263,8 @@ class NewtonCg {
   std::optional<Iterate> current_;
   Vector gradient_;
   double gradient_norm_ = 0, reference_norm_ = 0, lowest_norm_ = 0, first_cost_ = 0;
-  double reduction_ = loosest_reduction;
-  int steps_ = 0, idle_steps_ = 0, reported_actions_ = 0;
+  double reduction_ = loosest_reduction, point_tolerance_ = full_accuracy;
+  int steps_ = 0, idle_steps_ = 0, slow_steps_ = 0, reported_actions_ = 0;
   bool is_close_enough_ = false;
   std::string solve_failure_;
 };

@@ -14,7 +14,7 @@ struct LevelLink {
   std::function<std::optional<Vector>()> find_start;
   /// The preconditioner. It is emptied if it, or the start, proves to be of no help.
   std::optional<CoarseHessian> hessian;
-  /// A whole step that promises less than this part of the cost ends the search.
+  /// A whole step that promises less than this part of the cost ends the search, and so do two that gain less.
   double enough_gain = 0;
 };
 

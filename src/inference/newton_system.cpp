@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -199,8 +199,14 @@ std::optional<NewtonDirection> NewtonSystem::iterate(const MisfitHessian& hessia
     result.directions.shrink(room - 1);
     result.directions.add(std::move(search), std::move(product), curvature);
     const std::vector<double> weights = result.directions.reduce(residual);
+    const double new_gain = weights.back() * weights.back() / 2;
+    const double regained = std::inner_product(weights.begin(), weights.end() - 1, weights.begin(), 0.0) / 2;
+    // Only errors of the actions leave a gain along the earlier directions. If that is large, they outweigh the
+    // smallest curvature.
+    result.indefinite = regained > 0.25 * (result.gain + new_gain);
+    if (result.indefinite) break;
     result.directions.add_to(ascent, weights);
-    for (const double weight : weights) result.gain += weight * weight / 2;
+    result.gain += new_gain + regained;
     search = precondition(residual, prior_margin * tolerance);
     squared_norm = dot(residual, search.primal);
     if (has_more_than_prior() && squared_norm < 0) return std::nullopt;

@@ -25,7 +25,7 @@ struct NewtonDirection {
   double gain = 0;          ///< by which the step lowers the quadratic model
   double prior_length = 0;  ///< of the step, in the norm of R
   int actions = 0;
-  bool indefinite = false;  ///< CG stopped at a direction whose curvature was not positive.
+  bool indefinite = false;  ///< CG stopped at a direction whose curvature was not clearly positive.
   ConjugateDirections directions{};
 };
 

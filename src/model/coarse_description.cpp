@@ -1,7 +1,6 @@
 #include "model/coarse_description.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
 namespace infem {
@@ -9,6 +8,11 @@ namespace {
 
 /// With fewer nodes of the state, a level resolves the sensors too poorly to guide the next, and saves little time.
 constexpr double fewest_coarse_nodes = 4000;
+
+/// Independent unknowns vary from cell to cell, and a covariance matrix is for the fine unknowns alone.
+bool holds_on_any_mesh(const PriorDescription& prior) {
+  return prior.kind != PriorDescription::Kind::independent && prior.covariance.empty();
+}
 
 std::optional<ModelDescription> on_coarser_mesh(const ModelDescription& fine, int ranks) {
   const std::optional<MeshSource> mesh = fine.mesh.coarser(ranks);
@@ -18,11 +22,8 @@ std::optional<ModelDescription> on_coarser_mesh(const ModelDescription& fine, in
   for (ParameterDescription& parameter : coarse.parameters) {
     if (parameter.coarsen > 0) {
       --parameter.coarsen;
-    } else if (!parameter.regions) {
-      if (!parameter.prior.covariance.empty()) return std::nullopt;  // that matrix is for the fine unknowns alone
-      // A coarse unknown stands for the mean of so many independent fine ones.
-      const double merged = std::exp2(mesh->dimension - (parameter.faces ? 1 : 0));
-      for (form::Expr& deviation : parameter.prior.std.components) deviation = deviation / std::sqrt(merged);
+    } else if (!parameter.regions && !holds_on_any_mesh(parameter.prior)) {
+      return std::nullopt;
     }
   }
   return coarse;

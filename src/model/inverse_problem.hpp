@@ -91,6 +91,8 @@ class InverseProblem {
   [[nodiscard]] virtual const Prior& prior() const = 0;
   /// How many numbers were observed: a bound on the rank of the Gauss-Newton Hessian.
   [[nodiscard]] virtual std::int64_t data_count() const = 0;
+  /// The length of the data, in units of their noise.
+  [[nodiscard]] virtual double data_norm() const = 0;
 
   /// Solves the forward problem. Throws SolveError if the solve overflows or stalls.
   [[nodiscard]] virtual std::shared_ptr<const Linearization> linearize(Vector parameter,

@@ -173,6 +173,13 @@ class ReducedProblem final : public InverseProblem {
   [[nodiscard]] std::int64_t data_count() const override {
     return std::ranges::count_if(data_->readings.values, [](double value) { return !std::isnan(value); });
   }
+  [[nodiscard]] double data_norm() const override {
+    const auto& [values, noise_std] = data_->readings;
+    double sum = 0;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      sum += std::isnan(values[i]) ? 0 : std::pow(values[i] / noise_std[i], 2);
+    return std::sqrt(sum);
+  }
 
   [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter,
                                                                const PointOptions& options) const override {

@@ -14,6 +14,7 @@ order = 2
 [parameter.field]
 [parameter.cells]
 space = "L2"
+coarsen = 1
 [parameter.source]
 coarsen = 2
 [parameter.zones]
@@ -86,6 +87,13 @@ def test_a_lower_order_stands_in_for_a_mesh_on_which_a_region_vanishes(tmp_path)
     term = '[[pde.region]]\non = "strip"\nresidual = "u*test(u)"\n'
     fast, plain = both_ways(small_problem(tmp_path, stages=MAP + term), tmp_path, *strip, ranks=2)
     assert level_sizes(fast) == [65**2]
+    assert fast["fine_solves"] < plain["fine_solves"]
+
+
+def test_independent_cells_keep_their_mesh_and_converge_in_fewer_solves(tmp_path):
+    settings = ["mesh.box.cells=[64,64]", 'parameter.m={space="L2"}', "prior={std=1}"]
+    fast, plain = both_ways(small_problem(tmp_path, stages=MAP), tmp_path, *settings)
+    assert fast["coarse_levels"][0]["cost"] == pytest.approx(fast["cost"], rel=0.05)
     assert fast["fine_solves"] < plain["fine_solves"]
 
 

@@ -171,6 +171,18 @@ TEST_CASE("a level gives no Hessian if it takes many directions to fit data more
   }
 }
 
+TEST_CASE("Lanczos on a coarse level sees the end of a low rank, also with inexact solves for the prior") {
+  for (const int readings : {3, 8, 13}) {
+    CAPTURE(readings);
+    const Ladder ladder(0.004, readings);
+    const DenseProblem& coarse = *ladder.problems[1];
+    coarse.prior().solve_error = 1;
+    const CoarseHessian hessian(ladder.levels[0], *coarse.linearize(coarse.prior().mean(), {}), readings);
+    CHECK(hessian.hessian_actions() <= readings + 8);
+    CHECK(hessian.missing_curvature() == 0);
+  }
+}
+
 TEST_CASE("levels that mislead change the work but not the answer") {
   for (const double factor : {0.05, 0.8, 30.0}) {
     CAPTURE(factor);

@@ -63,16 +63,24 @@ Vector DensePrior::apply_precision(const Vector& v) const {
   return spread(precision * dense(v));
 }
 
+Vector DensePrior::apply_covariance(const Vector& g, double tolerance) const {
+  const VectorXd exact = covariance * dense(g);
+  if (solve_error == 0) return spread(exact);
+  const VectorXd error = root_ * random_matrix(static_cast<int>(mass.size()), 1, ++solves_).normalized();
+  return spread(exact + solve_error * tolerance * std::sqrt(exact.dot(dense(g))) * error);
+}
+
 Vector DensePrior::sample(std::uint64_t key) const {
   return spread(root_ * random_matrix(static_cast<int>(mass.size()), 1, key));
 }
 
 class DenseProblem::Point : public Linearization {
  public:
-  Point(const DenseProblem& problem, Vector parameter)
+  Point(const DenseProblem& problem, Vector parameter, double tolerance)
       : problem_(problem), parameter_(std::move(parameter)), m_(dense(parameter_)) {
     fail_in(problem.faults.forward_fails);
-    const VectorXd residual = perturbed(problem.predict(m_), problem.faults.noise) - problem.data;
+    const VectorXd residual =
+        perturbed(problem.predict(m_), problem.faults.noise + problem.faults.state_error * tolerance) - problem.data;
     misfit_ = residual.squaredNorm() / 2;
     gradient_ = problem.prior_.spread(problem.faults.gradient_factor * problem.jacobian(m_).transpose() * residual);
     problem.usage.most_alive = std::max(problem.usage.most_alive, ++problem.usage.alive);
@@ -170,9 +178,9 @@ MatrixXd DenseProblem::misfit_hessian(const VectorXd& m, HessianKind kind) const
   return hessian;
 }
 
-std::shared_ptr<const Linearization> DenseProblem::linearize(Vector parameter, const PointOptions& /*options*/) const {
+std::shared_ptr<const Linearization> DenseProblem::linearize(Vector parameter, const PointOptions& options) const {
   ++usage.linearizations;
-  return std::make_shared<Point>(*this, std::move(parameter));
+  return std::make_shared<Point>(*this, std::move(parameter), options.tolerance);
 }
 
 Vector DenseProblem::apply_mass(const Vector& v) const { return prior_.spread(dense(v).cwiseProduct(prior_.mass)); }

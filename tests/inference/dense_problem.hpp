@@ -31,20 +31,20 @@ class DensePrior : public Prior {
 
   [[nodiscard]] const Vector& mean() const override { return mean_; }
   [[nodiscard]] Vector apply_precision(const Vector& v) const override;
-  [[nodiscard]] Vector apply_covariance(const Vector& g, double /*tolerance*/) const override {
-    return spread(covariance * dense(g));
-  }
+  [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override;
   [[nodiscard]] double variance(const Vector& b) const override { return dot(b, apply_covariance(b, 0)); }
   [[nodiscard]] Vector sample(std::uint64_t key) const override;
 
   VectorXd mass;
   MatrixXd precision, covariance;
+  mutable double solve_error = 0;  ///< of the covariance, as a multiple of the tolerance that was asked for
   mutable int precision_products = 0;
 
  private:
   MatrixXd root_;  // covariance = root rootᵀ
   std::shared_ptr<const Layout> layout_;
   Vector mean_;
+  mutable std::uint64_t solves_ = 0;
 };
 
 /// What may be wrong with a model.
@@ -53,6 +53,7 @@ struct Faults {
   Region forward_fails, adjoint_fails, hessian_fails;
   double noise = 0;         ///< relative, in the predicted data
   double action_error = 0;  ///< relative, as a multiple of the tolerance that was asked for
+  double state_error = 0;   ///< likewise, in the predicted data
   std::uint64_t noise_key = 1;
   double gradient_factor = 1, second_derivative_factor = 1;
 };
@@ -80,6 +81,7 @@ class DenseProblem : public InverseProblem {
 
   [[nodiscard]] const DensePrior& prior() const override { return prior_; }
   [[nodiscard]] std::int64_t data_count() const override { return data.size(); }
+  [[nodiscard]] double data_norm() const override { return data.norm(); }
   [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter,
                                                                const PointOptions& options) const override;
   [[nodiscard]] Vector apply_mass(const Vector& v) const override;

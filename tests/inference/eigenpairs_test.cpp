@@ -146,6 +146,13 @@ TEST_CASE("a guess of the largest eigenvalue that is off by ten either way leave
     check_pairs(problem, solve(problem, {.rank = 20, .largest_expected = guess}), spectrum, 20);
 }
 
+TEST_CASE("eigenvalues that matter and are lost beside the largest give a warning") {
+  RecordingReporter reporter;
+  CHECK(solve(DenseProblem(30, {1e14, 5, 2}), {.rank = 5}, reporter).values.size() == 1);
+  CHECK(reporter.warnings.find("cannot be told from zero") != std::string::npos);
+  CHECK(reporter.notes == "");
+}
+
 TEST_CASE("zeros come before negative eigenvalues") {
   const Values spectrum{50, 2, -0.1, -0.9};
   const DenseProblem problem(30, spectrum);

@@ -113,7 +113,7 @@ TEST_CASE("random problems converge with noisy costs and actions only as accurat
     CAPTURE(key);
     DenseProblem problem(exponential, 40, 5 + static_cast<int>(key), key % 2 == 0 ? 0.003 : 0.05, key);
     problem.faults.noise = 1e-12;
-    problem.faults.action_error = 1;
+    problem.faults.action_error = problem.prior().solve_error = 1;
     MapOptions options;
     options.rel_tolerance = 1e-10;
     options.gauss_newton_iterations = static_cast<int>(key % 6);
@@ -196,6 +196,24 @@ TEST_CASE("negative curvature gives a descent direction, also in the first itera
   }
 }
 
+TEST_CASE("CG stays bounded on a Hessian that is singular to within the error of its actions") {
+  for (std::uint64_t key = 1; key <= 12; ++key) {
+    CAPTURE(key);
+    std::vector<double> spectrum;
+    for (int i = 0; i < 30; ++i) spectrum.insert(spectrum.end(), {100 * std::pow(0.8, i), std::pow(0.7, i) - 1});
+    DenseProblem problem(90, spectrum, key);
+    problem.faults.action_error = 30;
+    const DensePrior& prior = problem.prior();
+    const Vector gradient = prior.apply_precision(prior.sample(key));
+    NewtonSystem system(problem);
+    const NewtonDirection direction =
+        system.solve(*problem.linearize(prior.mean(), {}), HessianKind::full, gradient, {.reduction = 0.1});
+    CHECK(dot(direction.step, gradient) < 0);
+    CHECK(direction.prior_length < 1e6);
+    CHECK(system.hessian_actions() <= 90);
+  }
+}
+
 TEST_CASE("CG takes no more actions than there are distinct eigenvalues, however far they spread") {
   std::vector<double> spectrum(25);
   for (int i = 0; i < 25; ++i) spectrum[i] = 1e7 * std::pow(0.5, i);
@@ -233,6 +251,20 @@ TEST_CASE("a gradient that is zero or noise at the prior mean converges at once"
   CHECK(run.converged());
   CHECK(run.newton_iterations == 0);
   CHECK(problem.usage.actions == 0);
+}
+
+TEST_CASE("states are solved as exactly as it takes when the prior mean already explains the data") {
+  MapOptions options;
+  options.rel_tolerance = 1e-6;
+  for (const double unexplained : {0.0, 1e-5, 1e-3, 0.3}) {
+    CAPTURE(unexplained);
+    DenseProblem problem(exponential, 30, 10, 0.001, 1);
+    problem.faults.state_error = 1;
+    problem.data = unexplained * problem.data + (1 - unexplained) * problem.predict(dense(problem.prior().mean()));
+    const Run run = minimize(problem, options);
+    CHECK((run.converged() && run.newton_iterations == 0) == (unexplained == 0));
+    if (unexplained > 0) check_minimum(problem, run, 1e-6);
+  }
 }
 
 TEST_CASE("a start elsewhere is still measured against the gradient at the prior mean") {
