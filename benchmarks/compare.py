@@ -44,10 +44,10 @@ def run(command: Sequence[str], allowed: Sequence[int] = (0,)) -> str:
     return result.stdout
 
 
-def last_json(command: Sequence[str]) -> dict[str, float]:
+def last_json(command: Sequence[str]) -> dict[str, Any]:
     line = run(command).strip().splitlines()[-1]
     print(line, file=sys.stderr, flush=True)
-    figures: dict[str, float] = json.loads(line)
+    figures: dict[str, Any] = json.loads(line)
     return figures
 
 
@@ -178,7 +178,7 @@ class Inversions:
         if not settings:
             self.keep("map", "infem", cells, found["wall_seconds"])
         print(
-            f"{cells}³ {' '.join(settings)}: {found['wall_seconds']:.3g} s, of which the MAP stage {found['seconds']:.3g} s; "
+            f"{cells}³ {' '.join(settings)}: {found['wall_seconds']:.3g} s, MAP stage {found['seconds']:.3g} s; "
             f"{found['newton_iterations']} steps, {found['cg_iterations']} CG, {found['fine_solves']} fine solves; "
             f"peak memory {found['peak_memory_bytes'] / 2**30:.2f} GiB",
             flush=True,

@@ -141,7 +141,7 @@ TEST_CASE("recycled directions lead to plain Newton-CG's minimum in far fewer ac
 TEST_CASE("Gauss-Newton steps for few precise readings take their sensitivities, which saves solves") {
   MapOptions plain;
   plain.plain = true;
-  const DenseProblem problem(exponential, 40, 8, 5e-5, 2), twin = problem;
+  const DenseProblem problem(exponential, 40, 8, 5e-5, 2), twin(exponential, 40, 8, 5e-5, 2);
   check_minimum(problem, minimize(problem));
   check_minimum(twin, minimize(twin, plain));
   CHECK(problem.usage.sensitivities > 0);

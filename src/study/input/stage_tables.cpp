@@ -17,10 +17,11 @@ std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream) {
 }
 
 void read_map_table(const Setting& map, ProblemFile& problem) {
-  const SettingsTable table =
-      map.table({"method", "rel_tolerance", "max_iterations", "gauss_newton_iterations"});
+  const SettingsTable table = map.table({"method", "rel_tolerance", "max_iterations", "gauss_newton_iterations"});
   MapOptions& options = problem.map.emplace();
-  if (const auto method = table.find("method")) { options.plain = method->choice<bool>({{"newton-cg", false}, {"plain-newton-cg", true}}); }
+  if (const auto method = table.find("method")) {
+    options.plain = method->choice<bool>({{"newton-cg", false}, {"plain-newton-cg", true}});
+  }
   if (const auto tolerance = table.find("rel_tolerance")) {
     options.rel_tolerance = tolerance->positive();
     if (options.rel_tolerance >= 1) tolerance->fail_expecting("a number between 0 and 1, such as 1e-6");
