@@ -24,4 +24,9 @@ dependencies:
   - zlib
   - python=3.12
   - numpy
+  - scipy
+  - matplotlib-base
+  - mpi4py
+  - nanobind
+  - scikit-build-core
   - pip

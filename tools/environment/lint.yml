@@ -7,4 +7,5 @@ dependencies:
   - clang-22  # clang-tidy cannot read GCC's SIMD intrinsics, and comes without its own
   - mypy
   - ruff
+  - scipy-stubs
   - shellcheck

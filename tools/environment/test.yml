@@ -5,6 +5,9 @@ channels:
 dependencies:
   - doctest
   - pytest
+  - ccache
+  - ipykernel
+  - nbclient
   - ocl-icd
   - pocl-cpu
   - cuda-version=12.9  # the last that compiles for Volta
