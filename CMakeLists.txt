@@ -12,7 +12,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # the installed program finds the MFEM and MPI it was built with
-add_compile_options(-Wall -Wextra)
+add_compile_options(-Wall -Wextra -fno-semantic-interposition)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)

@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "base/errors.hpp"
 #include "base/mpi_session.hpp"
 #include "base/spin_limit.hpp"
 #include "base/threads.hpp"
 #include "device/selection.hpp"
+#include "infem/errors.hpp"
 #include "sides.hpp"
 
 namespace infem::benchmark {

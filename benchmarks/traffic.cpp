@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "base/errors.hpp"
 #include "base/mpi_session.hpp"
 #include "base/stopwatch.hpp"
 #include "base/threads.hpp"
+#include "infem/errors.hpp"
 #include "model/pde_model.hpp"
 #include "study/input/problem_file.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <thread>
 
-#include "base/errors.hpp"
 #include "base/traffic.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -12,8 +12,8 @@
 #include <string>
 
 #include "base/environment.hpp"
-#include "base/errors.hpp"
 #include "base/host_limits.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

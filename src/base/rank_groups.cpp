@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/errors.hpp"
 #include "base/nearest_name.hpp"
+#include "infem/errors.hpp"
 #include "study/version.hpp"
 
 namespace infem::cli {

@@ -3,11 +3,11 @@
 #include <array>
 #include <sstream>
 
-#include "base/errors.hpp"
 #include "cli/console.hpp"
 #include "cli/hardware_reports.hpp"
 #include "cli/reports.hpp"
 #include "cli/text.hpp"
+#include "infem/errors.hpp"
 #include "mesh/mfem_build.hpp"
 #include "solvers/hypre_build.hpp"
 #include "study/mesh_report.hpp"

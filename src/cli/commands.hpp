@@ -5,7 +5,7 @@
 
 namespace infem::cli {
 
-/// Collective. Throws the errors of base/errors.hpp.
+/// Collective. Throws the errors of infem/errors.hpp.
 void run_command(const Arguments& arguments, const Communicator& communicator);
 
 }  // namespace infem::cli

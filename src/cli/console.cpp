@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "base/errors.hpp"
 #include "cli/reports.hpp"
 #include "cli/text.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::cli {
 namespace {

@@ -10,9 +10,9 @@
 #include <thread>
 #include <vector>
 
-#include "base/errors.hpp"
 #include "base/stopwatch.hpp"
 #include "cli/console.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -9,11 +9,11 @@
 #include <string_view>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "device/gpu/card_choice.hpp"
 #include "device/gpu/driver_device.hpp"
 #include "device/gpu/memory_budget.hpp"
 #include "device/gpu/shared_library.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

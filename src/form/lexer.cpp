@@ -8,7 +8,7 @@
 #include <charconv>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::form {
 namespace {

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <tuple>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
 #include "form/post_order.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::form {
 namespace {

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <limits>
 
-#include "base/errors.hpp"
 #include "form/lexer.hpp"
 #include "form/node.hpp"
 #include "form/vocabulary.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::form {
 namespace {

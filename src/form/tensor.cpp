@@ -6,8 +6,8 @@
 #include <functional>
 #include <numeric>
 
-#include "base/errors.hpp"
 #include "form/calculus.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::form {
 namespace {

@@ -8,9 +8,9 @@
 #include <numbers>
 #include <ranges>
 
-#include "base/errors.hpp"
 #include "base/nearest_name.hpp"
 #include "form/lexer.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::form {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "inference/lanczos_basis.hpp"
 #include "inference/misfit_hessian.hpp"
 

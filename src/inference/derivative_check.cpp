@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "inference/iterate.hpp"
 
 // The prior's term is a parabola, whose central differences are exact. Only the misfit is differenced, and errors are

@@ -7,8 +7,8 @@
 #include <limits>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "inference/lanczos_basis.hpp"
 #include "inference/misfit_hessian.hpp"
 

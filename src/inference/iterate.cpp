@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 

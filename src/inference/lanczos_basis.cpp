@@ -6,7 +6,7 @@
 #include <iterator>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "inference/projection.hpp"
 
 namespace infem {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "inference/projection.hpp"
 
 // Every variance here is that of the prior's part R-orthogonal to the eigenvectors, which the data leave alone, plus

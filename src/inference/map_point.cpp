@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/stopwatch.hpp"
+#include "infem/errors.hpp"
 #include "inference/newton_cg.hpp"
 #include "inference/newton_system.hpp"
 

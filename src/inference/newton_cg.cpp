@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "inference/iterate.hpp"
 #include "inference/line_search.hpp"
 #include "inference/newton_system.hpp"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

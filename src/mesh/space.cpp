@@ -5,8 +5,8 @@
 #include <limits>
 #include <numeric>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "mesh/entry_places.hpp"
 #include "mesh/topology.hpp"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "model/coarse_description.hpp"
 
 namespace infem {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/errors.hpp"
 #include "form/calculus.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/point_algebra.hpp"
 #include "model/given/field_values.hpp"
 #include "model/points/locate.hpp"

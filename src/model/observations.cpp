@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/segments.hpp"
 #include "model/given/selection.hpp"
 #include "model/points/locate.hpp"

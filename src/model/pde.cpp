@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "infem/errors.hpp"
 #include "model/points/locate.hpp"
 
 namespace infem {

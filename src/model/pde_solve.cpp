@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "model/free_level.hpp"
 #include "model/pde.hpp"
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <optional>
 
-#include "base/errors.hpp"
 #include "form/calculus.hpp"
+#include "infem/errors.hpp"
 #include "model/priors/priors.hpp"
 
 namespace infem {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "operators/cpu/sliced_rows.hpp"
 #include "operators/gpu/compressed_rows.hpp"
 

@@ -10,7 +10,7 @@
 #include <memory>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "solvers/gathering.hpp"
 #include "solvers/hypre_build.hpp"
 

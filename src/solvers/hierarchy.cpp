@@ -7,7 +7,7 @@
 #include <iterator>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "operators/transfer.hpp"
 #include "solvers/assembled_cycle.hpp"
 #include "solvers/box_halvings.hpp"

@@ -7,8 +7,8 @@
 #include <iterator>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/host_limits.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "operators/gpu/check.hpp"
 
 namespace infem {

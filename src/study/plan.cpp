@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/host_limits.hpp"
+#include "infem/errors.hpp"
 #include "inference/coarse_hessian.hpp"
 #include "inference/conjugate_directions.hpp"
 #include "model/coarse_description.hpp"

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/host_limits.hpp"
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
+#include "infem/errors.hpp"
 #include "study/data_summary.hpp"
 #include "study/field_output.hpp"
 #include "study/kept_parameter.hpp"

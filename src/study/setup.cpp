@@ -6,9 +6,9 @@
 #include <sstream>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/host_limits.hpp"
 #include "base/threads.hpp"
+#include "infem/errors.hpp"
 #include "study/data_summary.hpp"
 #include "study/format_bytes.hpp"
 #include "study/prior_advice.hpp"

@@ -12,7 +12,7 @@
 #include "inference/derivative_check.hpp"
 #include "study/summary.hpp"
 
-// From a problem file to results. These functions are collective and throw the errors of base/errors.hpp.
+// From a problem file to results. These functions are collective and throw the errors of infem/errors.hpp.
 namespace infem {
 
 struct StudyRequest {

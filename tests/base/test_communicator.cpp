@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/communicator.hpp"
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

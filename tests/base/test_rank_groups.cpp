@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "base/errors.hpp"
 #include "base/rank_groups.hpp"
 #include "base/traffic.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

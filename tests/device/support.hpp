@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
 #include "device/gpu/gpu_device.hpp"
 #include "device/selection.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::testing {
 

@@ -1,8 +1,8 @@
 #include <array>
 #include <locale>
 
-#include "base/errors.hpp"
 #include "base/nearest_name.hpp"
+#include "infem/errors.hpp"
 #include "support.hpp"
 
 using namespace infem::form;

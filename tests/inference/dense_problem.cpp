@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::test {
 

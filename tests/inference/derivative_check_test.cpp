@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
 #include "dense_problem.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::test {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
 #include "dense_problem.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::test {
 namespace {

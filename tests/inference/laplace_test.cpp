@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/errors.hpp"
 #include "dense_problem.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::test {
 namespace {

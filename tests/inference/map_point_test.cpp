@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "dense_problem.hpp"
+#include "infem/errors.hpp"
 #include "inference/newton_system.hpp"
 
 namespace infem::test {

@@ -3,8 +3,8 @@
 #include <map>
 #include <mfem.hpp>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "mesh/box_lattice.hpp"
 #include "mesh/partition.hpp"
 #include "mfem_truth.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/partition.hpp"
 #include "mesh/point_location.hpp"
 #include "support/meshes.hpp"

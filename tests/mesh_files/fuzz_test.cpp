@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "support.hpp"
 
 namespace infem::mesh_files {

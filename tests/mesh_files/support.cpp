@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/point_algebra.hpp"
 #include "mesh/files/source_file.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "model/given/field_values.hpp"
 #include "model/groups/model_groups.hpp"
 #include "model/pde_model.hpp"

@@ -5,9 +5,9 @@
 #include <string>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "device/gpu/gpu_device.hpp"
 #include "device/gpu/nvrtc.hpp"
+#include "infem/errors.hpp"
 #include "operators_gpu/workload.hpp"
 
 using namespace infem;

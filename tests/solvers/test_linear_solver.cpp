@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "base/errors.hpp"
 #include "base/traffic.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/read_mesh.hpp"
 #include "solvers/box_halvings.hpp"
 #include "solvers/linear_solver.hpp"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include "base/errors.hpp"
 #include "base/scratch_folder.hpp"
+#include "infem/errors.hpp"
 #include "study/device_checks.hpp"
 #include "study/setup.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <new>
 
-#include "base/errors.hpp"
 #include "cli/outcome.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "base/errors.hpp"
 #include "base/scratch_folder.hpp"
+#include "infem/errors.hpp"
 #include "study/output/atomic_file.hpp"
 #include "study/output/json.hpp"
 #include "study/output/result_folder.hpp"

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::test {
 

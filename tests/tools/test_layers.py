@@ -25,7 +25,7 @@ def check_line(folder, file, line):
 @pytest.mark.parametrize(
     ("file", "line"),
     [
-        ("cli/main.cpp", '#include "base/errors.hpp"'),
+        ("cli/main.cpp", '#include "infem/errors.hpp"'),
         ("device/gpu/driver.cpp", '#include "device/gpu/driver.hpp"'),
         ("inference/newton.cpp", '#include "model/inverse_problem.hpp"'),
         ("inference/newton.cpp", '#include "device/vector.hpp"'),

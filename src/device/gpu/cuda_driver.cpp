@@ -8,11 +8,11 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "device/gpu/cuda_api.hpp"
 #include "device/gpu/driver.hpp"
 #include "device/gpu/nvrtc.hpp"
 #include "device/gpu/shared_library.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -8,8 +8,8 @@
 
 #include <embedded/known_answer.hpp>
 #include <embedded/prelude.hpp>
-#include "base/errors.hpp"
 #include "device/gpu/memory_budget.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

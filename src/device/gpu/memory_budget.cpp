@@ -9,7 +9,7 @@
 #include <cmath>
 #include <optional>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

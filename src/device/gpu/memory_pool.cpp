@@ -6,8 +6,8 @@
 #include <iterator>
 #include <optional>
 
-#include "base/errors.hpp"
 #include "device/gpu/memory_budget.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 

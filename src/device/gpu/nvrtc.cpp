@@ -9,9 +9,9 @@
 #include <sstream>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "device/gpu/driver.hpp"
 #include "device/gpu/shared_library.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -12,9 +12,9 @@
 #include <set>
 #include <sstream>
 
-#include "base/errors.hpp"
 #include "device/gpu/opencl_api.hpp"
 #include "device/gpu/shared_library.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace opencl {

@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/errors.hpp"
 #include "device/gpu/opencl_api.hpp"
+#include "infem/errors.hpp"
 
 namespace infem::opencl {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 

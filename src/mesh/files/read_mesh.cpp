@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/assemble.hpp"
 #include "mesh/files/formats.hpp"
 #include "mesh/files/piece_joiner.hpp"

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <memory>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/limits.hpp"
 
 namespace infem::mesh_files {

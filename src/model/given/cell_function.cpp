@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <functional>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/root_mesh.hpp"
 #include "model/given/selection.hpp"
 

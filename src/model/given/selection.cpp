@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/errors.hpp"
 #include "form/calculus.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/point_algebra.hpp"
 #include "mesh/root_mesh.hpp"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "model/groups/dealer.hpp"
 
 namespace infem {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "model/given/field_values.hpp"
 
 namespace infem {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/files/point_algebra.hpp"
 #include "mesh/snapping.hpp"
 #include "model/given/cell_function.hpp"

@@ -6,8 +6,8 @@
 
 #include <functional>
 #include <numbers>
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "model/priors/priors.hpp"
 #include "solvers/dense.hpp"
 

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <ranges>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "model/priors/priors.hpp"
 
 namespace infem {

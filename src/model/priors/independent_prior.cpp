@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "model/priors/priors.hpp"
 
 namespace infem {

@@ -12,7 +12,7 @@
 #include <embedded/cell_pass.hpp>
 #include <embedded/dense_basis.hpp>
 #include <embedded/tensor_basis.hpp>
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "operators/gpu/context.hpp"
 
 namespace infem::gpu {

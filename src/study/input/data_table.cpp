@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/errors.hpp"
 #include "base/random.hpp"
+#include "infem/errors.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/observations.hpp"
 #include "study/input/selections.hpp"

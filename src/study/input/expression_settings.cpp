@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
 #include "form/calculus.hpp"
+#include "infem/errors.hpp"
 #include "study/input/selections.hpp"
 
 namespace infem {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/input/csv/table.hpp"
 #include "study/input/number_words.hpp"
 #include "study/input/text_file.hpp"

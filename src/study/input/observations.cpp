@@ -7,7 +7,7 @@
 #include <span>
 
 #include <cmath>
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/input/csv/number_columns.hpp"
 #include "study/input/csv/table.hpp"
 #include "study/input/text_file.hpp"

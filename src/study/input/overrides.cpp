@@ -6,7 +6,7 @@
 #include <charconv>
 #include <variant>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/input/text_file.hpp"
 
 namespace infem {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
 #include "form/lexer.hpp"
+#include "infem/errors.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/overrides.hpp"
 #include "study/input/tables.hpp"

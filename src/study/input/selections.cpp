@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "mesh/root_mesh.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/text_file.hpp"

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "base/errors.hpp"
 #include "base/nearest_name.hpp"
+#include "infem/errors.hpp"
 #include "study/input/text_file.hpp"
 
 namespace infem {

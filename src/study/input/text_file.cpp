@@ -9,7 +9,7 @@
 #include <optional>
 #include <system_error>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/output/atomic_file.hpp"
 
 namespace infem {

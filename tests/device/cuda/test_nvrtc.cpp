@@ -3,10 +3,10 @@
 #include <optional>
 #include <tuple>
 
-#include "base/errors.hpp"
 #include "device/gpu/driver.hpp"
 #include "device/gpu/nvrtc.hpp"
 #include "device/gpu/vector_sources.hpp"
+#include "infem/errors.hpp"
 
 using namespace infem;
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/input/csv/records.hpp"
 #include "study/input/text_file.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/input/csv/numbers.hpp"
 #include "study/input/text_file.hpp"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "base/errors.hpp"
+#include "infem/errors.hpp"
 #include "study/input/csv/numbers.hpp"
 #include "study/input/csv/records.hpp"
 #include "study/input/text_file.hpp"
