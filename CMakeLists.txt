@@ -18,11 +18,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 # From the bottom up: each layer uses only those before it.
-foreach(layer base device form mesh operators solvers model inference study cli)
+foreach(layer base device form mesh operators solvers model inference study api cli)
   add_subdirectory(src/${layer})
 endforeach()
 # No inner loop of a solve is in these layers, and -O2 would only lengthen the build.
-foreach(layer form study cli)
+foreach(layer form study api cli)
   target_compile_options(infem_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
@@ -31,7 +31,7 @@ include(cmake/Archive.cmake)
 
 include(GNUInstallDirs)
 install(FILES LICENSE TYPE DOC)
-install(TARGETS infem)
+install(TARGETS infem infem_library)
 
 if(INFEM_TESTS)
   enable_testing()

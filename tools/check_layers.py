@@ -7,13 +7,17 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-LAYERS = ("base", "device", "form", "mesh", "operators", "solvers", "model", "inference", "study", "cli")
+# `infem` holds the public headers, which need nothing else. `api` implements them.
+LIBRARY = ("base", "device", "form", "mesh", "operators", "solvers", "model", "inference", "study", "api")
+LAYERS = ("infem", *LIBRARY, "cli", "python")
 
 # Lower layers that a layer must do without, and the single headers of those that it may use all the same.
 HIDDEN = {
     "form": {"device"},
     "mesh": {"form"},
     "inference": {"form", "mesh", "operators", "solvers", "model"},
+    "cli": set(LIBRARY) - {"base"},
+    "python": {*LIBRARY, "cli"},
 }
 EXCEPTIONS = {"inference": {"model/inverse_problem.hpp"}}
 

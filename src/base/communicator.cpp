@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <numeric>
-#include <string>
 #include <thread>
 
+#include "base/outcome.hpp"
 #include "base/traffic.hpp"
-#include "infem/errors.hpp"
 
 namespace infem {
 namespace {
@@ -143,24 +142,8 @@ void Communicator::exchange_items(std::span<const std::span<const std::byte>> ou
 }
 
 void Communicator::agree_on_errors(const std::function<void()>& work) const {
-  std::string report;  // a letter for the type of error, then its message
-  try {
-    work();
-  } catch (const InputError& error) {
-    report = std::string("i") + error.what();
-  } catch (const SolveError& error) {
-    report = std::string("s") + error.what();
-  } catch (const ResourceError& error) {
-    report = std::string("r") + error.what();
-  }
-  const int first = static_cast<int>(min(report.empty() ? size_ : rank_));
-  if (first == size_) return;
-  if (rank_ != first) report.clear();
-  const std::vector<char> shared = gather_all(std::vector<char>(report.begin(), report.end()));
-  const std::string message(shared.begin() + 1, shared.end());
-  if (shared.front() == 'i') throw InputError(message);
-  if (shared.front() == 's') throw SolveError(message);
-  throw ResourceError(message);
+  const std::exception_ptr own = error_of(work);
+  throw_first_error(*this, static_cast<int>(min(own ? rank_ : size_)), own);
 }
 
 }  // namespace infem

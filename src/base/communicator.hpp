@@ -67,8 +67,8 @@ class Communicator {
     return incoming;
   }
 
-  /// Runs `work`, which must make no collective call. If it throws one of infem's errors on some ranks, the error of
-  /// the lowest such rank is thrown on all.
+  /// Runs `work`, which must make no collective call. If it throws on some ranks, the error of the lowest such rank is
+  /// thrown on all.
   void agree_on_errors(const std::function<void()>& work) const;
 
  private:

@@ -96,7 +96,7 @@ MpiSession::MpiSession() {
   yield_if_crowded();
 
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   int size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (size == 1 && launch && launch->copies.value_or(environment_integer("PMIX_RANK").value_or(0) + 1) > 1) {

@@ -1,4 +1,4 @@
-infem_add_layer(cli EXCLUDE "/main\\.cpp$" PUBLIC infem_study PRIVATE CLI11::CLI11)
+infem_add_layer(cli EXCLUDE "/main\\.cpp$" PUBLIC infem::infem infem_base PRIVATE CLI11::CLI11)
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 

@@ -4,13 +4,10 @@
 
 #include "base/nearest_name.hpp"
 #include "infem/errors.hpp"
-#include "study/version.hpp"
+#include "infem/study.hpp"
 
 namespace infem::cli {
 namespace {
-
-constexpr int max_threads = 1024;
-constexpr std::int64_t max_chunk_cells = 1 << 27;
 
 constexpr const char* main_footer = R"(Examples:
   infem run examples/source-2d/problem.toml --out out
@@ -41,28 +38,29 @@ constexpr const char* verify_footer = R"text(Examples:
   infem verify problem.toml
   infem verify problem.toml --at 'sin(3*x)' --direction 'x*y' --json)text";
 
-void add_study_options(CLI::App& command, StudyRequest& study) {
-  command.add_option("FILE", study.problem_file, "The problem file (TOML)")->required()->type_name("");
-  command.add_option("--set", study.overrides, "Override a key of the file with a TOML value; repeatable")
+void add_study_options(CLI::App& command, Arguments& arguments) {
+  api::Hardware& hardware = arguments.hardware;
+  command.add_option("FILE", arguments.file, "The problem file (TOML)")->required()->type_name("");
+  command.add_option("--set", arguments.overrides, "Override a key of the file with a TOML value; repeatable")
       ->type_name("TABLE.KEY=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--threads", study.threads, "Threads of each rank; by default its share of the cores")
+  command.add_option("--threads", hardware.threads, "Threads of each rank; by default its share of the cores")
       ->type_name("N")
-      ->check(CLI::Range(1, max_threads).description(""));
-  command.add_option("--device", study.device.device, "cpu, gpu, auto, cuda or opencl; else INFEM_DEVICE, else cpu")
+      ->check(CLI::Range(1, api::Hardware::max_threads).description(""));
+  command.add_option("--device", hardware.device, "cpu, gpu, auto, cuda or opencl; else INFEM_DEVICE, else cpu")
       ->type_name("DEVICE");
-  command.add_option("--solves", study.device.solves, "For the linear solves alone; else INFEM_SOLVES, else --device")
+  command.add_option("--solves", hardware.solves, "For the linear solves alone; else INFEM_SOLVES, else --device")
       ->type_name("DEVICE");
   command
-      .add_option("--device-memory", study.device.memory,
+      .add_option("--device-memory", hardware.device_memory,
                   "The budget on a card: 0.5, 50% or 4GiB; else all that is free")
       ->type_name("AMOUNT");
-  command.add_flag("--reserve-memory", study.device.reserve_memory, "Take the whole budget on the card at the start");
+  command.add_flag("--reserve-memory", hardware.reserve_memory, "Take the whole budget on the card at the start");
   command
-      .add_option("--chunk-cells", study.device.chunk_cells,
+      .add_option("--chunk-cells", hardware.chunk_cells,
                   "Cells that a kernel on a card takes at a time; else what fits")
       ->type_name("N")
-      ->check(CLI::Range(std::int64_t{1}, max_chunk_cells).description(""));
+      ->check(CLI::Range(1, api::Hardware::max_chunk_cells).description(""));
 }
 
 /// The error for a word that `app` did not expect, with the command or option that it may stand for.
@@ -97,21 +95,21 @@ std::string unexpected(const CLI::App& app, const std::string& word) {
 Arguments parse_arguments(int count, const char* const* words) {
   Arguments arguments;
   CLI::App app("Bayesian inversion for PDE models: the most probable field, and its uncertainty.", "infem");
-  app.set_version_flag("--version", "infem " + std::string(version()), "Print the version and exit");
+  app.set_version_flag("--version", "infem " + std::string(api::version()), "Print the version and exit");
   app.get_formatter()->enable_footer_formatting(false);
   app.require_subcommand(0, 1);
 
   CLI::App& run = *app.add_subcommand("run", "Run every stage that the problem file has a table for");
   run.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");
-  add_study_options(run, arguments.study);
+  add_study_options(run, arguments);
   run.footer(run_footer);
 
   CLI::App& plan = *app.add_subcommand("plan", "Say what a run would choose and how much memory it would take");
-  add_study_options(plan, arguments.study);
+  add_study_options(plan, arguments);
   plan.footer(plan_footer);
   for (CLI::App* command : {&run, &plan}) {
     command
-        ->add_option("--groups", arguments.study.groups,
+        ->add_option("--groups", arguments.hardware.groups,
                      "After the MAP point, split samples and right-hand sides among N groups of ranks")
         ->type_name("N");
   }
@@ -124,16 +122,16 @@ Arguments parse_arguments(int count, const char* const* words) {
     command.add_option(option, values, what)->type_name("[NAME=]EXPR")->allow_extra_args(false);
   };
   for (CLI::App* command : {&forward, &verify}) {
-    add_values(*command, "--at", arguments.verify.at, "The parameters, or one, in x, y and z; else the prior's mean");
+    add_values(*command, "--at", arguments.at, "The parameters, or one, in x, y and z; else the prior's mean");
   }
-  add_values(verify, "--direction", arguments.verify.direction, "The direction; by default a draw from the prior");
-  add_study_options(forward, arguments.study);
+  add_values(verify, "--direction", arguments.direction, "The direction; by default a draw from the prior");
+  add_study_options(forward, arguments);
   forward.footer(forward_footer);
-  add_study_options(verify, arguments.study);
+  add_study_options(verify, arguments);
   verify.footer(verify_footer);
 
   CLI::App& mesh = *app.add_subcommand("mesh", "Describe a mesh file: counts, extent, names and quality");
-  mesh.add_option("FILE", arguments.mesh_file, "The mesh file")->required()->type_name("");
+  mesh.add_option("FILE", arguments.file, "The mesh file")->required()->type_name("");
   mesh.add_option("--markers", arguments.marker_files, "A further file with groups for the mesh; repeatable")
       ->type_name("FILE")
       ->allow_extra_args(false);

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
-#include "study/study.hpp"
+#include "infem/hardware.hpp"
 
 namespace infem::cli {
 
@@ -11,11 +12,11 @@ struct Arguments {
   enum class Command : std::uint8_t { print_text, run, forward, plan, verify, mesh, devices };
   Command command = Command::print_text;
   std::string text;  ///< the help or the version
-  StudyRequest study;
+  std::string file;  ///< of the problem, or of the mesh
+  std::vector<std::string> overrides, marker_files;
+  api::Hardware hardware;
   std::string out;
-  VerifyRequest verify;  ///< a forward solve takes its `at`
-  std::string mesh_file;
-  std::vector<std::string> marker_files;
+  std::vector<std::string> at, direction;
   bool json = false, check = false;
 };
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "base/communicator.hpp"
 #include "cli/arguments.hpp"
 
 namespace infem::cli {
 
-/// Collective. Throws the errors of infem/errors.hpp.
-void run_command(const Arguments& arguments, const Communicator& communicator);
+/// Every rank calls it, and the first prints. Throws the errors of infem/errors.hpp.
+void run_command(const Arguments& arguments, bool is_first_rank);
 
 }  // namespace infem::cli

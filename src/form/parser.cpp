@@ -43,6 +43,22 @@ bool discards_next(const std::vector<Tensor>& arguments) {
 
 Tensor trace_definition(const Scope::Definition& source, Context& context);
 
+/// Why the definition `name` cannot be traced now; empty if it can.
+std::string cycle_through(const std::string& name, const Context& context) {
+  const std::vector<std::string>& open = context.open_definitions;
+  const auto start = std::ranges::find(open, name);
+  if (start == open.end()) return {};
+  return fmt::format("the definitions form a cycle: {} -> {}", fmt::join(start, open.end(), " -> "), name);
+}
+
+Tensor named_definition(const std::string& name, Context& context) {
+  if (const auto known = context.definitions.find(name); known != context.definitions.end()) return known->second;
+  context.open_definitions.push_back(name);
+  Tensor value = trace_definition(context.scope.definitions.at(name), context);
+  context.open_definitions.pop_back();
+  return context.definitions.emplace(name, std::move(value)).first->second;
+}
+
 /// Recursive descent, with one function for each level of precedence, the loosest first.
 class Parser {
  public:
@@ -244,23 +260,44 @@ class Parser {
     if (const auto known = context_.definitions.find(name); known != context_.definitions.end()) {
       return trace(token, [&] { return known->second; });
     }
-    std::vector<std::string>& open = context_.open_definitions;
-    if (const auto start = std::ranges::find(open, name); start != open.end()) {
-      lexer_.fail(token,
-                  fmt::format("the definitions form a cycle: {} -> {}", fmt::join(start, open.end(), " -> "), name));
-    }
-    const Scope::Definition& source = context_.scope.definitions.at(name);
-    open.push_back(name);
-    Tensor value = trace_definition(source, context_);
-    open.pop_back();
-    return context_.definitions.emplace(name, std::move(value)).first->second;
+    if (const std::string cycle = cycle_through(name, context_); !cycle.empty()) lexer_.fail(token, cycle);
+    return named_definition(name, context_);
   }
 
   Lexer lexer_;
   Context& context_;
 };
 
+Tensor trace_function(const TracedFunction& function, Context& context) {
+  const auto named = [&](const std::string& name) {
+    if (!context.scope.definitions.contains(name)) return named_value(name, context.scope);
+    if (const std::string cycle = cycle_through(name, context); !cycle.empty()) throw InputError(cycle);
+    return named_definition(name, context);
+  };
+  Tensor value = function({context.scope.dimension, named});
+  require_in_scope(value, context.scope);
+  if (is_finite(value)) return value;
+  throw InputError(
+      "the function gives a number that is not finite; look for a NaN among its constants, a division by zero, an "
+      "overflow, or an argument outside the domain");
+}
+
+template <class Trace>
+Tensor blaming(const std::string& origin, const Trace& trace) {
+  try {
+    return trace();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", origin, error.what()));
+  }
+}
+
 Tensor trace_definition(const Scope::Definition& source, Context& context) {
+  if (source.function) return blaming(source.origin, [&] { return trace_function(source.function, context); });
+  if (!source.entries.empty()) {
+    std::vector<Tensor> entries;
+    for (const Scope::Definition& entry : source.entries) entries.push_back(trace_definition(entry, context));
+    return blaming(source.origin, [&] { return stack(entries); });
+  }
   if (source.field.empty()) return Parser(source.text, source.origin, context).whole_text();
   if (source.cases.empty()) return field(source.field);
   Tensor value = trace_definition(source.cases.front(), context);
@@ -297,6 +334,13 @@ Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& 
                     in_quotes(text), describe_shape(value)));
   }
   return value.scalar();
+}
+
+Expr parse_scalar(const Scope::Definition& source, const Scope& scope) {
+  if (!source.text.empty()) return parse_scalar(source.text, scope, source.origin);
+  const Tensor value = parse(source, scope);
+  if (value.rank() == 0) return value.scalar();
+  throw InputError(fmt::format("{}: expected a scalar, but found {}", source.origin, describe_shape(value)));
 }
 
 void require_free_name(const std::string& name, const std::string& origin) {

@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "form/tensor.hpp"
 
 namespace infem::form {
@@ -16,6 +17,14 @@ constexpr std::size_t max_expression_length = 4'000'000;
 constexpr std::size_t max_list_size = 64;
 constexpr int max_nesting = 200;                      ///< brackets, signs, powers and definitions, one inside the other
 constexpr std::int64_t max_traced_size = 10'000'000;  ///< nodes and operands built on the way, definitions included
+
+/// What a function may use where it is traced.
+struct Lookup {
+  int dimension = 0;
+  std::function<Tensor(const std::string& name)> named;  ///< throws InputError, without a place
+};
+/// An expression that a program builds. Its InputErrors have no place.
+using TracedFunction = std::function<Tensor(const Lookup&)>;
 
 /// The names that an expression may use besides the coordinates, `pi` and the functions.
 struct Scope {
@@ -28,6 +37,8 @@ struct Scope {
     /// In place of text: a field of known values. With `cases`, its value is the number of the one that holds.
     std::string field{};
     std::vector<Definition> cases{};
+    TracedFunction function{};          ///< in place of text
+    std::vector<Definition> entries{};  ///< in place of text: those of a vector, or the rows of a matrix
   };
   /// Traced where they are used, so they may use each other in any order, and whatever that place allows.
   std::map<std::string, Definition> definitions;
@@ -40,6 +51,7 @@ Tensor parse(std::string_view text, const Scope& scope, const std::string& origi
 Tensor parse(const Scope::Definition& source, const Scope& scope);
 /// Like `parse`, and refuses a vector or a matrix.
 Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& origin);
+Expr parse_scalar(const Scope::Definition& source, const Scope& scope);
 
 /// Throws InputError unless `name` is an identifier that the language does not use itself.
 void require_free_name(const std::string& name, const std::string& origin);

@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "base/nearest_name.hpp"
+#include "form/calculus.hpp"
 #include "form/lexer.hpp"
 #include "infem/errors.hpp"
 
@@ -121,6 +122,24 @@ Tensor test_function(const std::string& name, const Scope& scope) {
         fmt::format("test needs the name of a field, but found {}; {}", in_quotes(name), list_fields(scope)));
   }
   return field_value(test_name(name), field->second);
+}
+
+void require_in_scope(const Tensor& value, const Scope& scope) {
+  const auto holds = [](const Tensor& whole, const Symbol& symbol) {
+    return symbol.component < std::ssize(whole.entries());
+  };
+  const auto is_in_scope = [&](const Symbol& symbol) {
+    if (symbol.kind == Symbol::Kind::coordinate) return symbol.component < scope.dimension;
+    if (symbol.kind == Symbol::Kind::normal) return holds(named_value("n", scope), symbol);
+    if (symbol.derivative >= scope.dimension) return false;
+    if (symbol.name.starts_with('(') || scope.definitions.contains(symbol.name)) return true;  // made by the reader
+    if (const std::size_t open = symbol.name.find('('); open != std::string::npos) {
+      return holds(test_function(symbol.name.substr(open + 1, symbol.name.size() - open - 2), scope), symbol);
+    }
+    return holds(named_value(symbol.name, scope), symbol);
+  };
+  if (std::ranges::all_of(symbols(value.entries()), is_in_scope)) return;
+  throw InputError("the function returns a traced value from another problem; build it from its own arguments");
 }
 
 }  // namespace infem::form

@@ -22,5 +22,7 @@ bool is_reserved(std::string_view name);
 /// The value of a coordinate, `pi`, `n` or a field. For any other name, throws the reason why it has none.
 Tensor named_value(const std::string& name, const Scope& scope);
 Tensor test_function(const std::string& name, const Scope& scope);
+/// For a value that a program has built, perhaps from what it kept of another place.
+void require_in_scope(const Tensor& value, const Scope& scope);
 
 }  // namespace infem::form

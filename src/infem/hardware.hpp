@@ -21,6 +21,8 @@ struct Hardware {
   int groups = 1;               ///< of ranks, which split the work after the MAP point
   /// The ranks that share the work. infem keeps a duplicate, so it may be freed afterwards.
   MPI_Comm communicator = MPI_COMM_WORLD;
+
+  static constexpr int max_threads = 1024, max_chunk_cells = 1 << 27;
 };
 
 /// Where the work runs.
@@ -39,7 +41,7 @@ struct HardwareReport {
 [[nodiscard]] HardwareReport hardware(const Hardware& request = {}, const std::shared_ptr<Log>& log = {});
 
 /// While one lives on every rank, Ctrl-C (SIGINT) makes a running call throw Interrupted at its next iteration, on all
-/// ranks. The problem stays usable. A second Ctrl-C a second or more later goes to the handler that was there before.
+/// ranks. The problem stays usable.
 class Interruptible {
  public:
   /// Unless it `takes_signal`, this rank only follows the others.

@@ -58,7 +58,8 @@ CoarseHessian::CoarseHessian(const CoarseLevel& level, const Linearization& poin
   // Where the coarse level is nearly as dear as the finest, a few more of CG's iterations there cost less.
   const double small = std::max(0.5, 4 * level.relative_cost);
   // Lanczos takes two solves for each action, and at least half as many actions again as CG did.
-  const bool has_few_data = problem_->data_count() <= std::min(3 * known_pairs, max_actions);
+  const bool has_few_data =
+      problem_->is_least_squares() && problem_->data_count() <= std::min(3 * known_pairs, max_actions);
   const MisfitHessian hessian =
       has_few_data ? MisfitHessian(*problem_, point, 1e-5) : MisfitHessian(point, HessianKind::gauss_newton);
   LanczosBasis basis(problem_->prior());

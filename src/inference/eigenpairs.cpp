@@ -42,8 +42,8 @@ class Eigensolver {
   Eigensolver(const InverseProblem& problem, const Linearization& point, const EigenOptions& options,
               Reporter& reporter)
       : prior_(problem.prior()),
-        hessian_(uses_sensitivities(options, static_cast<double>(problem.data_count()),
-                                    static_cast<double>(point.parameter().global_size()))
+        hessian_(problem.is_least_squares() && uses_sensitivities(options, static_cast<double>(problem.data_count()),
+                                                                  static_cast<double>(point.parameter().global_size()))
                      ? MisfitHessian(problem, point, first_action_tolerance)
                      : MisfitHessian(point, options.hessian)),
         options_(options),

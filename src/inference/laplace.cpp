@@ -119,6 +119,18 @@ std::vector<Vector> LaplacePosterior::samples(std::span<const std::uint64_t> key
   return all;
 }
 
+std::vector<Vector> LaplacePosterior::apply_covariance(std::span<const Vector> vectors) const {
+  std::vector<Vector> products = prior_->apply_covariance_each(vectors, full_accuracy);
+  if (eigenpairs_.values.empty()) return products;
+  std::vector<double> weights = inner_products(eigenpairs_.vectors, vectors);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const double value = eigenpairs_.values[i / vectors.size()];
+    weights[i] *= -value / (1 + value);
+  }
+  add_combinations(products, eigenpairs_.vectors, weights);
+  return products;
+}
+
 std::vector<Variances> LaplacePosterior::variances(std::span<const Vector> functionals, Reporter& reporter) const {
   std::vector<Variances> all;
   in_blocks(*prior_, functionals.size(), "probe variances", reporter, [&](std::size_t first, std::size_t count) {

@@ -41,6 +41,7 @@ class LaplacePosterior {
   /// Draws, mean included, each of which depends on its key alone. It is the image of the prior's draw with that key.
   [[nodiscard]] std::vector<Vector> samples(std::span<const std::uint64_t> keys,
                                             Reporter& reporter = Reporter::silent()) const;
+  [[nodiscard]] std::vector<Vector> apply_covariance(std::span<const Vector> vectors) const;
   /// The exact variances of bᵀm for each b of `functionals`.
   [[nodiscard]] std::vector<Variances> variances(std::span<const Vector> functionals,
                                                  Reporter& reporter = Reporter::silent()) const;

@@ -38,12 +38,14 @@ struct MapOptions {
   std::optional<Vector> start;      ///< By default the prior mean.
   std::optional<double> reference_gradient_norm;   ///< By default that at the prior mean, wherever the start is.
   std::function<void(const NewtonStep&)> on_step;  ///< Called on every rank, for the problem itself.
+  /// Likewise, with the iterate. To stop the search, it returns false on every rank.
+  std::function<bool(const NewtonStep&, const Vector&)> on_iterate;
 
   [[nodiscard]] bool uses_coarse_levels() const { return !plain && max_iterations > 0 && !start; }
 };
 
 struct MapResult {
-  enum class Stop : std::uint8_t { converged, iteration_limit, line_search_failed, hessian_solve_failed };
+  enum class Stop : std::uint8_t { converged, iteration_limit, line_search_failed, hessian_solve_failed, asked_to };
   Stop stop = Stop::converged;
   std::string failure;                         ///< Unless converged: what happened and what to try, for the user.
   std::shared_ptr<const Linearization> point;  ///< The best iterate, whatever `stop` says.

@@ -63,6 +63,7 @@ class NewtonCg {
     is_close_enough_ = start();
     report({});
     while (!has_converged()) {
+      if (!may_go_on_) return result(Stop::asked_to, "the callback ended the search");
       if (steps_ >= options_.max_iterations) {
         return result(Stop::iteration_limit,
                       fmt::format("the limit on iterations was reached; raise map.max_iterations{}",
@@ -224,6 +225,7 @@ class NewtonCg {
     row.gradient_norm = gradient_norm_;
     row.cg_iterations = system_.hessian_actions() - std::exchange(reported_actions_, system_.hessian_actions());
     if (options_.on_step) options_.on_step(row);
+    if (options_.on_iterate) may_go_on_ = options_.on_iterate(row, current_->point()->parameter());
   }
 
   [[nodiscard]] bool has_converged() const { return is_close_enough_ || gradient_norm_ <= target_norm(); }
@@ -265,7 +267,7 @@ class NewtonCg {
   double gradient_norm_ = 0, reference_norm_ = 0, lowest_norm_ = 0, first_cost_ = 0;
   double reduction_ = loosest_reduction, point_tolerance_ = full_accuracy;
   int steps_ = 0, idle_steps_ = 0, slow_steps_ = 0, reported_actions_ = 0;
-  bool is_close_enough_ = false;
+  bool is_close_enough_ = false, may_go_on_ = true;
   std::string solve_failure_;
 };
 

@@ -125,7 +125,8 @@ double NewtonSystem::review_step(NewtonDirection taken, double step_length, cons
 
 MisfitHessian NewtonSystem::hessian_at(const Linearization& point, HessianKind kind, double reduction) const {
   const std::int64_t data = problem_->data_count();
-  const bool saves_solves = data > 0 && data < 2 * latest_actions_ && data <= kept_directions(point.parameter());
+  const bool saves_solves = problem_->is_least_squares() && data > 0 && data < 2 * latest_actions_ &&
+                            data <= kept_directions(point.parameter());
   if (is_plain() || kind == HessianKind::full || !saves_solves || has_more_than_prior()) return {point, kind};
   return {*problem_, point, action_tolerance(reduction)};
 }

@@ -177,12 +177,15 @@ struct SensorSet {
   [[nodiscard]] std::size_t reading_count() const { return size() * observed.components.size(); }
 };
 
+class TracedMisfit;
+
 struct ModelDescription {
   MeshSource mesh;
   std::vector<KnownField> known;
   std::vector<ParameterDescription> parameters;
   PdeDescription pde;
   std::vector<SensorSet> sensors;
+  std::shared_ptr<const TracedMisfit> misfit{};  ///< null for the Gaussian one
   SolverKind solver = SolverKind::automatic;
   double solver_tolerance = 1;  ///< no solve with the PDE is looser, whatever inference asks for
 };

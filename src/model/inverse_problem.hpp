@@ -91,6 +91,8 @@ class InverseProblem {
   [[nodiscard]] virtual const Prior& prior() const = 0;
   /// How many numbers were observed: a bound on the rank of the Gauss-Newton Hessian.
   [[nodiscard]] virtual std::int64_t data_count() const = 0;
+  /// Whether the misfit is a sum of squares, without which there are no `sensitivities`. It is never negative.
+  [[nodiscard]] virtual bool is_least_squares() const { return true; }
   /// The length of the data, in units of their noise.
   [[nodiscard]] virtual double data_norm() const = 0;
 

@@ -8,6 +8,7 @@
 #include "device/placement.hpp"
 #include "model/description.hpp"
 #include "model/inverse_problem.hpp"
+#include "model/numbering.hpp"
 #include "model/plots.hpp"
 #include "model/probes.hpp"
 
@@ -43,6 +44,11 @@ class PdeModel {
   [[nodiscard]] const Prior& prior() const;
   /// For each owned unknown of a parameter, a key of its own that does not depend on the ranks.
   [[nodiscard]] std::vector<std::uint64_t> parameter_keys() const;
+  /// Users see the parameters one after the other, each [component][node], and the state likewise.
+  [[nodiscard]] Numbering parameter_numbering() const;
+  [[nodiscard]] Numbering state_numbering() const;
+  /// Of all nodes of the state or of a parameter without regions, in that order, on every rank.
+  [[nodiscard]] std::vector<Point> node_coordinates(const std::string& field) const;
   /// Throws InputError where the value is not finite.
   [[nodiscard]] Vector interpolate_parameter(const ParameterValue& value) const;
   /// The parameters for which `is_taken` from `taken`, and the others from `rest`.

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <tuple>
 
 #include "form/calculus.hpp"
 #include "infem/errors.hpp"
+#include "model/misfit.hpp"
 #include "model/priors/priors.hpp"
 
 namespace infem {
@@ -17,13 +19,7 @@ struct Data {
   std::shared_ptr<const Discretization> discretization;
   Readings readings;
 
-  /// Divides by the noise's variance, and drops what stands for a missing reading.
-  [[nodiscard]] std::vector<double> weighted(std::vector<double> values) const {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = std::isnan(readings.values[i]) ? 0 : values[i] / (readings.noise_std[i] * readings.noise_std[i]);
-    }
-    return values;
-  }
+  [[nodiscard]] Misfit misfit() const { return {readings, discretization->misfit.get()}; }
 };
 
 class PdeLinearization final : public Linearization {
@@ -40,13 +36,8 @@ class PdeLinearization final : public Linearization {
         at_,
         {.tolerance = tolerance_, .guess = nearby != nullptr ? &nearby->state() : nullptr, .give_up_early = trial_});
     at_[pde().variables().state] = &forward_.state;
-    std::vector<double> residuals = trial_ ? model().sensors.values(at_) : model().observe(at_);
-    std::ranges::transform(residuals, data_->readings.values, residuals.begin(), std::minus());
-    multipliers_ = data_->weighted(residuals);
-    for (std::size_t i = 0; i < residuals.size(); ++i) {
-      if (multipliers_[i] != 0) misfit_ += multipliers_[i] * residuals[i] / 2;
-    }
-    if (!std::isfinite(misfit_)) throw SolveError("the misfit overflowed");
+    predicted_ = trial_ ? model().sensors.values(at_) : model().observe(at_);
+    std::tie(misfit_, multipliers_) = data_->misfit().value_and_gradient(predicted_);
     if (nearby != nullptr) adjoint_ = nearby->adjoint_;
   }
 
@@ -113,7 +104,8 @@ class PdeLinearization final : public Linearization {
     std::vector<Loads> loads(count);
     for (std::size_t i = 0; i < count; ++i) {
       ats[i][increment_name(pde().variables().state)] = &state_increments[i];
-      model().sensors.add_transpose(loads[i], ats[i], data_->weighted(model().sensors.increments(ats[i])));
+      model().sensors.add_transpose(loads[i], ats[i],
+                                    data_->misfit().apply_hessian(predicted_, model().sensors.increments(ats[i])));
       if (kind == HessianKind::full) model().sensors.add_curvature(loads[i], ats[i], multipliers_);
     }
     if (kind == HessianKind::gauss_newton) return gradients(loads, tolerance);
@@ -159,6 +151,7 @@ class PdeLinearization final : public Linearization {
   double tolerance_;
   ForwardSolution forward_;
   FieldValues at_;
+  std::vector<double> predicted_;
   std::vector<double> multipliers_;  // the misfit's derivative by each predicted reading
   double misfit_ = 0;
   mutable std::shared_ptr<const Adjoint> adjoint_;  // a neighbour's, as a guess, until there is a gradient
@@ -173,6 +166,7 @@ class ReducedProblem final : public InverseProblem {
   [[nodiscard]] std::int64_t data_count() const override {
     return std::ranges::count_if(data_->readings.values, [](double value) { return !std::isnan(value); });
   }
+  [[nodiscard]] bool is_least_squares() const override { return !data_->discretization->misfit; }
   [[nodiscard]] double data_norm() const override {
     const auto& [values, noise_std] = data_->readings;
     double sum = 0;
@@ -244,6 +238,7 @@ Discretization::Discretization(const ModelDescription& description, std::shared_
       pde(description.pde, *mesh, parameters, {description.solver, solves, "the PDE"}, reporter),
       sensors(description.sensors, *mesh, parameters, pde.variables(), description.pde.quadrature_degree, reporter),
       prior(twin != nullptr ? twin->prior : make_joint_prior(parameters, reporter)),
+      misfit(description.misfit),
       loosest_tolerance(description.solver_tolerance) {
   warn_of_unused_parameters(description, reporter);
 }

@@ -28,11 +28,11 @@ struct Discretization {
   Pde pde;
   Observations sensors;
   std::shared_ptr<const Prior> prior;
+  std::shared_ptr<const TracedMisfit> misfit;
   double loosest_tolerance;
 };
 
-/// Half the sum of the squares of (predicted - reading) / noise_std, as a function of the parameters alone,
-/// differentiated by adjoints.
+/// The misfit as a function of the parameters alone, differentiated by adjoints.
 std::shared_ptr<const InverseProblem> make_reduced_problem(std::shared_ptr<const Discretization> discretization,
                                                            const Readings& readings);
 

@@ -7,10 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.hpp"
+
 namespace infem {
 namespace {
 
 using Stop = KrylovResult::Stop;
+
+constexpr int iterations_between_checks = 4;  // for Ctrl-C, each of which is a reduction
 
 /// The progress of one solve. Its residuals and directions belong to the load scaled to order 1.
 class Iteration {
@@ -135,7 +139,8 @@ class LockStepCg {
   }
 
   std::vector<KrylovResult> run() && {
-    while (!columns_.empty()) {
+    for (int pass = 1; !columns_.empty(); ++pass) {
+      if (pass % iterations_between_checks == 0) stop_if_interrupted(residuals_.front().layout()->communicator());
       choose_directions();
       drop_stopped();
       if (columns_.empty()) break;
@@ -314,7 +319,7 @@ KrylovResult restarted_gmres(const Operator& matrix, const Preconditioner& preco
       matrix.apply(directions.back(), next);
       std::vector<double> column = orthogonalize(next, basis);
       length = column.back();
-      ++state.count;
+      if (++state.count % iterations_between_checks == 0) stop_if_interrupted(next.layout()->communicator());
       stop = state.check(hessenberg.add_column(std::move(column)) / reference);
     }
     Vector update(residual.layout());

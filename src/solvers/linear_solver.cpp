@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/host_limits.hpp"
+#include "base/interruption.hpp"
 #include "infem/errors.hpp"
 
 namespace infem {
@@ -152,6 +153,7 @@ std::vector<Vector> LinearSolver::solve(std::span<const Vector> loads, const Sol
 }
 
 std::vector<Vector> LinearSolver::solve_block(std::span<const Vector> loads, const SolveOptions& options) const {
+  stop_if_interrupted(loads.front().layout()->communicator());
   plan_->counters_.solves += std::ssize(loads);
   try {
     return plan_->direct_ && stored_ ? solve_directly(loads, options.transposed) : solve_iteratively(loads, options);

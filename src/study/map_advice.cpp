@@ -26,9 +26,12 @@ void warn_of_poor_fit(const DataSummary& set, Reporter& reporter) {
 
 }  // namespace
 
-void advise_on_map_point(const MapResult& result, const std::vector<DataSummary>& data, Reporter& reporter) {
+void advise_on_map_point(const MapResult& result, const InverseProblem& problem, const std::vector<DataSummary>& data,
+                         Reporter& reporter) {
   if (!result.converged()) return;
-  for (const DataSummary& set : data) warn_of_poor_fit(set, reporter);
+  for (const DataSummary& set : data) {
+    if (problem.is_least_squares()) warn_of_poor_fit(set, reporter);
+  }
   warn_of_loose_tolerance(result.distance_bound, reporter);
 }
 

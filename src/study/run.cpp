@@ -208,14 +208,16 @@ class Run {
     map.newton_iterations = result.newton_iterations;
     map.cg_iterations = result.cg_iterations;
     map.coarse_runs = result.coarse_runs;
-    map.rms_standardized_residual = std::sqrt(2 * result.misfit / static_cast<double>(problem_->data_count()));
     predicted_ = model().observe(PdeModel::state_at(*point_), point_->parameter());
     summary_.problem.data = summarise_data(file_, readings_, predicted_);
+    double half_squares = 0;
+    for (const DataSummary& set : summary_.problem.data) half_squares += set.misfit.value();
+    map.rms_standardized_residual = std::sqrt(2 * half_squares / static_cast<double>(problem_->data_count()));
     if (truth_) {
       compare_with_truth(point_->parameter(), &ParameterSummary::relative_error);
       compare_with_truth(model().prior().mean(), &ParameterSummary::prior_mean_relative_error);
     }
-    advise_on_map_point(result, summary_.problem.data, setup_.log());
+    advise_on_map_point(result, *problem_, summary_.problem.data, setup_.log());
     summary_.map = std::move(map);
     evaluate_probes(point_->parameter(), &ProbeSummary::map);
     return result.failure;

@@ -24,16 +24,16 @@ bool add_if_new(std::vector<std::string>& messages, std::string_view message) {
 
 ProblemFile read_on_every_rank(const StudyRequest& request, Purpose purpose, const Communicator& communicator) {
   ProblemFile file;
-  communicator.agree_on_errors([&] { file = read_problem_file(request.problem_file, request.overrides, purpose); });
+  communicator.agree_on_errors([&] { file = read_problem(request.document, purpose); });
   return file;
 }
 
-int checked_groups(int groups, const ProblemFile& file, int ranks, Reporter& reporter) {
+int checked_groups(int groups, bool may_sample, int ranks, Reporter& reporter) {
   if (groups < 1 || ranks % groups != 0) {
     throw InputError(fmt::format("--groups is {}, but it must divide the number of ranks, which is {}{}", groups, ranks,
                                  groups > ranks ? "; start more with mpirun -n" : ""));
   }
-  if (groups == 1 || file.laplace) return groups;
+  if (groups == 1 || may_sample) return groups;
   reporter.note("--groups has no effect, since the file has no [laplace] table");
   return 1;
 }
@@ -66,13 +66,15 @@ Setup::Setup(const StudyRequest& request, StageList stages, Communicator communi
       observer_(&observer),
       log_(observer),
       file_(read_on_every_rank(request, purpose, communicator_)),
-      threads_(static_cast<int>(communicator_.max(use_threads(communicator_, request.threads, log_)))),
-      group_count_(checked_groups(request.groups, file_, communicator_.size(), log_)),
+      own_threads_(use_threads(communicator_, request.threads, log_)),
+      threads_(static_cast<int>(communicator_.max(own_threads_))),
+      group_count_(
+          checked_groups(request.groups, file_.laplace || purpose == Purpose::program, communicator_.size(), log_)),
       placement_(request.placement ? *request.placement : open_placement(request.device, communicator_, log_)),
       program_bytes_(peak_memory_bytes()),
       planner_(file_.model, placement_, communicator_, group_count_, program_bytes_),
       stages_(stages(file_, planner_.model().parameter_dofs())) {
-  problem_.has_priors = purpose == Purpose::inversion;
+  problem_.has_priors = file_.has_priors;
   for (const std::string& note : file_.notes) log_.note(note);
   if (!placement_.may_fall_back || !placement_.accelerator()) return;
   for (const StageRequest& stage : stages_) {
@@ -150,6 +152,13 @@ void Setup::require_room() {
   if (!planned.shortage.empty()) throw ResourceError(planned.shortage);
   problem_.estimated_memory_bytes = planned.host_bytes;
   problem_.estimated_device_bytes = planned.device_bytes;
+}
+
+void Setup::plan_stages(const MapOptions& map, const std::optional<LaplaceRequest>& laplace) {
+  ProblemFile asked = file_;
+  asked.map = map;
+  asked.laplace = laplace;
+  stages_ = stages_of_run(asked, planner_.model().parameter_dofs());
 }
 
 void Setup::prepare_stage(const std::string& name) {

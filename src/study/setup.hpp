@@ -24,6 +24,8 @@ class MessageLog : public Reporter {
   }
   /// Repeats on every rank the warnings that only some have had, such as that of a card running low. Collective.
   void share_warnings(const Communicator& communicator);
+  /// Lets every message be said again.
+  void forget() { *this = MessageLog(*next_); }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -47,6 +49,8 @@ class Setup {
   Setup& operator=(const Setup&) = delete;
 
   [[nodiscard]] const ProblemFile& file() const { return file_; }
+  /// Of this rank.
+  [[nodiscard]] int own_threads() const { return own_threads_; }
   [[nodiscard]] MessageLog& log() { return log_; }
   /// Both are for after `build_model`.
   [[nodiscard]] const ProblemSummary& problem() const { return problem_; }
@@ -63,6 +67,8 @@ class Setup {
   /// Also tells the observer what was built, and what to doubt about the prior.
   void build_model();
 
+  /// In place of the stages that it was made for.
+  void plan_stages(const MapOptions& map, const std::optional<LaplaceRequest>& laplace);
   /// Plans the stage again, sets the model to store or to recompute its coefficients, forms the groups of ranks that
   /// the stage wants, and runs `work`. If the card fails and the CPU may take over, it calls `leave_card`, in which the
   /// caller must drop all that came from the model, and starts `work` again on a new model.
@@ -81,7 +87,7 @@ class Setup {
   StudyObserver* observer_;
   MessageLog log_;
   ProblemFile file_;
-  int threads_, group_count_;
+  int own_threads_, threads_, group_count_;
   Placement placement_;
   double program_bytes_;
   Planner planner_;

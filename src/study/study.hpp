@@ -10,14 +10,14 @@
 #include "base/reporter.hpp"
 #include "device/selection.hpp"
 #include "inference/derivative_check.hpp"
+#include "study/input/toml_value.hpp"
 #include "study/summary.hpp"
 
-// From a problem file to results. These functions are collective and throw the errors of infem/errors.hpp.
+// From the tables of a problem to results. These functions are collective and throw the errors of infem/errors.hpp.
 namespace infem {
 
 struct StudyRequest {
-  std::filesystem::path problem_file;
-  std::vector<std::string> overrides;  ///< "table.key=value"
+  TomlValue document;
   DeviceRequest device;
   std::optional<Placement> placement;  ///< devices that the caller has opened, in place of `device`
   std::optional<int> threads;
@@ -50,6 +50,8 @@ Summary forward_study(const StudyRequest& request, const std::vector<std::string
 struct VerifyRequest {
   std::vector<std::string> at;         ///< by default the prior's mean
   std::vector<std::string> direction;  ///< by default a fixed draw from the prior
+
+  static constexpr std::uint64_t direction_key = 0x7665726966790000;  ///< of that draw
 };
 
 struct Verification {

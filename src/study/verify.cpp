@@ -5,8 +5,6 @@
 namespace infem {
 namespace {
 
-constexpr std::uint64_t direction_key = 0x7665726966790000;
-
 Readings readings_of(const ProblemFile& file, const PdeModel& model) {
   if (const auto* measured = std::get_if<Readings>(&file.data)) return *measured;
   const Vector truth = true_parameter(model, file);
@@ -31,8 +29,8 @@ Verification verify_study(const StudyRequest& request, const VerifyRequest& wher
     const PdeModel& model = setup.model();
     const Vector parameter = model.interpolate_parameter(at);
     // A draw has the prior's scale, whatever the units, and is orthogonal to no error but by chance.
-    const Vector along =
-        where.direction.empty() ? model.prior().sample(direction_key) : model.interpolate_parameter(direction);
+    const Vector along = where.direction.empty() ? model.prior().sample(VerifyRequest::direction_key)
+                                                 : model.interpolate_parameter(direction);
     check = check_derivatives(*model.inverse_problem(readings_of(file, model)), parameter, along);
   });
   return {.check = check, .hardware = setup.hardware(), .problem = setup.problem()};

@@ -1,4 +1,4 @@
-infem_add_test(study PARALLEL LINK infem_cli ZLIB::ZLIB)
+infem_add_test(study PARALLEL LINK infem_study ZLIB::ZLIB)
 
 # The job has to be aborted, so the case runs alone, and the shell reads its status and message.
 set(expect_abort [[said=$("$@" 2>&1) && exit 1 || test $? = 4 && echo "$said" | grep "on rank 1: no room"]])

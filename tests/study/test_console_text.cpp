@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <string>
 
+#include "base/printable.hpp"
 #include "base/random.hpp"
-#include "cli/progress_meter.hpp"
-#include "cli/text.hpp"
 #include "study/format_bytes.hpp"
+#include "study/text/progress_meter.hpp"
+#include "study/text/words.hpp"
 
-namespace infem::cli {
+namespace infem {
 namespace {
 
 TEST_CASE("text keeps its letters and loses its control over the terminal") {
@@ -57,4 +58,4 @@ TEST_CASE("an hour's task leaves a few dozen lines in a log") {
 }
 
 }  // namespace
-}  // namespace infem::cli
+}  // namespace infem

@@ -43,8 +43,8 @@ class Rival : public StudyObserver {
 
 struct Study {
   Study() {
-    request.problem_file = folder.path() / "problem.toml";
-    std::ofstream(request.problem_file) << problem_text;
+    std::ofstream(folder.path() / "problem.toml") << problem_text;
+    request.document = read_document(folder.path() / "problem.toml");
     const std::string own = (folder.path() / "out").string();
     const std::vector<char> all = world.gather_all(std::vector<char>(own.c_str(), own.c_str() + own.size() + 1));
     out = all.data();  // the first rank's

@@ -159,6 +159,7 @@ class GroupedProblem final : public InverseProblem {
 
   [[nodiscard]] const Prior& prior() const override { return parts_->prior; }
   [[nodiscard]] std::int64_t data_count() const override { return spread_->data_count(); }
+  [[nodiscard]] bool is_least_squares() const override { return spread_->is_least_squares(); }
   [[nodiscard]] double data_norm() const override { return spread_->data_norm(); }
   [[nodiscard]] std::shared_ptr<const Linearization> linearize(Vector parameter,
                                                                const PointOptions& options) const override {

@@ -35,6 +35,9 @@ class ParameterBlock {
   /// Of the owned unknowns. They do not depend on the ranks; those of regions count from 0.
   [[nodiscard]] std::vector<std::uint64_t> keys() const;
 
+  /// On its own level, and which of the owned entries there are its unknowns, if it lives on faces.
+  [[nodiscard]] const Space& space() const { return space_->space(); }
+  [[nodiscard]] const std::vector<std::int32_t>& face_entries() const { return face_entries_; }
   /// The level that it lives on, and the faces there if it lives on those alone.
   [[nodiscard]] const ModelMesh& mesh() const { return mesh_; }
   [[nodiscard]] const std::optional<Faces>& faces() const { return faces_; }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -17,15 +18,18 @@ namespace {
 constexpr int max_synthetic_points = 1'000'000;
 constexpr std::size_t max_sets = 256;
 
-const Names set_keys = {"file", "columns", "observe", "average", "on", "value", "snap", "noise_std", "synthetic"};
+const Names set_keys = {"file", "columns", "points", "ends",      "observe",  "average",
+                        "on",   "value",   "snap",   "noise_std", "synthetic"};
 
 /// Reads one set of sensors and appends it to the problem.
 class SetReader {
  public:
   /// `synthetic` is the set's own table of that name, if it has one.
-  SetReader(SettingsTable table, std::optional<SettingsTable> synthetic, std::string name, ProblemFile& problem)
+  SetReader(SettingsTable table, std::optional<SettingsTable> synthetic, std::string name, bool needs_readings,
+            ProblemFile& problem)
       : table_(std::move(table)),
         synthetic_(std::move(synthetic)),
+        needs_readings_(needs_readings),
         problem_(problem),
         set_{.name = std::move(name), .labels = {}, .noise_std = {}} {}
 
@@ -44,9 +48,14 @@ class SetReader {
     if (sensors_.kind == Kind::region || sensors_.kind == Kind::boundary) {
       read_parts();
     } else {
-      table_.refuse({"on", "value"},
-                    R"(this goes with average = "region" or "boundary"; readings at points are in a file)");
-      is_synthetic() ? read_synthetic_places(sensor_key) : read_measured();
+      table_.refuse({"on"}, R"(this goes with average = "region" or "boundary")");
+      if (table_.find("points")) {
+        read_listed();
+      } else {
+        table_.refuse({"value", "ends"},
+                      R"(this goes with `points`, or `value` with average = "region" or "boundary")");
+        is_synthetic() ? read_synthetic_places(sensor_key) : read_measured();
+      }
       if (const auto snap = table_.find("snap")) sensors_.places.snap = snap->positive();
     }
     problem_.model.sensors.push_back(std::move(sensors_));
@@ -115,13 +124,78 @@ class SetReader {
       return;
     }
     if (sensors_.kind == SensorSet::Kind::borehole) points.fail_expecting("a file with the ends of the boreholes");
+    if (points.is_list())
+      points.fail("this is a count or a file; a list of points goes in " + table_.self().path() + ".points");
     table_.refuse({"columns"}, "this goes with a file, and there is none");
     sensors_.places.points = problem_.model.mesh.random_points(points.integer(1, max_synthetic_points), key);
     sensors_.places.origins.assign(sensors_.places.points.size(), points.origin());
   }
 
+  /// Sensors whose places, and readings, are in the table itself.
+  void read_listed() {
+    table_.refuse({"file", "columns"}, "`points` is given too; keep one of them");
+    const Setting points = table_.at("points");
+    const int dimension = problem_.model.mesh.dimension;
+    sensors_.places = read_points(points, dimension);
+    if (sensors_.size() == 0) points.fail_expecting("at least one point");
+    if (sensors_.kind == SensorSet::Kind::borehole) {
+      const Setting ends = table_.at("ends", "give the other end of each borehole");
+      sensors_.ends = read_points(ends, dimension).points;
+      if (sensors_.ends.size() != sensors_.size()) ends.fail_expecting(fmt::format("{} points", sensors_.size()));
+    } else {
+      table_.refuse({"ends"}, "this goes with average = \"borehole\"");
+    }
+    if (const auto count = synthetic("points")) count->fail(points.path() + " is given too; keep one of them");
+    if (is_synthetic()) return table_.refuse({"value"}, "data are either all measured or all synthetic");
+    read_listed_readings();
+  }
+
+  /// For each reading, from [sensor][component] or a flat list; if it `repeats`, also from one for all sensors.
+  [[nodiscard]] std::vector<double> for_each_reading(const Setting& setting, bool repeats) const {
+    const auto array = setting.array(true);
+    const std::size_t count = sensors_.reading_count(), width = components(), size = array->values.size();
+    const bool is_whole = size == count && (array->shape.size() < 2 || array->shape.front() == sensors_.size());
+    if (!is_whole && !(repeats && array->shape.size() < 2 && (size == 1 || size == width))) {
+      setting.fail(fmt::format("expected a number for each of {} sensors{}, but found {}", sensors_.size(),
+                               width > 1 ? fmt::format(" and {} components", width) : "",
+                               array->shape.empty() ? "one" : fmt::to_string(fmt::join(array->shape, " by "))));
+    }
+    std::vector<double> numbers(count);
+    for (std::size_t i = 0; i < count; ++i) numbers[i] = array->values[i % size];
+    return numbers;
+  }
+
+  void read_listed_readings() {
+    auto& readings = std::get<Readings>(problem_.data);
+    if (!needs_readings_ && !table_.find("value")) {
+      readings.values.resize(readings.values.size() + sensors_.reading_count(), NAN);
+      readings.noise_std.resize(readings.values.size(), NAN);
+      return;
+    }
+    const Setting given = table_.at("value", "give the readings");
+    const std::vector<double> values = for_each_reading(given, false);
+    const Setting noise = table_.at("noise_std", "give the standard deviation of a reading's error");
+    if (noise.is_number()) static_cast<void>(noise.positive());
+    const std::vector<double> noise_std = for_each_reading(noise, true);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::isnan(values[i])) {
+        ++set_.skipped;
+      } else if (!(noise_std[i] >= 1e-150 && noise_std[i] <= 1e150)) {
+        noise.fail(fmt::format("expected positive numbers from 1e-150 to 1e150, but sensor {} has {}", i / components(),
+                               noise_std[i]));
+      }
+    }
+    if (std::cmp_equal(set_.skipped, values.size())) given.fail("every reading is NaN, which stands for a missing one");
+    if (set_.skipped > 0) {
+      problem_.notes.push_back(fmt::format("{}: skipped {} that are NaN", given.origin(), set_.skipped));
+    }
+    std::ranges::copy(values, std::back_inserter(readings.values));
+    std::ranges::copy(noise_std, std::back_inserter(readings.noise_std));
+  }
+
   void read_measured() {
-    const Setting file = table_.at("file", "name a CSV file of readings, or ask for data.synthetic");
+    const Setting file =
+        table_.at("file", "name a CSV file of readings, list `points` and their `value`, or ask for data.synthetic");
     const std::vector<double> common =
         table_.find("noise_std") ? common_noise() : std::vector<double>(components(), NAN);
     const SensorRows rows = read_file(file, components());
@@ -145,20 +219,9 @@ class SetReader {
     }
   }
 
-  /// One for each reading of the parts, from a number, or from nested lists of as many numbers as there are readings.
-  [[nodiscard]] std::vector<double> read_numbers(const Setting& setting, double (Setting::*read)() const) const {
-    std::vector<double> numbers;
-    for (const Setting& of_part : setting.one_or_more()) {
-      for (const Setting& entry : of_part.one_or_more()) numbers.push_back((entry.*read)());
-    }
-    if (numbers.size() == sensors_.reading_count()) return numbers;
-    setting.fail(fmt::format("expected {} number{}, one for each name in `on`{}, but found {}",
-                             sensors_.reading_count(), sensors_.reading_count() == 1 ? "" : "s",
-                             components() > 1 ? " and component" : "", numbers.size()));
-  }
-
   void read_parts() {
-    table_.refuse({"file", "columns", "snap"}, "a mean over a region or a boundary has its readings in `value`");
+    table_.refuse({"file", "columns", "points", "ends", "snap"},
+                  "a mean over a region or a boundary has its readings in `value`");
     if (const auto points = synthetic("points")) points->fail("a mean over a region or a boundary has no points");
     const Parts parts = sensors_.kind == SensorSet::Kind::region ? Parts::cells : Parts::outer_faces;
     for (const GivenName& name : read_part_names(table_.at("on", "name what each mean is taken over"))) {
@@ -166,18 +229,12 @@ class SetReader {
       set_.labels.push_back(name.name);
     }
     if (is_synthetic()) return table_.refuse({"value"}, "data are either all measured or all synthetic");
-    auto& readings = std::get<Readings>(problem_.data);
-    std::ranges::copy(read_numbers(table_.at("value", "give the readings"), &Setting::real),
-                      std::back_inserter(readings.values));
-    if (const auto noise = table_.find("noise_std"); noise && noise->is_list()) {
-      std::ranges::copy(read_numbers(*noise, &Setting::positive), std::back_inserter(readings.noise_std));
-    } else {
-      readings.noise_std.resize(readings.values.size(), common_noise().front());
-    }
+    read_listed_readings();
   }
 
   SettingsTable table_;
   std::optional<SettingsTable> synthetic_;
+  bool needs_readings_;
   ProblemFile& problem_;
   DataSet set_;
   SensorSet sensors_;
@@ -209,7 +266,7 @@ std::uint64_t read_synthetic_request(const SettingsTable& table, ProblemFile& pr
 
 bool is_named_set(const Setting& entry) { return entry.is_table() && std::ranges::count(set_keys, entry.key()) == 0; }
 
-void read_named_sets(const Setting& data, ProblemFile& problem) {
+void read_named_sets(const Setting& data, bool needs_readings, ProblemFile& problem) {
   std::vector<Setting> sets;
   std::uint64_t sensor_key = 0;
   for (const Setting& entry : data.entries()) {
@@ -235,18 +292,18 @@ void read_named_sets(const Setting& data, ProblemFile& problem) {
       }
       synthetic = own->table({"points", "relative_noise"});
     }
-    SetReader(table, synthetic, set.key(), problem).read(random_key(sensor_key, problem.sets.size()));
+    SetReader(table, synthetic, set.key(), needs_readings, problem).read(random_key(sensor_key, problem.sets.size()));
   }
 }
 
 }  // namespace
 
-void read_data_table(const Setting& data, ProblemFile& problem) {
+void read_data_table(const Setting& data, bool needs_readings, ProblemFile& problem) {
   const std::vector<Setting> entries = data.entries();
   const auto is_set_key = [](const Setting& entry) { return !entry.is_table(); };
   // Beside the keys of a set, a table with another name is rather a misspelt key.
   if (std::ranges::any_of(entries, is_named_set) && std::ranges::none_of(entries, is_set_key)) {
-    return read_named_sets(data, problem);
+    return read_named_sets(data, needs_readings, problem);
   }
   for (const Setting& entry : entries) {
     if (!is_named_set(entry) || std::ranges::count(entry.entries(), "noise_std", &Setting::key) == 0) continue;
@@ -255,7 +312,8 @@ void read_data_table(const Setting& data, ProblemFile& problem) {
   const SettingsTable table = data.table(set_keys);
   std::optional<SettingsTable> synthetic;
   if (const auto own = table.find("synthetic")) synthetic = own->table({"truth", "points", "relative_noise", "seed"});
-  SetReader(table, synthetic, "", problem).read(synthetic ? read_synthetic_request(*synthetic, problem) : 0);
+  SetReader(table, synthetic, "", needs_readings, problem)
+      .read(synthetic ? read_synthetic_request(*synthetic, problem) : 0);
 }
 
 }  // namespace infem

@@ -23,6 +23,10 @@ std::string expression_text(const Setting& setting) {
   return fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
+bool holds_function(const Setting& setting) {
+  return setting.is_function() || (setting.is_list() && std::ranges::any_of(setting.list(), holds_function));
+}
+
 Definition read_by_region(const Setting& table, ProblemFile& problem) {
   std::vector<Setting> entries = table.entries();
   std::ranges::stable_partition(entries, [](const Setting& entry) { return entry.key() != rest_of_cells; });
@@ -34,7 +38,7 @@ Definition read_by_region(const Setting& table, ProblemFile& problem) {
   const bool are_numbers = std::ranges::all_of(entries, &Setting::is_number);
   for (const Setting& entry : entries) {
     source.values.push_back(are_numbers ? entry.real() : static_cast<double>(definition.cases.size()));
-    if (!are_numbers) definition.cases.push_back({expression_text(entry), entry.origin()});
+    if (!are_numbers) definition.cases.push_back(read_plain_source(entry));
   }
   problem.model.known.push_back({definition.field, table.origin(), std::move(source)});
   return definition;
@@ -62,8 +66,16 @@ FieldValue with_components(const form::Tensor& value, int components, const std:
 
 }  // namespace
 
+Definition read_plain_source(const Setting& setting) {
+  if (!holds_function(setting)) return {expression_text(setting), setting.origin()};
+  if (setting.is_function()) return {.text = {}, .origin = setting.origin(), .function = setting.function()};
+  Definition vector{{}, setting.origin()};
+  std::ranges::transform(setting.list(), std::back_inserter(vector.entries), read_plain_source);
+  return vector;
+}
+
 Definition read_source(const Setting& setting, ProblemFile& problem) {
-  return setting.is_table() ? read_by_region(setting, problem) : Definition{expression_text(setting), setting.origin()};
+  return setting.is_table() ? read_by_region(setting, problem) : read_plain_source(setting);
 }
 
 FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem, Unknowns allowed) {

@@ -7,9 +7,12 @@
 
 namespace infem {
 
-/// An expression that is given as text, as a number, as a list of these for a vector, or as a table of any of those by
-/// region. Such a table adds a known field to the problem.
+/// An expression that is given as text, as a function, as a number, as a list of these for a vector, or as a table of
+/// any of those by region. Such a table adds a known field to the problem.
 form::Scope::Definition read_source(const Setting& setting, ProblemFile& problem);
+
+/// The same, but not by region.
+form::Scope::Definition read_plain_source(const Setting& setting);
 
 /// Which of the unknown fields an expression may hold.
 enum class Unknowns : std::uint8_t { none, parameters };

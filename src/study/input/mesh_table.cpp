@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <system_error>
@@ -73,9 +74,9 @@ RootMesh read_mesh_file(const SettingsTable& table, ProblemFile& problem) {
 
 std::filesystem::path read_path(const Setting& file, ProblemFile& problem) {
   if (file.text().empty() || file.text().find('\0') != std::string::npos) file.fail_expecting("the name of a file");
-  std::filesystem::path path = problem.folder / file.text();
+  std::filesystem::path path = file.file();
   if (std::error_code error; !exists(path, error) && !error) {
-    file.fail(fmt::format("there is no file {}; a path is relative to the problem file", path.string()));
+    file.fail(fmt::format("there is no file {}; a path in a problem file is relative to that file", path.string()));
   }
   problem.inputs.push_back(path);
   return path;
@@ -89,12 +90,18 @@ Point read_point(const Setting& point, int dimension) {
 }
 
 PointSet read_points(const Setting& points, int dimension) {
-  std::vector<Setting> list = points.list();
-  if (!list.empty() && std::ranges::all_of(list, &Setting::is_number)) list = {points};
+  if (!points.is_list()) points.fail_expecting("a list in [ ]");
+  const auto array = points.array();
+  if (array->values.empty()) return {};
+  if (array->shape.size() == 1) return {{read_point(points, dimension)}, {points.origin()}};
+  if (array->shape.size() != 2 || std::cmp_not_equal(array->shape[1], dimension)) {
+    points.fail(fmt::format("expected points of {} coordinates each, but found {} numbers", dimension,
+                            fmt::join(array->shape, " by ")));
+  }
   PointSet result;
-  for (const Setting& point : list) {
-    result.points.push_back(read_point(point, dimension));
-    result.origins.push_back(point.origin());
+  for (std::size_t i = 0; i < array->shape[0]; ++i) {
+    std::copy_n(&array->values[i * dimension], dimension, result.points.emplace_back().begin());
+    result.origins.push_back(fmt::format("{}[{}]", points.origin(), i));
   }
   return result;
 }

@@ -45,11 +45,7 @@ void read_continuation(const Setting& continuation, const std::vector<Setting>& 
 }
 
 Density read_density(const Setting& residual, const form::Scope& scope, ProblemFile& problem) {
-  const form::Scope::Definition source = read_source(residual, problem);
-  if (!residual.is_table()) return {form::parse_scalar(source.text, scope, source.origin), source.origin};
-  const form::Tensor value = form::parse(source, scope);
-  if (value.rank() != 0) residual.fail("expected a scalar, but found " + form::describe_shape(value));
-  return {value.scalar(), source.origin};
+  return {form::parse_scalar(read_source(residual, problem), scope), residual.origin()};
 }
 
 /// As a select on the region's cells, so that one pass over the mesh serves all regions.

@@ -58,20 +58,24 @@ bool is_positive_definite(const Matrix3& matrix, int dimension) {
   return true;
 }
 
+std::optional<double> number_in(const Expr& entry) { return entry.number(); }
+std::optional<double> number_in(double entry) { return entry; }
+
 /// Of a square matrix by rows.
-void make_symmetric(std::vector<Expr>& a, int size, const Setting& setting) {
+template <class Entry>
+void make_symmetric(std::vector<Entry>& a, int size, const Setting& setting) {
   for (int i = 0; i < size; ++i) {
     for (int j = 0; j < i; ++j) {
-      const Expr below = std::exchange(a[i * size + j], a[j * size + i]), &above = a[j * size + i];
+      const Entry below = std::exchange(a[i * size + j], a[j * size + i]), &above = a[j * size + i];
       if (below == above) continue;
-      if (!below.number() || !above.number()) {
+      if (!number_in(below) || !number_in(above)) {
         setting.fail(fmt::format("the matrix must be symmetric; write the same for [{0}][{1}] and [{1}][{0}]", j, i));
       }
       // A script that rotates a matrix leaves it symmetric only to round-off.
-      const auto diagonal = [&](int k) { return std::abs(a[k * size + k].number().value_or(0)); };
-      if (std::abs(*below.number() - *above.number()) <= 1e-12 * std::max(diagonal(i), diagonal(j))) continue;
+      const auto diagonal = [&](int k) { return std::abs(number_in(a[k * size + k]).value_or(0)); };
+      if (std::abs(*number_in(below) - *number_in(above)) <= 1e-12 * std::max(diagonal(i), diagonal(j))) continue;
       setting.fail(fmt::format("the matrix must be symmetric, but [{0}][{1}] is {2} and [{1}][{0}] is {3}", j, i,
-                               *above.number(), *below.number()));
+                               *number_in(above), *number_in(below)));
     }
   }
 }
@@ -79,7 +83,7 @@ void make_symmetric(std::vector<Expr>& a, int size, const Setting& setting) {
 void read_anisotropy(const Setting& anisotropy, PriorDescription& prior, ProblemFile& problem) {
   const int dimension = problem.model.mesh.dimension;
   std::vector<Expr> entries;
-  if (anisotropy.is_text() || anisotropy.is_table()) {
+  if (anisotropy.is_text() || anisotropy.is_table() || anisotropy.is_function()) {
     entries = read_quantity(anisotropy, problem).components;
     if (std::ssize(entries) != dimension * dimension)
       anisotropy.fail(fmt::format("expected a {0} by {0} matrix", dimension));
@@ -169,22 +173,19 @@ void read_dense(const SettingsTable& table, ParameterDescription& parameter, Pro
   const Setting covariance =
       table.at("covariance", "give a matrix, a function of the distance r, or a covariance_file");
   if (covariance.is_list()) {
-    const int size = static_cast<int>(covariance.list().size());
-    if (size == 0) covariance.fail_expecting("a matrix");
-    std::vector<Expr> entries;
-    for (const Setting& row : covariance.list()) {
-      for (const Setting& entry : row.list(size, "numbers")) entries.emplace_back(entry.real());
-    }
-    make_symmetric(entries, size, covariance);
-    for (const Expr& entry : entries) prior.covariance.push_back(entry.number().value());
+    const auto matrix = covariance.array();
+    if (matrix->shape.size() != 2 || matrix->shape[0] != matrix->shape[1]) covariance.fail_expecting("a square matrix");
+    prior.covariance = matrix->values;
+    make_symmetric(prior.covariance, static_cast<int>(matrix->shape[0]), covariance);
     return;
   }
-  if (parameter.regions || !covariance.is_text()) covariance.fail_expecting("a matrix, as a list of rows");
+  if (parameter.regions || !(covariance.is_text() || covariance.is_function()))
+    covariance.fail_expecting("a matrix, as a list of rows");
   form::Scope scope = problem.scope;
   scope.definitions.erase(PriorDescription::distance);
   scope.fields.erase(PriorDescription::distance);
   scope.constants = {PriorDescription::distance};
-  prior.covariance_function = form::parse_scalar(covariance.text(), scope, covariance.origin());
+  prior.covariance_function = form::parse_scalar(read_source(covariance, problem), scope);
   for (const form::Symbol& symbol : form::symbols({&prior.covariance_function, 1})) {
     if (symbol.kind != form::Symbol::Kind::constant) covariance.fail("this may depend only on the distance r");
   }

@@ -12,6 +12,20 @@
 #include "study/input/text_file.hpp"
 
 namespace infem {
+namespace {
+
+void set_folder(TomlValue& value, const std::filesystem::path& folder) {
+  if (value.type == TomlValue::Type::text) value.folder = folder;
+  for (TomlValue& child : value.children) set_folder(child, folder);
+}
+
+SettingsTable top_table(const TomlValue& document) {
+  return Setting(document).table(
+      {"mesh", "known", "state", "parameter", "pde", "prior", "data", "misfit", "map", "laplace", "solver", "output"},
+      {"time", "mcmc"});
+}
+
+}  // namespace
 
 ParameterValue ProblemFile::parameter_value(const std::vector<std::string>& arguments, const std::string& option,
                                             ParameterValue value) const {
@@ -42,13 +56,16 @@ ParameterValue ProblemFile::prior_mean() const {
   return mean;
 }
 
-ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides,
-                              Purpose purpose) {
+TomlValue read_document(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
   TomlValue document = read_toml_file(path);
   for (const std::string& assignment : overrides) apply_override(document, assignment);
-  const SettingsTable file = Setting(document).table(
-      {"mesh", "known", "state", "parameter", "pde", "prior", "data", "map", "laplace", "solver", "output"},
-      {"time", "mcmc"});
+  set_folder(document, path.parent_path());
+  static_cast<void>(top_table(document));
+  return document;
+}
+
+ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
+  const SettingsTable file = top_table(document);
   const auto required = [&](std::string_view table) {
     return file.at(table,
                    "a problem needs the tables [mesh], [state.NAME], [parameter.NAME], [pde], [prior] and [data]");
@@ -56,7 +73,6 @@ ProblemFile read_problem_file(const std::filesystem::path& path, const std::vect
   const bool inverts = purpose == Purpose::inversion;
 
   ProblemFile problem;
-  problem.folder = path.parent_path();
   read_mesh_table(required("mesh"), problem);
   const Setting state = required("state");
   read_field_tables(state, required("parameter"), problem);
@@ -65,13 +81,15 @@ ProblemFile read_problem_file(const std::filesystem::path& path, const std::vect
   read_parameter_places(required("parameter"), problem);
   read_pde_table(required("pde"), problem);
   if (inverts || file.find("prior")) read_prior_table(required("prior"), problem);
-  if (!inverts) keep_only_prior_means(problem);
+  problem.has_priors = purpose != Purpose::forward_solve && file.find("prior");
+  if (!problem.has_priors) keep_only_prior_means(problem);
   if (const auto map = file.find("map")) read_map_table(*map, problem);
   if (const auto laplace = file.find("laplace")) read_laplace_table(*laplace, problem);
   if (const auto solver = file.find("solver")) read_solver_table(*solver, problem);
   if (const auto output = file.find("output")) read_output_table(*output, problem);
   // Last, so that a slip in the problem file is reported without waiting for a large data file.
-  if (inverts || file.find("data")) read_data_table(required("data"), problem);
+  if (inverts || file.find("data")) read_data_table(required("data"), inverts, problem);
+  if (const auto misfit = file.find("misfit")) read_misfit(*misfit, problem);
   return problem;
 }
 

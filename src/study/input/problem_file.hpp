@@ -11,6 +11,7 @@
 #include "inference/laplace.hpp"
 #include "inference/map_point.hpp"
 #include "model/description.hpp"
+#include "study/input/toml_value.hpp"
 
 namespace infem {
 
@@ -51,6 +52,7 @@ struct OutputSettings {
 /// A problem file and its data as plain, checked values.
 struct ProblemFile {
   ModelDescription model;
+  bool has_priors = true;  ///< else the model's are stand-ins
   std::vector<DataSet> sets;
   std::variant<Readings, SyntheticData> data;
   std::optional<MapOptions> map;  ///< Also present if the file has only [laplace].
@@ -58,7 +60,6 @@ struct ProblemFile {
   OutputSettings output;
   std::vector<std::string> notes;  ///< For the user, a sentence each: what was skipped or assumed.
 
-  std::filesystem::path folder;               ///< Paths in the file are relative to it.
   std::vector<std::filesystem::path> inputs;  ///< The files that it names.
   form::Scope scope;                          ///< The dimension, the fields and `pde.define`.
   /// The parts of the mesh that the file names by conditions.
@@ -71,11 +72,17 @@ struct ProblemFile {
   [[nodiscard]] ParameterValue prior_mean() const;
 };
 
-/// A forward solve needs no data, and of the priors only the means.
-enum class Purpose : std::uint8_t { inversion, forward_solve };
+/// A forward solve needs no data, and of the priors only the means. A program may come to either, so it keeps what it
+/// is given, and its sensors need no readings.
+enum class Purpose : std::uint8_t { inversion, forward_solve, program };
 
-/// Each override is the argument of a `--set`: "table.key=value". Throws InputError. Makes no MPI call.
-ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
-                              Purpose purpose = Purpose::inversion);
+/// Each override is the argument of a `--set`: "table.key=value". These throw InputError, and make no MPI call.
+TomlValue read_document(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
+ProblemFile read_problem(const TomlValue& document, Purpose purpose = Purpose::inversion);
+
+inline ProblemFile read_problem_file(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
+                                     Purpose purpose = Purpose::inversion) {
+  return read_problem(read_document(path, overrides), purpose);
+}
 
 }  // namespace infem

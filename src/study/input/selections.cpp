@@ -124,7 +124,8 @@ void read_named_parts(const Setting& table, Parts parts, ProblemFile& problem) {
         mesh_has(problem.model.mesh, parts, entry.key())) {
       entry.fail("this name has a meaning on the mesh already; choose another");
     }
-    if (!entry.is_text()) entry.fail_expecting("a condition on the coordinates, such as \"x < 0.5\"");
+    if (!entry.is_text() && !entry.is_function())
+      entry.fail_expecting("a condition on the coordinates, such as \"x < 0.5\"");
     named[entry.key()] = {read_field_value(entry, 1, problem).components.front(), parts == Parts::inner_faces};
   }
 }

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <ranges>
+#include <span>
 
 #include "base/nearest_name.hpp"
 #include "infem/errors.hpp"
@@ -42,7 +44,12 @@ std::string Setting::description() const {
     case Type::table:
       return "a table";
     case Type::list:
+      if (value_->program) return fmt::format("an array of {}", fmt::join(value_->program->array->shape, " by "));
       return fmt::format("a list of {}", value_->children.size());
+    case Type::function:
+      return "a function";
+    case Type::node_function:
+      return "a function of the nodes";
     case Type::text:
       return "the text " + excerpt(value_->text);
     case Type::integer:
@@ -102,6 +109,54 @@ const std::string& Setting::text() const {
   return value_->text;
 }
 
+const form::TracedFunction& Setting::function() const {
+  if (!is_function()) fail_expecting("a function");
+  return value_->program->function;
+}
+
+const api::NodeFunction& Setting::node_function() const {
+  if (!is_node_function()) fail_expecting("a function of the nodes, which only a program can give");
+  return value_->program->node_function;
+}
+
+void Setting::append_numbers(Array& array, std::size_t depth) const {
+  if (depth == array.shape.size()) {
+    if (!is_number()) fail_expecting("a number");
+    array.values.push_back(value_->type == Type::real ? value_->real : real());
+  } else if (is_list() && value_->program &&
+             std::ranges::equal(value_->program->array->shape, std::span(array.shape).subspan(depth))) {
+    std::ranges::copy(value_->program->array->values, std::back_inserter(array.values));
+  } else {
+    const char* of = depth + 1 == array.shape.size() ? "numbers, like the first" : "lists, like the first";
+    for (const Setting& entry : list(static_cast<int>(array.shape[depth]), of)) entry.append_numbers(array, depth + 1);
+  }
+}
+
+std::shared_ptr<const Array> Setting::array(bool has_gaps) const {
+  std::shared_ptr<const Array> result = is_list() && value_->program ? value_->program->array : nullptr;
+  if (!result) {
+    Array nested;
+    for (const TomlValue* first = value_; first->type == Type::list; first = first->children.data()) {
+      if (first->program) {
+        std::ranges::copy(first->program->array->shape, std::back_inserter(nested.shape));
+        break;
+      }
+      if (nested.shape.emplace_back(first->children.size()) == 0) break;
+    }
+    append_numbers(nested, 0);
+    result = std::make_shared<Array>(std::move(nested));
+  }
+  const auto is_bad = [&](double number) { return has_gaps ? std::isinf(number) : !std::isfinite(number); };
+  const auto bad = std::ranges::find_if(result->values, is_bad);
+  if (bad == result->values.end()) return result;
+  std::string indices;
+  for (std::size_t rest = bad - result->values.begin(); const std::size_t size : std::views::reverse(result->shape)) {
+    indices.insert(0, fmt::format("[{}]", rest % size));
+    rest /= size;
+  }
+  throw InputError(fmt::format("{}{}: expected a finite number, but found {}", origin(), indices, *bad));
+}
+
 std::size_t Setting::word(const Names& words, const Names& unsupported) const {
   if (is_text()) {
     if (const auto index = find_word(words, text())) return *index;
@@ -114,6 +169,8 @@ std::size_t Setting::word(const Names& words, const Names& unsupported) const {
 
 std::vector<Setting> Setting::list() const {
   if (!is_list()) fail_expecting("a list in [ ]");
+  if (value_->program && value_->children.size() != value_->program->array->shape.front())
+    fail_expecting("a short list");
   std::vector<Setting> items;
   items.reserve(value_->children.size());
   for (const TomlValue& child : value_->children) items.emplace_back(child, fmt::format("{}[{}]", path_, items.size()));

@@ -33,6 +33,8 @@ class Setting {
   [[nodiscard]] bool is_list() const { return value_->type == TomlValue::Type::list; }
   [[nodiscard]] bool is_text() const { return value_->type == TomlValue::Type::text; }
   [[nodiscard]] bool is_number() const;
+  [[nodiscard]] bool is_function() const { return value_->type == TomlValue::Type::function; }
+  [[nodiscard]] bool is_node_function() const { return value_->type == TomlValue::Type::node_function; }
 
   [[nodiscard]] bool boolean() const;
   /// Takes 1e3 too.
@@ -42,6 +44,12 @@ class Setting {
   [[nodiscard]] double real() const;
   [[nodiscard]] double positive() const;
   [[nodiscard]] const std::string& text() const;
+  /// The text as a path, from the folder of the file that it is in.
+  [[nodiscard]] std::filesystem::path file() const { return value_->folder / text(); }
+  [[nodiscard]] const form::TracedFunction& function() const;
+  [[nodiscard]] const api::NodeFunction& node_function() const;
+  /// From a number, nested lists of numbers, or a program's array of any size. Each is finite, or NaN if `has_gaps`.
+  [[nodiscard]] std::shared_ptr<const Array> array(bool has_gaps = false) const;
 
   /// The index in `words` of the text, whatever its letter case. The words in `unsupported` are refused as such.
   [[nodiscard]] std::size_t word(const Names& words, const Names& unsupported = {}) const;
@@ -68,6 +76,7 @@ class Setting {
   friend class SettingsTable;
   [[nodiscard]] std::string path_of(std::string_view key) const;
   [[nodiscard]] std::string description() const;
+  void append_numbers(Array& array, std::size_t depth) const;
 
   const TomlValue* value_;
   std::string path_;

@@ -24,7 +24,9 @@ void read_map_table(const Setting& map, ProblemFile& problem);
 void read_laplace_table(const Setting& laplace, ProblemFile& problem);
 void read_solver_table(const Setting& solver, ProblemFile& problem);
 void read_output_table(const Setting& output, ProblemFile& problem);
-void read_data_table(const Setting& data, ProblemFile& problem);
+/// Unless it `needs_readings`, sensors may come without.
+void read_data_table(const Setting& data, bool needs_readings, ProblemFile& problem);
+void read_misfit(const Setting& misfit, ProblemFile& problem);
 
 Point read_point(const Setting& point, int dimension);
 /// One point, or a list of them.
@@ -35,7 +37,7 @@ void claim_name(const Setting& named, const form::Scope& scope);
 
 /// Each use of random numbers has a stream of its own, so that equal seeds in two tables do not correlate them.
 /// Results depend on the order: add to the end.
-enum class RandomStream : std::uint8_t { sensors, truth, noise, eigenpairs, variances, samples };
+enum class RandomStream : std::uint8_t { sensors, truth, noise, eigenpairs, variances, samples, prior_samples };
 /// The key of `stream` for the `seed` of `table`.
 std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace infem::cli {
+namespace infem {
 
 /// Decides when a task's progress is worth a line, and words it. A task that ends quickly gets none.
 class ProgressMeter {
@@ -23,4 +23,4 @@ class ProgressMeter {
   std::int64_t done_at_start_ = 0;
 };
 
-}  // namespace infem::cli
+}  // namespace infem

@@ -5,7 +5,7 @@
 #include "study/study.hpp"
 
 // What the user reads, as whole lines.
-namespace infem::cli {
+namespace infem {
 
 std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware);
 /// Step 0 brings the table's heading.
@@ -14,4 +14,4 @@ std::string stage_report(const StageSummary& stage);
 std::string closing_report(const Summary& summary, const std::string& folder);
 std::string verification_report(const DerivativeCheck& check);
 
-}  // namespace infem::cli
+}  // namespace infem

@@ -1,4 +1,4 @@
-#include "cli/reports.hpp"
+#include "study/text/reports.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,11 +7,11 @@
 #include <cmath>
 #include <functional>
 
-#include "cli/hardware_reports.hpp"
-#include "cli/text.hpp"
 #include "study/format_bytes.hpp"
+#include "study/text/hardware_reports.hpp"
+#include "study/text/words.hpp"
 
-namespace infem::cli {
+namespace infem {
 namespace {
 
 constexpr std::size_t most_probes_shown = 10;
@@ -210,4 +210,4 @@ std::string verification_report(const DerivativeCheck& check) {
                             DerivativeCheck::tolerance);
 }
 
-}  // namespace infem::cli
+}  // namespace infem

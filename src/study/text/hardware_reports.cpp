@@ -1,14 +1,14 @@
-#include "cli/hardware_reports.hpp"
+#include "study/text/hardware_reports.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 
-#include "cli/text.hpp"
 #include "study/format_bytes.hpp"
+#include "study/text/words.hpp"
 
-namespace infem::cli {
+namespace infem {
 namespace {
 
 std::string device_text(const DeviceInfo& device) {
@@ -60,15 +60,18 @@ std::string placement_text(const HardwareSummary& hardware) {
   return hardware.fallback.empty() ? text : text + ", after auto fell back from the card";
 }
 
+std::string parallel_text(const HardwareSummary& hardware) {
+  const std::string text = count_of(hardware.ranks, "rank") + " of " + count_of(hardware.threads, "thread");
+  return hardware.groups > 1 ? fmt::format("{}, in {} groups after the MAP point", text, hardware.groups) : text;
+}
+
 std::string hardware_report(const HardwareSummary& hardware, double host_bytes, double device_bytes) {
   std::string memory = fmt::format("an estimated {} for a rank", format_bytes(host_bytes));
   if (hardware.budget_bytes) {
     memory += fmt::format(", and {} of its {} on the device", format_bytes(device_bytes),
                           format_bytes(*hardware.budget_bytes));
   }
-  std::string parallel = count_of(hardware.ranks, "rank") + " of " + count_of(hardware.threads, "thread");
-  if (hardware.groups > 1) parallel += fmt::format(", in {} groups after the MAP point", hardware.groups);
-  return row("device", placement_text(hardware)) + row("parallel", parallel) + row("memory", memory);
+  return row("device", placement_text(hardware)) + row("parallel", parallel_text(hardware)) + row("memory", memory);
 }
 
 std::string plan_report(const Plan& plan) {
@@ -109,4 +112,4 @@ std::string checks_report(const std::vector<CheckedDevice>& devices) {
   return text;
 }
 
-}  // namespace infem::cli
+}  // namespace infem

@@ -1,13 +1,13 @@
-#include "cli/progress_meter.hpp"
+#include "study/text/progress_meter.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "cli/text.hpp"
+#include "study/text/words.hpp"
 
-namespace infem::cli {
+namespace infem {
 namespace {
 
 constexpr int bar_width = 20;
@@ -49,4 +49,4 @@ std::optional<std::string> ProgressMeter::update(std::string_view task, std::int
   return line;
 }
 
-}  // namespace infem::cli
+}  // namespace infem

@@ -4,11 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace infem::cli {
-
-/// `text` with every byte that could steer a terminal, or is not UTF-8, written as \xNN. Line breaks stay, and a tab
-/// becomes a space.
-std::string printable(std::string_view text);
+namespace infem {
 
 /// A line with `text` in the second column.
 std::string row(std::string_view label, std::string_view text);
@@ -19,4 +15,4 @@ std::string format_duration(double seconds);
 /// Such as "1 rank" or "2,401 unknowns".
 std::string count_of(std::int64_t count, std::string_view noun);
 
-}  // namespace infem::cli
+}  // namespace infem

@@ -1,0 +1,151 @@
+#include "infem/definition.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "infem/errors.hpp"
+
+namespace infem::api {
+namespace {
+
+/// It takes its place from the first key that is given.
+Value table_of(Named keys) {
+  std::erase_if(keys, [](const auto& key) { return !key.second.is_given(); });
+  std::string place = keys.empty() ? "" : keys.front().second.place();
+  return Value(std::move(keys), std::move(place), {});  // NOLINT(modernize-return-braced-init-list): that is a list
+}
+
+}  // namespace
+
+Value::Value(const Place& at, Content content)
+    : content_(std::move(content)), place_(fmt::format("{}:{}", at.file_name(), at.line())) {}
+
+Value& Value::operator[](std::string_view key) {
+  if (!is_given()) content_ = Named();
+  auto* const table = std::get_if<Named>(&content_);
+  if (table == nullptr) throw InputError(fmt::format("{}: this is no table, so it has no key {}", place_, key));
+  const auto found = std::ranges::find(*table, key, &Named::value_type::first);
+  return (found != table->end() ? *found : table->emplace_back(key, Value())).second;
+}
+
+Box::operator Value() const {
+  return table_of({{"cells", cells}, {"element", element}, {"lower", lower}, {"upper", upper}});
+}
+
+Mesh::operator Value() const {
+  return table_of({{"box", box},
+                   {"file", file},
+                   {"markers", markers},
+                   {"text", text},
+                   {"vertices", vertices},
+                   {"cells", cells},
+                   {"point_data", point_data},
+                   {"cell_data", cell_data},
+                   {"refine", refine},
+                   {"regions", regions},
+                   {"boundaries", boundaries},
+                   {"interfaces", interfaces}});
+}
+
+Space::operator Value() const {
+  return table_of({{"space", space},
+                   {"order", order},
+                   {"components", components},
+                   {"coarsen", coarsen},
+                   {"on", on},
+                   {"where", where},
+                   {"regions", regions}});
+}
+
+Known::operator Value() const {
+  return table_of({{"array", array},
+                   {"grid", grid},
+                   {"columns", columns},
+                   {"axes", axes},
+                   {"values", values},
+                   {"interpolation", interpolation},
+                   {"function", function},
+                   {"order", order},
+                   {"components", components}});
+}
+
+Term::operator Value() const { return table_of({{"on", on}, {"where", where}, {"residual", residual}}); }
+
+PointTerm::operator Value() const {
+  return table_of({{"at", at}, {"file", file}, {"columns", columns}, {"snap", snap}, {"residual", residual}});
+}
+
+Dirichlet::operator Value() const {
+  return table_of(
+      {{"field", field}, {"on", on}, {"where", where}, {"at", at}, {"component", component}, {"value", value}});
+}
+
+Continuation::operator Value() const { return table_of({{"constant", constant}, {"from", from}, {"steps", steps}}); }
+
+Pde::operator Value() const {
+  return table_of({{"residual", residual},
+                   {"quadrature_degree", quadrature_degree},
+                   {"define", define},
+                   {"region", region},
+                   {"boundary", boundary},
+                   {"facet", facet},
+                   {"point", point},
+                   {"dirichlet", dirichlet},
+                   {"initial_guess", initial_guess},
+                   {"continuation", continuation}});
+}
+
+Prior::operator Value() const {
+  return table_of({{"kind", kind},
+                   {"mean", mean},
+                   {"std", std},
+                   {"correlation_length", correlation_length},
+                   {"gamma", gamma},
+                   {"delta", delta},
+                   {"anisotropy", anisotropy},
+                   {"robin", robin},
+                   {"covariance", covariance},
+                   {"covariance_file", covariance_file}});
+}
+
+Synthetic::operator Value() const {
+  return table_of({{"truth", truth}, {"points", points}, {"relative_noise", relative_noise}, {"seed", seed}});
+}
+
+Data::operator Value() const {
+  return table_of({{"file", file},
+                   {"columns", columns},
+                   {"points", points},
+                   {"ends", ends},
+                   {"observe", observe},
+                   {"average", average},
+                   {"on", on},
+                   {"value", value},
+                   {"noise_std", noise_std},
+                   {"snap", snap},
+                   {"synthetic", synthetic}});
+}
+
+Map::operator Value() const {
+  return table_of({{"method", method},
+                   {"rel_tolerance", rel_tolerance},
+                   {"max_iterations", max_iterations},
+                   {"gauss_newton_iterations", gauss_newton_iterations}});
+}
+
+Laplace::operator Value() const {
+  return table_of({{"rank", rank},
+                   {"threshold", threshold},
+                   {"oversampling", oversampling},
+                   {"hessian", hessian},
+                   {"samples", samples},
+                   {"variance_samples", variance_samples},
+                   {"seed", seed}});
+}
+
+Solver::operator Value() const { return table_of({{"kind", kind}, {"tolerance", tolerance}}); }
+
+Output::operator Value() const { return table_of({{"probes", probes}, {"fields", fields}, {"grid", grid}}); }
+
+}  // namespace infem::api

@@ -1,0 +1,140 @@
+#include "infem/problem.hpp"
+
+#include <algorithm>
+
+#include "api/arrays.hpp"
+#include "api/problem_parts.hpp"
+#include "study/input/tables.hpp"
+
+// What a problem is, and its cost with the derivatives. Fields and the stages have files of their own.
+namespace infem::api {
+namespace {
+
+/// m - mean
+Vector deviation_at(const Linearization& point, const infem::Prior& prior) {
+  Vector deviation = point.parameter();
+  deviation.add(-1, prior.mean());
+  return deviation;
+}
+
+Vector apply_operator(Operator which, const InverseProblem& problem, const Vector& vector) {
+  if (which == Operator::mass) return problem.apply_mass(vector);
+  return which == Operator::mass_inverse ? problem.solve_mass(vector) : problem.prior().apply_precision(vector);
+}
+
+}  // namespace
+
+struct Hessian::Parts {
+  std::shared_ptr<Problem::Parts> problem;
+  std::shared_ptr<const NumberedModel> numbered;
+  std::shared_ptr<const Linearization> point;
+  HessianKind kind;
+};
+
+Numbers Hessian::apply(NumbersView directions) const {
+  const auto& [problem, numbered, point, kind] = *parts_;
+  return problem->call_on_held([&] {
+    problem->require_vector(directions, problem->setup.problem().parameter_dofs, "the direction", true);
+    return transform_vectors(numbered->parameters(), directions, [&](std::span<const Vector> block) {
+      std::vector<Vector> products = point->apply_misfit_hessian_each(block, kind, full_accuracy);
+      for (std::size_t i = 0; i < block.size(); ++i)
+        products[i].add(1, numbered->model.prior().apply_precision(block[i]));
+      return products;
+    });
+  });
+}
+
+Problem::Problem(const Definition& definition, const Hardware& hardware, const std::shared_ptr<Log>& log) {
+  const Team team(hardware.communicator);
+  team.run([&] { parts_ = make_held<Parts>(team, definition, hardware, log); });
+}
+
+HardwareReport Problem::hardware() const { return parts_->hardware; }
+const std::string& Problem::description() const { return parts_->description; }
+const std::vector<Field>& Problem::fields() const { return parts_->fields; }
+std::int64_t Problem::state_dofs() const { return parts_->setup.problem().state_dofs; }
+std::int64_t Problem::parameter_dofs() const { return parts_->setup.problem().parameter_dofs; }
+const std::vector<Sensors>& Problem::sensors() const { return parts_->sensors; }
+const Numbers& Problem::observed() const { return parts_->readings.values; }
+const Numbers& Problem::noise_std() const { return parts_->readings.noise_std; }
+const Numbers& Problem::truth() const { return parts_->truth; }
+
+Array Problem::bounds() const {
+  const MeshSource& mesh = parts_->setup.problem().mesh;
+  return to_array({mesh.lower, mesh.upper}, mesh.dimension);
+}
+
+Numbers Problem::prior_mean() const {
+  return parts_->call([&] { return parts_->numbered()->parameters().gather(parts_->setup.model().prior().mean()); });
+}
+
+Array Problem::prior_samples(int count, std::int64_t seed) const {
+  return parts_->call([&] {
+    parts_->require_prior("prior_samples");
+    const infem::Prior& prior = parts_->setup.model().prior();
+    const std::uint64_t key = parts_->random_key_of(seed, RandomStream::prior_samples);
+    return gather_draws(parts_->numbered()->parameters(), count, key, [&](std::span<const std::uint64_t> keys) {
+      std::vector<Vector> draws = prior.sample_each(keys);
+      for (Vector& draw : draws) draw.add(1, prior.mean());
+      return draws;
+    });
+  });
+}
+
+Numbers Problem::apply(Operator which, NumbersView vectors) const {
+  return parts_->call([&] {
+    if (which == Operator::precision || which == Operator::covariance) parts_->require_prior("this operator");
+    parts_->require_vector(vectors, parameter_dofs(), "the vector", true);
+    const InverseProblem& problem = parts_->inverse_problem();
+    return transform_vectors(parts_->numbered()->parameters(), vectors, [&](std::span<const Vector> block) {
+      if (which == Operator::covariance) return problem.prior().apply_covariance_each(block, full_accuracy);
+      return one_by_one(block, [&](const Vector& vector) { return apply_operator(which, problem, vector); });
+    });
+  });
+}
+
+Numbers Problem::forward(NumbersView parameter) const {
+  return parts_->call([&] {
+    const auto point = parts_->point_at(parameter);
+    return parts_->numbered()->states().gather(PdeModel::state_at(*point));
+  });
+}
+
+Numbers Problem::observe(NumbersView parameter) const {
+  return parts_->call([&] {
+    const auto point = parts_->point_at(parameter);
+    return parts_->setup.model().observe(PdeModel::state_at(*point), point->parameter());
+  });
+}
+
+double Problem::cost(NumbersView parameter) const {
+  return parts_->call([&] {
+    parts_->require_prior_and_readings("the cost");
+    const auto point = parts_->point_at(parameter);
+    const infem::Prior& prior = parts_->setup.model().prior();
+    const Vector deviation = deviation_at(*point, prior);
+    return point->misfit() + infem::dot(deviation, prior.apply_precision(deviation)) / 2;
+  });
+}
+
+Numbers Problem::gradient(NumbersView parameter) const {
+  return parts_->call([&] {
+    parts_->require_prior_and_readings("the gradient");
+    const auto point = parts_->point_at(parameter);
+    const infem::Prior& prior = parts_->setup.model().prior();
+    Vector gradient = prior.apply_precision(deviation_at(*point, prior));
+    gradient.add(1, point->misfit_gradient());
+    return parts_->numbered()->parameters().gather(gradient);
+  });
+}
+
+Hessian Problem::hessian(NumbersView parameter, bool gauss_newton) const {
+  return parts_->call([&] {
+    parts_->require_prior_and_readings("the Hessian");
+    const auto point = parts_->point_at(parameter);
+    return Hessian(make_held<Hessian::Parts>(parts_, parts_->numbered(), point,
+                                             gauss_newton ? HessianKind::gauss_newton : HessianKind::full));
+  });
+}
+
+}  // namespace infem::api

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "form/tape.hpp"
+#include "model/description.hpp"
+
+namespace infem {
+
+/// A user's misfit with its derivatives, compiled for the host.
+class TracedMisfit {
+ public:
+  /// The constants that `value` may hold. The component of each is the number of a reading.
+  static constexpr const char *predicted = "predicted", *observed = "observed", *noise_std = "noise_std";
+
+  TracedMisfit(const form::Expr& value, std::size_t reading_count, std::string origin);
+
+ private:
+  friend struct Misfit;
+  form::Tape value_and_gradient_, hessian_action_;
+  std::string origin_;
+};
+
+/// The misfit as a function of what the sensors read. It does not depend on the readings that are missing.
+struct Misfit {
+  const Readings& readings;
+  const TracedMisfit* traced;  ///< null for half the sum of the squares of (predicted - reading) / noise_std
+
+  /// Throws SolveError if they are not finite, and InputError if the value is negative.
+  [[nodiscard]] std::pair<double, std::vector<double>> value_and_gradient(std::span<const double> predicted) const;
+  [[nodiscard]] std::vector<double> apply_hessian(std::span<const double> predicted,
+                                                  std::vector<double> direction) const;
+};
+
+}  // namespace infem

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/vector.hpp"
+
+namespace infem {
+
+/// Between a vector that is spread over the ranks and all its entries in the order that users see, which does not
+/// depend on the ranks.
+class Numbering {
+ public:
+  /// `numbers` has the place of each owned entry.
+  Numbering(std::shared_ptr<const Layout> layout, std::vector<std::int64_t> numbers);
+
+  [[nodiscard]] std::size_t size() const { return layout_->map().global_size(); }
+  [[nodiscard]] const Communicator& ranks() const { return layout_->communicator(); }
+  /// Appends the whole vector, on every rank. Collective.
+  void gather(const Vector& vector, std::vector<double>& whole) const;
+  [[nodiscard]] std::vector<double> gather(const Vector& vector) const;
+  /// This rank's part of `whole`.
+  [[nodiscard]] Vector scatter(std::span<const double> whole) const;
+
+ private:
+  std::shared_ptr<const Layout> layout_;
+  std::vector<std::int64_t> numbers_;
+};
+
+}  // namespace infem
