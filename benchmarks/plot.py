@@ -32,7 +32,7 @@ def draw(figures: Path, picture: Path) -> None:
     sizes = sorted({t["cells"] for t in times})
     panel.set_xticks(sizes, [f"{cells}³\n{(2 * cells + 1) ** 3:,}" for cells in sizes])
     panel.set_xticks([], minor=True)
-    panel.margins(x=0.1)
+    panel.margins(x=0.15, y=0.08)
     panel.set(xlabel="cells, and unknowns of the state", ylabel="seconds on two cores")
     panel.grid(axis="y", alpha=0.3)
     figure.legend(frameon=False, loc="outside right upper")

@@ -9,13 +9,11 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from compare import CUBE, run
+from compare import CUBE, invert, run, set_keys
 from scaling_model import Box, Counts, Machine
 
 TIMED_CELLS = 32
@@ -50,27 +48,8 @@ def count_parts(box: Box) -> Parts:
 
 def run_map_stage(ranks: int) -> dict[str, Any]:
     """The summary of the benchmark, with next to no posterior."""
-    settings = [
-        word for each in (MULTIGRID, "laplace={rank=1,samples=0,variance_samples=2}") for word in ("--set", each)
-    ]
-    with tempfile.TemporaryDirectory() as out:
-        run(
-            [
-                "mpirun",
-                "-n",
-                str(ranks),
-                "infem",
-                "run",
-                str(CUBE / "problem.toml"),
-                "--out",
-                out,
-                "--threads",
-                "1",
-                *settings,
-            ]
-        )
-        summary: dict[str, Any] = json.loads((Path(out) / "summary.json").read_text())
-    return summary
+    options = ["--threads", "1", *set_keys(MULTIGRID, "laplace={rank=1,samples=0,variance_samples=2}")]
+    return invert(CUBE / "problem.toml", options, ["mpirun", "-n", str(ranks)])
 
 
 def total(parts: Parts, key: str) -> float:
