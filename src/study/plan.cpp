@@ -211,10 +211,10 @@ std::string Planner::device_warning(const StagePlan& stage) const {
                      stage.name, format_bytes(needed), format_bytes(*budget_), device_remedies(stage));
 }
 
-std::string Planner::host_shortage(const StagePlan& stage) const {
+std::string Planner::host_shortage(const StagePlan& stage, double built_bytes) const {
   const double own = stage.memory.host_bytes();
   const Communicator node = communicator_.node();
-  const double of_node = node.sum(own), taken_on_node = node.sum(program_bytes_);
+  const double of_node = node.sum(own), taken_on_node = node.sum(program_bytes_ + built_bytes);
   const auto require_room = [&](double needed, double taken, const char* where, std::optional<MemoryLimit> limit) {
     if (!limit || needed <= taken + limit->bytes) return;
     throw ResourceError(fmt::format(
@@ -233,7 +233,7 @@ std::string Planner::host_shortage(const StagePlan& stage) const {
   try {
     communicator_.agree_on_errors([&] {
       require_room(of_node, taken_on_node, " on one node", shared_memory_limit());
-      require_room(own, program_bytes_, " for a rank", process_memory_limit());
+      require_room(own, program_bytes_ + built_bytes, " for a rank", process_memory_limit());
     });
   } catch (const ResourceError& error) {
     return error.what();

@@ -37,8 +37,8 @@ class Planner {
   [[nodiscard]] StagePlan plan(const StageRequest& stage) const;
   /// Why the stage does not fit the device, and what to do; empty if it fits.
   [[nodiscard]] std::string device_shortage(const StagePlan& stage) const;
-  /// Likewise for the host as it is now, so before a model is built.
-  [[nodiscard]] std::string host_shortage(const StagePlan& stage) const;
+  /// Likewise for the host as it is now, when this rank holds `built_bytes` of what the stage needs.
+  [[nodiscard]] std::string host_shortage(const StagePlan& stage, double built_bytes = 0) const;
   /// A warning if the stage only just fits the device; else empty.
   [[nodiscard]] std::string device_warning(const StagePlan& stage) const;
   /// Of the rank that has the least; empty on the CPU.

@@ -159,6 +159,9 @@ void Setup::plan_stages(const MapOptions& map, const std::optional<LaplaceReques
   asked.map = map;
   asked.laplace = laplace;
   stages_ = stages_of_run(asked, planner_.model().parameter_dofs());
+  const StageRequest& next = *std::ranges::find(stages_, laplace ? stage::eigenpairs : stage::map, &StageRequest::name);
+  const std::string shortage = planner_.host_shortage(planner_.plan(next), peak_memory_bytes() - program_bytes_);
+  if (!shortage.empty()) throw ResourceError(shortage);
 }
 
 void Setup::prepare_stage(const std::string& name) {

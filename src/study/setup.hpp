@@ -67,7 +67,8 @@ class Setup {
   /// Also tells the observer what was built, and what to doubt about the prior.
   void build_model();
 
-  /// In place of the stages that it was made for.
+  /// In place of the stages that it was made for. Throws ResourceError unless the host has room for the eigenpairs, or
+  /// without `laplace` for the MAP point.
   void plan_stages(const MapOptions& map, const std::optional<LaplaceRequest>& laplace);
   /// Plans the stage again, sets the model to store or to recompute its coefficients, forms the groups of ranks that
   /// the stage wants, and runs `work`. If the card fails and the CPU may take over, it calls `leave_card`, in which the

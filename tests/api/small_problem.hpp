@@ -62,7 +62,11 @@ std::string refusal(const Work& work) {
   return "no error";
 }
 
-#define CHECK_REFUSED(expression, words) CHECK(refusal([&] { return expression; }).c_str() == doctest::Contains(words))
+#define CHECK_REFUSED(expression, words)                          \
+  do {                                                            \
+    const std::string said = refusal([&] { return expression; }); \
+    CHECK_MESSAGE(said.find(words) != std::string::npos, said);   \
+  } while (false)
 
 struct KeptLog : Log {
   void message(std::string_view lines) override { messages += lines; }

@@ -56,8 +56,9 @@ TEST_CASE("errors name the line of the program and the key") {
     (definition.*table)[key] = value;
     return Problem(definition);
   };
-  CHECK_REFUSED(with(&Definition::prior, "gamma", -1),
-                ("test_definition.cpp:" + std::to_string(__LINE__) + ": prior.gamma").c_str());
+  const Value negative = -1;
+  const std::string place = "test_definition.cpp:" + std::to_string(__LINE__ - 1);
+  CHECK_REFUSED(with(&Definition::prior, "gamma", negative), place + ": prior.gamma");
   CHECK_REFUSED(with(&Definition::prior, "gama", 1), "the nearest known key is prior.gamma");
   CHECK_REFUSED(with(&Definition::pde, "residual", [](const Names& at) { return at["v"]; }),
                 "pde.residual: unknown name \"v\"");

@@ -2,7 +2,6 @@
 #include <thread>
 
 #include "api/small_problem.hpp"
-#include "base/communicator.hpp"
 
 namespace infem::api {
 namespace {
@@ -170,8 +169,16 @@ TEST_CASE("vectors that are wrong, or differ between ranks, are refused on all")
 
 TEST_SUITE_END();
 
+TEST_CASE("eigenpairs that cannot fit in memory are refused before they are sought") {
+  Definition definition = small_definition();
+  definition.mesh = Mesh{.box = Box{.cells = {500, 500}}};
+  definition.state = Named{{"u", Space{}}};
+  definition.data = Data{.points = {0.5, 0.5}, .value = 1, .noise_std = 1};
+  const Problem problem(definition);
+  CHECK_THROWS_AS(static_cast<void>(problem.laplace(problem.prior_mean(), {.rank = 200'000})), ResourceError);
+}
+
 TEST_CASE("results outlive their problem, and any thread may use or drop them") {
-  if (Communicator::world().size() > 1) return;
   std::optional<Problem> problem(std::in_place, small_definition());
   const Numbers m = problem->find_map().parameter;
   const Numbers expected = problem->hessian(m).apply(m);
