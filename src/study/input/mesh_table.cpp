@@ -90,7 +90,16 @@ Point read_point(const Setting& point, int dimension) {
 }
 
 PointSet read_points(const Setting& points, int dimension) {
-  if (!points.is_list()) points.fail_expecting("a list in [ ]");
+  PointSet result;
+  if (!points.is_array()) {
+    std::vector<Setting> list = points.list();
+    if (!list.empty() && std::ranges::all_of(list, &Setting::is_number)) list = {points};
+    for (const Setting& point : list) {
+      result.points.push_back(read_point(point, dimension));
+      result.origins.push_back(point.origin());
+    }
+    return result;
+  }
   const auto array = points.array();
   if (array->values.empty()) return {};
   if (array->shape.size() == 1) return {{read_point(points, dimension)}, {points.origin()}};
@@ -98,7 +107,6 @@ PointSet read_points(const Setting& points, int dimension) {
     points.fail(fmt::format("expected points of {} coordinates each, but found {} numbers", dimension,
                             fmt::join(array->shape, " by ")));
   }
-  PointSet result;
   for (std::size_t i = 0; i < array->shape[0]; ++i) {
     std::copy_n(&array->values[i * dimension], dimension, result.points.emplace_back().begin());
     result.origins.push_back(fmt::format("{}[{}]", points.origin(), i));

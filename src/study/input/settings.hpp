@@ -31,6 +31,8 @@ class Setting {
 
   [[nodiscard]] bool is_table() const { return value_->type == TomlValue::Type::table; }
   [[nodiscard]] bool is_list() const { return value_->type == TomlValue::Type::list; }
+  /// A list that a program gave as an array.
+  [[nodiscard]] bool is_array() const { return is_list() && value_->program; }
   [[nodiscard]] bool is_text() const { return value_->type == TomlValue::Type::text; }
   [[nodiscard]] bool is_number() const;
   [[nodiscard]] bool is_function() const { return value_->type == TomlValue::Type::function; }
