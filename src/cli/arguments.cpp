@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/nearest_name.hpp"
+#include "cli/starter.hpp"
 #include "infem/errors.hpp"
 #include "infem/study.hpp"
 
@@ -10,14 +11,19 @@ namespace infem::cli {
 namespace {
 
 constexpr const char* main_footer = R"(Examples:
-  infem run examples/source-2d/problem.toml --out out
-  mpirun -n 4 infem run examples/darcy-3d/problem.toml --out out
-  infem plan examples/darcy-3d/problem.toml --set mesh.refine=2
-  infem verify examples/source-2d/problem.toml
+  infem new first
+  infem run first/problem.toml --out out
+  mpirun -n 4 infem run first/problem.toml --out out
+  infem plan first/problem.toml --set mesh.refine=2
+  infem verify first/problem.toml
   infem run --help
 
 Exit status: 0 done; 1 a fault in infem; 2 bad input; 3 no convergence, or a
 failed check; 4 a missing device, or too little memory or disk space.)";
+
+constexpr const char* new_footer = R"(Examples:
+  infem new first
+  infem new valley --example aquifer)";
 
 constexpr const char* run_footer = R"(Examples:
   infem run problem.toml --out out
@@ -99,6 +105,12 @@ Arguments parse_arguments(int count, const char* const* words) {
   app.get_formatter()->enable_footer_formatting(false);
   app.require_subcommand(0, 1);
 
+  CLI::App& starter = *app.add_subcommand("new", "Write a commented problem to start from, with its data");
+  starter.add_option("NAME", arguments.out, "The folder to make")->required()->type_name("");
+  arguments.example = default_example;
+  starter.add_option("--example", arguments.example, "Which example to copy")->type_name("KIND");
+  starter.footer("KIND is one of:\n" + list_examples() + "\n" + new_footer);
+
   CLI::App& run = *app.add_subcommand("run", "Run every stage that the problem file has a table for");
   run.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");
   add_study_options(run, arguments);
@@ -156,6 +168,8 @@ Arguments parse_arguments(int count, const char* const* words) {
   if (run.parsed() || forward.parsed()) {
     if (arguments.out.empty()) throw_usage_error(app, "--out is empty");
     arguments.command = run.parsed() ? Arguments::Command::run : Arguments::Command::forward;
+  } else if (starter.parsed()) {
+    arguments.command = Arguments::Command::new_problem;
   } else if (plan.parsed()) {
     arguments.command = Arguments::Command::plan;
   } else if (verify.parsed()) {
@@ -165,7 +179,7 @@ Arguments parse_arguments(int count, const char* const* words) {
   } else if (devices.parsed()) {
     arguments.command = Arguments::Command::devices;
   } else {
-    throw_usage_error(app, "a command is needed: run, plan, forward, verify, mesh or devices");
+    throw_usage_error(app, "a command is needed: new, run, plan, forward, verify, mesh or devices");
   }
   return arguments;
 }

@@ -9,13 +9,14 @@
 namespace infem::cli {
 
 struct Arguments {
-  enum class Command : std::uint8_t { print_text, run, forward, plan, verify, mesh, devices };
+  enum class Command : std::uint8_t { print_text, new_problem, run, forward, plan, verify, mesh, devices };
   Command command = Command::print_text;
   std::string text;  ///< the help or the version
   std::string file;  ///< of the problem, or of the mesh
   std::vector<std::string> overrides, marker_files;
   api::Hardware hardware;
-  std::string out;
+  std::string out;  ///< the folder to write
+  std::string example;
   std::vector<std::string> at, direction;
   bool json = false, check = false;
 };

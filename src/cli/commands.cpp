@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/starter.hpp"
 #include "infem/errors.hpp"
 #include "infem/study.hpp"
 
@@ -23,6 +24,8 @@ void print_result(std::string_view text) {
 api::Report report_for(const Arguments& arguments, bool is_first_rank, const std::shared_ptr<api::Log>& log) {
   const auto definition = [&] { return api::load(arguments.file, arguments.overrides); };
   switch (arguments.command) {
+    case Command::new_problem:
+      return {is_first_rank ? write_starter(arguments.out, arguments.example) : "", {}, {}};
     case Command::run:
       return api::run(definition(), arguments.out, arguments.hardware, log);
     case Command::forward:
@@ -47,7 +50,7 @@ void run_command(const Arguments& arguments, bool is_first_rank) {
   const std::shared_ptr<api::Log> log = api::console();
   const api::Report report = report_for(arguments, is_first_rank, log);
   if (!is_first_rank) return;
-  if (arguments.command == Command::run || arguments.command == Command::forward) return log->message(report.text);
+  if (!arguments.out.empty()) return log->message(report.text);  // the result is in that folder
   print_result(arguments.json ? report.json : report.text);
   if (report.failure.empty()) return;
   if (arguments.command == Command::plan) throw ResourceError(report.failure);
