@@ -8,10 +8,3 @@ infem_embed_sources(infem_device ${kernels})
 find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
 target_include_directories(infem_device SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(infem_device PRIVATE ${CMAKE_DL_LIBS})
-# An environment registers its own OpenCL drivers under its prefix.
-cmake_path(GET OPENCL_INCLUDE_DIR PARENT_PATH opencl_prefix)
-if(opencl_prefix STREQUAL "/usr")
-  set(opencl_prefix "")
-endif()
-set_property(SOURCE gpu/opencl_discovery.cpp PROPERTY COMPILE_DEFINITIONS
-             INFEM_OPENCL_VENDORS="${opencl_prefix}/etc/OpenCL/vendors")

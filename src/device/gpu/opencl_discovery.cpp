@@ -1,7 +1,9 @@
 // Vendors' drivers are loaded here as the cl_khr_icd extension defines, and not through a libOpenCL: conda's overlooks
 // the system's cards, the system's overlooks conda's PoCL, and a loader that sees two PoCLs crashes.
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <mpi.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -43,11 +45,21 @@ namespace fs = std::filesystem;
 using opencl::device_value;
 using opencl::DeviceHandle;
 
+/// Where the environment that holds MPI registers its own drivers; empty if nowhere. It is found at run time, since a
+/// wheel may be built in one environment and run in another.
+fs::path environment_vendors() {
+  Dl_info mpi{};
+  if (dladdr(reinterpret_cast<const void*>(&PMPI_Init), &mpi) == 0) return {};
+  std::error_code missing;
+  return fs::canonical(fs::path(mpi.dli_fname).parent_path() / "../etc/OpenCL/vendors", missing);
+}
+
 /// As with other loaders, OCL_ICD_VENDORS replaces the usual folders with a folder, an .icd file or a library.
 std::vector<fs::path> places_to_search() {
   if (const std::string chosen = environment_variable("OCL_ICD_VENDORS"); !chosen.empty()) return {chosen};
-  if (fs::path(INFEM_OPENCL_VENDORS) == "/etc/OpenCL/vendors") return {INFEM_OPENCL_VENDORS};
-  return {INFEM_OPENCL_VENDORS, "/etc/OpenCL/vendors"};
+  const fs::path of_system = "/etc/OpenCL/vendors", of_environment = environment_vendors();
+  if (of_environment.empty() || of_environment == of_system) return {of_system};
+  return {of_environment, of_system};
 }
 
 std::vector<std::string> driver_libraries(const std::vector<fs::path>& places) {
