@@ -167,7 +167,7 @@ class Box:
         """Of CG: a product in double precision and a cycle, without the reductions."""
         levels = [(self.cells, 2)] * (order == 2) + [(cells, 1) for cells in self.meshes()]
         counts = self.round_trip(self.cells, order, 8) + self.below_the_meshes()
-        for fine, coarse in zip(levels, levels[1:]):
+        for fine, coarse in itertools.pairwise(levels):
             counts += PRODUCTS * self.round_trip(*fine, 4) + self.round_trip(*coarse, 4)
         return counts
 

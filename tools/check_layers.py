@@ -27,6 +27,9 @@ CONFINED = (
     ("hypre", re.compile(r"_?hypre", re.IGNORECASE), "solvers"),
 )
 
+# What a public header may include beside its own kind: a user must have only the standard library and MPI.
+PUBLIC_NEEDS = re.compile(r"[a-z_]+|mpi\.h|infem/.*")
+
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 
 
@@ -49,6 +52,8 @@ def library_fault(layer: str, header: str) -> str | None:
     for library, pattern, home in CONFINED:
         if pattern.match(header) and layer != home:
             return f"{library} belongs in src/{home}"
+    if layer == "infem" and not PUBLIC_NEEDS.fullmatch(header):
+        return "a public header may need only the standard library and MPI"
     return None
 
 
