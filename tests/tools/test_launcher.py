@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -20,6 +21,9 @@ project(toy NONE)
 file(GLOB parts CONFIGURE_DEPENDS src/*.sh)
 add_custom_command(OUTPUT joined bin/infem DEPENDS ${parts} COMMAND sh ${CMAKE_SOURCE_DIR}/cmake/join.sh ${parts})
 add_custom_target(infem ALL DEPENDS joined)
+if(INFEM_PYTHON)
+  add_custom_target(infem_python ALL COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_SOURCE_DIR}/src/python python)
+endif()
 if(INFEM_TESTS)
   enable_testing()
   add_test(NAME toy COMMAND infem)
@@ -49,6 +53,8 @@ class Toy:
         self.write("CMakeLists.txt", TOY_PROJECT)
         self.write("cmake/join.sh", JOIN)
         self.write("src/a.sh", MAIN)
+        self.write("src/python/infem/__init__.py", "word = 'first'")
+        self.write("examples/one/problem.toml", "")
         for tool in SHELL_TOOLS.split():
             (self.bin / tool).symlink_to(shutil.which(tool))
         for tool in ("cmake", "ctest", "ninja"):
@@ -57,7 +63,7 @@ class Toy:
         (self.mock / "calls").touch()
 
     def write(self, name, text):
-        (self.root / name).parent.mkdir(exist_ok=True)
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(text)
 
     def start(self, *arguments, launcher=None, **variables):
@@ -158,6 +164,47 @@ def test_exec_finds_the_program_and_the_environment(toy):
     result = toy.run("--exec", "bash", "-c", "infem x; command -v cmake; exit 7")
     assert (result.returncode, result.stdout) == (7, f"<x>{toy.root}/.infem/env/bin/cmake\n")
     assert toy.run("--exec").returncode == 2
+
+
+def test_exec_alone_builds_the_python_package_and_puts_it_before_the_callers(toy):
+    def python(code):
+        return toy.run("--exec", sys.executable, "-c", f"import infem, own; {code}", PYTHONPATH=str(toy.root / "mine"))
+
+    toy.write("mine/own.py", "")
+    toy.write("mine/infem.py", "word = 'an older install'")
+    toy.run()
+    assert not (toy.root / ".infem/build/python").exists()
+    assert python("print(infem.word)").stdout == "first\n"
+    toy.write("src/python/infem/__init__.py", "word = 'edited'")
+    toy.run()
+    assert python("print(infem.word)").stdout == "edited\n"
+    assert (toy.run().stderr, python("").stderr) == ("", "")
+
+
+def test_an_edited_example_is_built_but_its_results_are_not(toy):
+    toy.run()
+    toy.write("examples/one/out/sensor_fit.csv", "")
+    toy.write("examples/one/picture.png", "")
+    assert toy.run().stderr == ""
+    toy.write("examples/one/problem.toml", "[mesh]")
+    assert "compiling" in toy.run().stderr
+
+
+def test_another_environment_has_the_same_pins_and_needs_no_second_download(toy):
+    def create(name):
+        return toy.run(name, launcher=toy.root / "tools/environment/create")
+
+    (toy.mock / "no-network").touch()
+    assert create("other").returncode == 1
+    (toy.mock / "no-network").unlink()
+    toy.run()
+    (toy.mock / "no-network").touch()
+    assert create("other").returncode == 0
+    own, other = toy.installs()[-2:]
+    assert other.replace(" --offline", "") == own.replace(f"{toy.root}/.infem/env", f"{toy.mock}/other")
+    assert [create(name).returncode for name in ("other", "a b", "")] == [2, 2, 2]
+    assert (toy.mock / "other/conda-meta").is_dir()
+    assert toy.run("x").stderr == ""
 
 
 def test_the_build_ignores_the_callers_settings(toy):

@@ -21,7 +21,11 @@ fingerprint() {
   local inputs=(CMakeLists.txt CMakePresets.json cmake src)
   if [[ $1 == all ]]; then inputs+=(tests benchmarks); fi
   echo "$checkout"
-  find "${inputs[@]/#/$checkout/}" ! -type d ! -name '.*' ! -name '*.pyc' -printf '%p %s %T@\n' | LC_ALL=C sort | cksum
+  {
+    find "${inputs[@]/#/$checkout/}" ! -type d ! -name '.*' ! -name '*.pyc' -printf '%p %s %T@\n'
+    # The program holds the examples, but not the results that a run may have left among them.
+    find "$checkout/examples" -maxdepth 2 -regex '.*\.\(toml\|csv\|geo\|msh\|py\|cpp\|txt\)' -printf '%p %s %T@\n'
+  } | LC_ALL=C sort | cksum
 }
 
 is_built() {
@@ -32,7 +36,7 @@ is_built() {
 build_target() {
   local target=$1 sources program_sources jobs tests=OFF
   local isolated=(env -i "PATH=$prefix/bin:/usr/bin:/bin" "TMPDIR=$state/tmp" LC_ALL=C CC=cc CXX=c++)
-  # Taken first, so that an edit during the build is noticed next time. Every target includes the program.
+  # Taken first, so that an edit during the build is noticed next time.
   sources=$(fingerprint "$target") program_sources=$(fingerprint infem)
   jobs=$("$checkout/tools/jobs")
   rm -f "$stamps"/built-*
@@ -41,20 +45,21 @@ build_target() {
   write_stamp source-folder "$checkout"
 
   local settings
-  settings="$tests $(<"$checkout/CMakePresets.json")"
+  settings="$tests python $(<"$checkout/CMakePresets.json")"
   if [[ ! -f $build/build.ninja ]] || ! has_stamp configured "$settings"; then
     rm -f "$stamps/configured"
     step "configuring the build" "${isolated[@]}" cmake --fresh --preset release -S "$checkout" -B "$build" \
-      -DCMAKE_PREFIX_PATH="$prefix" -DINFEM_TESTS=$tests || fail "CMake could not configure the build"
+      -DCMAKE_PREFIX_PATH="$prefix" -DINFEM_TESTS=$tests -DINFEM_PYTHON=ON || fail "CMake could not configure the build"
     write_stamp configured "$settings"
   fi
   step "compiling, $jobs at a time (the first build takes some minutes)" \
-    "${isolated[@]}" cmake --build "$build" --target "$target" --parallel "$jobs" || fail "the build failed"
+    "${isolated[@]}" cmake --build "$build" --target infem "$target" --parallel "$jobs" || fail "the build failed"
   write_stamp built-infem "$program_sources"
+  if [[ $target == all ]]; then write_stamp built-infem_python "$program_sources"; fi
   write_stamp "built-$target" "$sources"
 }
 
-# set_up TIER [TARGET]: installs the packages up to TIER, and builds the CMake target.
+# set_up TIER [TARGET]: installs the packages up to TIER, and builds the program and the CMake target.
 set_up() {
   local tier=$1 target=${2:-}
   if is_installed "$tier" && is_built "$target"; then return; fi

@@ -18,6 +18,8 @@ is_installed() {
   done
 }
 
+has_special_character() { [[ $1 == *[][[:space:]\"\'\\\$\`:\;,\#%\&\|\(\)\<\>\*\?]* ]]; }
+
 check_machine() {
   local glibc elsewhere="Move the checkout, or keep its build elsewhere: ln -sT /some/other/folder '$checkout/.infem'"
   glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null || true)
@@ -25,7 +27,7 @@ check_machine() {
     die "the pinned packages need glibc 2.28 or later, and this machine has ${glibc:-another C library}. \
 docs/install.md shows how to build against your own MFEM and MPI."
   fi
-  if [[ $state == *[][[:space:]\"\'\\\$\`:\;,\#%\&\|\(\)\<\>\*\?]* ]]; then
+  if has_special_character "$state"; then
     die "conda-forge's compiler and MPI cannot live in '$state', whose path has a space or a special character. $elsewhere"
   fi
   ((${#prefix} <= 200)) || die "conda packages cannot live in $state, whose path is over 196 characters. $elsewhere"
@@ -126,4 +128,24 @@ install_packages() {
     has_tier "$tier" || install_tier "$tier" "${wanted[@]}"
     if [[ $tier == "$1" ]]; then return; fi
   done
+}
+
+# create_environment FOLDER: another environment with the pins of the first tier.
+create_environment() {
+  local prefix=$1 wanted installer=() installer_options=() create_options=()
+  if has_special_character "$prefix" || ((${#prefix} > 200)); then
+    die "conda packages cannot live in '$prefix': its path has a space, a special character or over 200 characters" 2
+  fi
+  choose_installer
+  mapfile -t wanted < <(pins run)
+  if has_stamp downloaded-run "$(pins run)" &&
+    run_installer "installing earlier downloads into $prefix" create "${create_options[@]}" --offline "${wanted[@]}"; then
+    return
+  fi
+  rm -rf "$prefix"
+  if ! run_installer "installing from conda-forge into $prefix" create "${create_options[@]}" "${wanted[@]}"; then
+    rm -rf "$prefix"
+    fail "could not install the packages; check the network and the free space"
+  fi
+  write_stamp downloaded-run "$(pins run)"
 }
