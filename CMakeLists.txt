@@ -11,7 +11,6 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # the installed program finds the MFEM and MPI it was built with
 add_compile_options(-Wall -Wextra -fno-semantic-interposition)
 
 include(cmake/Dependencies.cmake)
@@ -26,12 +25,11 @@ foreach(layer form study api cli)
   target_compile_options(infem_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
-add_subdirectory(benchmarks)
-include(cmake/Archive.cmake)
-
-include(GNUInstallDirs)
-install(FILES LICENSE TYPE DOC)
-install(TARGETS infem infem_library)
+if(NOT SKBUILD)
+  add_subdirectory(benchmarks)
+  include(cmake/Archive.cmake)
+endif()
+include(cmake/Install.cmake)
 
 if(INFEM_TESTS)
   enable_testing()

@@ -8,7 +8,7 @@ if(Python3_FOUND AND EXISTS ${environment}/conda-meta)
   add_custom_target(archive
                     COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tools/pack_archive.py --prefix ${environment}
                             --readelf ${CMAKE_READELF} --strip ${CMAKE_STRIP} --output ${INFEM_ARCHIVE}
-                            $<TARGET_FILE:infem> $<TARGET_FILE:infem-benchmark>
+                            --library $<TARGET_SONAME_FILE:infem_library> $<TARGET_FILE:infem> $<TARGET_FILE:infem-benchmark>
                     COMMENT "Packing the archive" VERBATIM)
   add_dependencies(archive infem infem-benchmark)
 endif()

@@ -73,3 +73,8 @@ if(TARGET archive)
 else()
   set_tests_properties(archive/unpacked PROPERTIES DISABLED ON)
 endif()
+
+# The wheel takes its objects from this build, so that must be a release in a conda environment.
+if(NOT (TARGET archive AND TARGET infem_core AND INFEM_UNITY AND CMAKE_CXX_FLAGS_RELEASE STREQUAL "-O2 -DNDEBUG"))
+  set_tests_properties(install/wheel PROPERTIES DISABLED ON)
+endif()

@@ -40,14 +40,14 @@ class Environment:
         listing = subprocess.check_output([self.readelf, "--dynamic", binary], text=True)
         return re.findall(rf"\((?:{tags})\).*\[(.*)\]", listing)
 
-    def libraries_of(self, programs: Iterable[Path]) -> dict[str, Path]:
+    def libraries_of(self, programs: Iterable[Path], besides: str) -> dict[str, Path]:
         """All that the programs load but glibc, by the name that asks for it. Several names may share a file."""
         found: dict[str, Path] = {}
         pending = list(programs)
         while pending:
             binary = pending.pop()
             for name in self.dynamic_entries(binary, "NEEDED"):
-                if name in found or GLIBC.fullmatch(name):
+                if name in found or name == besides or GLIBC.fullmatch(name):
                     continue
                 found[name] = (self.prefix / "lib" / name).resolve()
                 if not found[name].is_file():
@@ -90,14 +90,15 @@ class Environment:
             raise PackingError(f"found no licence of {name} in {folder}; if the downloads are gone, set up afresh")
 
 
-def add_binaries(environment: Environment, programs: list[Path], root: Path) -> set[str]:
-    """Returns the packages that they come from."""
+def add_binaries(environment: Environment, programs: list[Path], own_library: Path, root: Path) -> set[str]:
+    """Returns the packages that they come from. `own_library` is libinfem, under the name that asks for it."""
     launcher = [environment.prefix / "bin" / name for name in LAUNCHER]
-    libraries = environment.libraries_of(programs + launcher)
+    libraries = environment.libraries_of([*programs, *launcher, own_library], besides=own_library.name)
     (root / "bin").mkdir()
     (root / "lib").mkdir()
     for program in programs + launcher:
         environment.copy_binary(program, root / "bin" / program.name)
+    environment.copy_binary(own_library, root / "lib" / own_library.name)
     first_names: dict[Path, str] = {}
     for name, file in sorted(libraries.items()):
         if first_names.setdefault(file, name) == name:
@@ -124,7 +125,7 @@ def add_from_checkout(root: Path) -> None:
     for name in FROM_CHECKOUT:
         (root / name).parent.mkdir(exist_ok=True)
         if (CHECKOUT / name).is_dir():
-            shutil.copytree(CHECKOUT / name, root / name)
+            shutil.copytree(CHECKOUT / name, root / name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         else:
             shutil.copy(CHECKOUT / name, root / name)
 
@@ -152,13 +153,14 @@ def main() -> None:
     parser.add_argument("--readelf", required=True)
     parser.add_argument("--strip", required=True)
     parser.add_argument("--output", type=Path, required=True, metavar="NAME.tar.xz")
+    parser.add_argument("--library", type=Path, required=True, help="libinfem")
     parser.add_argument("programs", type=Path, nargs="+")
     arguments = parser.parse_args()
     environment, archive = Environment(arguments.prefix, arguments.readelf, arguments.strip), arguments.output
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         root = Path(scratch) / archive.name.removesuffix(".tar.xz")
         root.mkdir()
-        packages = add_binaries(environment, arguments.programs, root)
+        packages = add_binaries(environment, arguments.programs, arguments.library, root)
         add_licences(environment, packages.union(COMPILED_IN), root / "licenses")
         add_from_checkout(root)
         compress(root, archive, MOST_BYTES)

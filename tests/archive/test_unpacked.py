@@ -60,6 +60,7 @@ def test_an_inversion_gives_the_answer_of_the_build(root, ranks, tmp_path):
     words = ("run", root / "benchmarks/cube/problem.toml", *SMALL, "--out")
     _, loaded = run_bare(root, tmp_path, "infem", *words, "packed", ranks=ranks)
     assert_self_contained(root, loaded)
+    assert loaded.intersection(root.glob("lib/libinfem.so.*"))
     subprocess.run([os.environ["INFEM_PROGRAM"], *words, "built"], cwd=tmp_path, check=True, capture_output=True)
     packed, built = (json.loads((tmp_path / name / "summary.json").read_text()) for name in ("packed", "built"))
     assert (packed["status"], packed["device"]["ranks"]) == ("done", ranks)
@@ -92,7 +93,7 @@ def test_an_opencl_driver_of_the_node_is_used(root, tmp_path):
 def test_nothing_names_the_environment_or_holds_a_driver(root):
     for path in (*(root / "bin").iterdir(), *(root / "lib").iterdir()):
         assert os.fsencode(sys.prefix) not in path.read_bytes(), path
-        assert not path.name.startswith(("libcuda", "libnvrtc", "libpocl", "libOpenCL"))
+        assert not path.name.startswith(("libcuda", "libnvrtc", "libpocl", "libOpenCL", "libpython", "python"))
 
 
 def test_every_package_has_its_licence(root):

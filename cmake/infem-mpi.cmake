@@ -1,0 +1,12 @@
+# The kind of MPI behind MPI::MPI_CXX. Intel's, Cray's and MVAPICH share MPICH's binary interface, and its macro.
+function(infem_mpi_family result)
+  include(CheckCXXSymbolExists)
+  set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_CXX)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_symbol_exists(MPICH_VERSION mpi.h INFEM_MPI_IS_MPICH)
+  if(INFEM_MPI_IS_MPICH)
+    set(${result} "MPICH or one of its relatives" PARENT_SCOPE)
+  else()
+    set(${result} "an MPI unlike MPICH, such as Open MPI" PARENT_SCOPE)
+  endif()
+endfunction()
