@@ -132,6 +132,7 @@ RootMesh to_root_mesh(const MeshData& data) {
   root.geometry_order = data.order;
   root.vertices.assign(data.nodes.begin(), data.nodes.begin() + data.vertex_count);
   const std::vector<int> order = morton_order(data);
+  root.given_numbers = order;
   root.cells.reserve(order.size());
   for (const int cell : order) {
     root.cells.push_back({data.shapes[cell], {}});

@@ -19,6 +19,7 @@ struct RootMesh {
   int dimension = 0;
   std::vector<Point> vertices;
   std::vector<Cell> cells;
+  std::vector<std::int32_t> given_numbers;  ///< where the user has each cell; empty if that is the same order
 
   int geometry_order = 1;
   /// Above order 1, each cell's nodes in the order of `Element::of(shape, geometry_order)`.
@@ -32,6 +33,10 @@ struct RootMesh {
 
   std::vector<mesh_files::Region> regions;
   std::vector<mesh_files::DataArray> point_data, cell_data;
+
+  [[nodiscard]] std::int32_t given_number(std::uint64_t cell) const {
+    return given_numbers.empty() ? static_cast<std::int32_t>(cell) : given_numbers[cell];
+  }
 };
 
 /// With the cells in the order of a space-filling curve, so that neighbours are close in memory too.

@@ -27,7 +27,7 @@ void count_bytes(const MeshSource& source, MeshSize& size) {
   const double curved_nodes = root->geometry_order > 1 ? size.cell_nodes[root->geometry_order] : 0;
   size.bytes_per_cell += global_vertex * vertices + (index + point) * curved_nodes;
   size.root_bytes =
-      static_cast<double>(root->cells.size()) * (sizeof(RootMesh::Cell) + point * (vertices + curved_nodes));
+      static_cast<double>(root->cells.size()) * (sizeof(RootMesh::Cell) + index + point * (vertices + curved_nodes));
 }
 
 MeshSize size_of(const MeshSource& source) {
