@@ -26,6 +26,8 @@ CONFINED = (
     ("MFEM", re.compile(r"mfem(\.hpp$|[-/])"), "mesh"),
     ("hypre", re.compile(r"_?hypre", re.IGNORECASE), "solvers"),
 )
+# It is compiled by the users who include it, with their own MFEM.
+MFEM_BRIDGE = PurePosixPath("src/infem/mfem.hpp")
 
 # What a public header may include beside its own kind: a user must have only the standard library and MPI.
 PUBLIC_NEEDS = re.compile(r"[a-z_]+|mpi\.h|infem/.*")
@@ -37,6 +39,8 @@ def layer_fault(layer: str, header: str, quoted: bool) -> str | None:
     """Why a file of `layer` may not include `header`, if it may not."""
     parts = PurePosixPath(header).parts
     used = parts[0]
+    if header == "infem/mfem.hpp":
+        return "it needs MFEM, so only users include it"
     if ".." in parts or (quoted and used not in LAYERS):
         return 'write the project\'s headers as "layer/file.hpp" and all others in <>'
     if used not in LAYERS:
@@ -67,6 +71,8 @@ def file_faults(file: PurePosixPath, text: str) -> Iterator[str]:
     for number, line in enumerate(text.splitlines(), start=1):
         if match := INCLUDE.match(line):
             header, quoted = match[2], match[1] == '"'
+            if file == MFEM_BRIDGE and header == "mfem.hpp" and not quoted:
+                continue
             reasons = [library_fault(layer, header), *(layer_fault(user, header, quoted) for user in [layer, *users])]
             if reason := next(filter(None, reasons), None):
                 yield f"{file}:{number}: includes {header}: {reason}"
