@@ -299,7 +299,7 @@ Tensor trace_definition(const Scope::Definition& source, Context& context) {
     return blaming(source.origin, [&] { return stack(entries); });
   }
   if (source.field.empty()) return Parser(source.text, source.origin, context).whole_text();
-  if (source.cases.empty()) return field(source.field);
+  if (source.cases.empty()) return field_value(source.field, source.components);
   Tensor value = trace_definition(source.cases.front(), context);
   for (std::size_t i = 1; i < source.cases.size(); ++i) {
     const Tensor next = trace_definition(source.cases[i], context);

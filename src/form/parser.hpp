@@ -38,6 +38,7 @@ struct Scope {
     std::string field{};
     std::vector<Definition> cases{};
     TracedFunction function{};          ///< in place of text
+    int components = 1;                 ///< of `field`
     std::vector<Definition> entries{};  ///< in place of text: those of a vector, or the rows of a matrix
   };
   /// Traced where they are used, so they may use each other in any order, and whatever that place allows.

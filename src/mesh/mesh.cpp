@@ -51,10 +51,10 @@ Point Mesh::local_point(std::int32_t cell, std::span<const double> shape_values)
 
 Point Mesh::point(std::int32_t cell, std::span<const double> shape_values) const {
   Point result = local_point(cell, shape_values);
-  // Rounding must not carry a node of a box across its side, where sqrt(1 - x) has no value.
+  // Rounding must not carry a node of a straight cell beyond the bounds, where sqrt(1 - x) has no value.
   for (int axis = 0; axis < dimension; ++axis) {
     result[axis] += origin[axis];
-    if (spacing) result[axis] = std::clamp(result[axis], lower[axis], upper[axis]);
+    if (geometry_order == 1) result[axis] = std::clamp(result[axis], lower[axis], upper[axis]);
   }
   return result;
 }

@@ -13,6 +13,10 @@
 #include "model/given/grid.hpp"
 #include "solvers/solver_kind.hpp"
 
+namespace infem::api {
+struct NodeFunction;
+}  // namespace infem::api
+
 // A problem as plain values, the same on every rank. Each `origin` ("file:line: key") starts the errors about its part.
 namespace infem {
 
@@ -48,6 +52,15 @@ struct Partition {
   std::string origin;
 };
 
+/// The nodes at which a user's function is called. It may be costly, or have no value elsewhere.
+struct FunctionNodes {
+  int order = 1;
+  std::optional<Selection> faces{};    ///< only those on these
+  std::optional<Point> pin{};          ///< only the vertex nearest to this, at order 1
+  std::optional<Partition> regions{};  ///< only those of the cells in `region`
+  std::int32_t region = 0;
+};
+
 /// A field that expressions may use and that nothing solves for.
 struct KnownField {
   struct MeshArray {
@@ -55,8 +68,12 @@ struct KnownField {
     std::size_t index;
   };
   struct OnGrid {
-    std::shared_ptr<const Grid> grid;
+    std::shared_ptr<const std::vector<Grid>> components;
     int order;  ///< of the space at whose nodes the grid is read
+  };
+  struct FromFunction {
+    std::shared_ptr<const api::NodeFunction> function;
+    FunctionNodes nodes;  ///< the field is 0 at all others
   };
   struct ByRegion {
     Partition partition;
@@ -72,7 +89,7 @@ struct KnownField {
   };
 
   std::string name, origin;
-  std::variant<MeshArray, OnGrid, ByRegion, Indicator, CellSize, Adjustable> source;
+  std::variant<MeshArray, OnGrid, FromFunction, ByRegion, Indicator, CellSize, Adjustable> source;
   int components = 1;
 };
 

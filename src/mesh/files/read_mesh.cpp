@@ -1,6 +1,7 @@
 #include "mesh/files/read_mesh.hpp"
 
 #include <filesystem>
+#include <functional>
 
 #include "infem/errors.hpp"
 #include "mesh/files/assemble.hpp"
@@ -51,19 +52,29 @@ void add_markers(const SourceFile& file, RawMesh& mesh) {
   add_marker_piece(file, read_xml(xml), mesh);
 }
 
-}  // namespace
-
-MeshData read_mesh(const std::string& path, const std::vector<std::string>& marker_files) {
+MeshData read_loaded(const std::string& name, const std::function<SourceFile()>& load,
+                     const std::vector<std::string>& marker_files) {
   try {
-    RawMesh raw = read_any(load_source(path));
+    RawMesh raw = read_any(load());
     raw.first_marker_element = raw.element_count();
     if (raw.dimension() >= 2) {
       for (const std::string& marker_file : marker_files) add_markers(load_source(marker_file), raw);
     }
-    return assemble({path, {}}, std::move(raw));
+    return assemble({name, {}}, std::move(raw));
   } catch (const std::bad_alloc&) {
-    throw ResourceError(path + ": there is not enough memory to read the mesh");
+    throw ResourceError(name + ": there is not enough memory to read the mesh");
   }
+}
+
+}  // namespace
+
+MeshData read_mesh(const std::string& path, const std::vector<std::string>& marker_files) {
+  return read_loaded(path, [&] { return load_source(path); }, marker_files);
+}
+
+MeshData read_mesh_text(const std::string& name, const std::string& text,
+                        const std::vector<std::string>& marker_files) {
+  return read_loaded(name, [&] { return unwrapped({name, text}); }, marker_files);
 }
 
 }  // namespace infem::mesh_files

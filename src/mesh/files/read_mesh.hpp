@@ -12,4 +12,8 @@ namespace infem::mesh_files {
 /// Throws InputError, or ResourceError if the mesh does not fit in memory.
 [[nodiscard]] MeshData read_mesh(const std::string& path, const std::vector<std::string>& marker_files = {});
 
+/// The same from the content of such a file. Errors start with `name`.
+[[nodiscard]] MeshData read_mesh_text(const std::string& name, const std::string& text,
+                                      const std::vector<std::string>& marker_files = {});
+
 }  // namespace infem::mesh_files

@@ -92,8 +92,7 @@ SourceFile load_bytes(const std::string& path) {
   return file;
 }
 
-SourceFile load_source(const std::string& path) {
-  SourceFile file = load_bytes(path);
+SourceFile unwrapped(SourceFile file) {
   if (file.bytes.starts_with(gzip_magic)) file.bytes = gunzip(file);
   if (file.bytes.starts_with("\xef\xbb\xbf")) file.bytes.erase(0, 3);
   return file;

@@ -19,7 +19,8 @@ struct SourceFile {
 /// The bytes as they are on disk.
 [[nodiscard]] SourceFile load_bytes(const std::string& path);
 /// Undoes gzip and drops a byte-order mark.
-[[nodiscard]] SourceFile load_source(const std::string& path);
+[[nodiscard]] SourceFile unwrapped(SourceFile file);
+[[nodiscard]] inline SourceFile load_source(const std::string& path) { return unwrapped(load_bytes(path)); }
 
 /// Text as it is if it is valid UTF-8, and read as Latin-1 if not.
 [[nodiscard]] std::string to_utf8(std::string_view text);

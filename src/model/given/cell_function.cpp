@@ -31,6 +31,7 @@ const std::vector<std::pair<int, double>>& ReferencePoint::terms(int order) cons
     if (std::abs(value) > 1e-14) terms_[order].emplace_back(node, value);
     ++node;
   }
+  if (terms_[order].size() == 1) terms_[order].front().second = 1;
   return terms_[order];
 }
 

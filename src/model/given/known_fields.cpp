@@ -7,6 +7,7 @@
 
 #include "infem/errors.hpp"
 #include "mesh/root_mesh.hpp"
+#include "model/given/function_field.hpp"
 #include "model/given/selection.hpp"
 
 namespace infem {
@@ -21,7 +22,7 @@ class KnownFieldMaker {
     const RootMesh& root = *level_.root();
     const std::vector<double>& values = (array.of_cells ? root.cell_data : root.point_data)[array.index].values;
     const auto value_of = [&](std::size_t item, int component) { return values[item * field_.components + component]; };
-    const char* gap = "the mesh file's array has no value";
+    const char* gap = "the mesh's array has no value";
     if (array.of_cells) {
       return at_nodes(0, gap, [&](std::int32_t cell, const ReferencePoint&, int component) {
         return value_of(level_.root_cell(cell), component);
@@ -42,9 +43,13 @@ class KnownFieldMaker {
   HostField operator()(const KnownField::OnGrid& source) const {
     return at_nodes(source.order,
                     "the grid must cover the mesh, with its points on lines along the axes, but it has no value",
-                    [&](std::int32_t cell, const ReferencePoint& node, int) {
-                      return source.grid->at(node.in(mesh_, cell)).value_or(NAN);
+                    [&](std::int32_t cell, const ReferencePoint& node, int component) {
+                      return (*source.components)[component].at(node.in(mesh_, cell)).value_or(NAN);
                     });
+  }
+
+  HostField operator()(const KnownField::FromFunction& source) const {
+    return make_function_field(field_, source, level_);
   }
 
   HostField operator()(const KnownField::ByRegion& source) const {

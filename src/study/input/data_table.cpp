@@ -251,7 +251,8 @@ std::vector<std::optional<FieldValue>> read_truth(const std::optional<Setting>& 
   const bool by_name = truth->is_table() && (names.size() > 1 || std::ranges::any_of(truth->entries(), is_parameter));
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (const auto value = by_name ? truth->table(names).find(names[i]) : truth) {
-      values[i] = parameter_field_value(read_source(*value, problem), parameters[i].components, problem.scope);
+      const NodeUse use = NodeUse::of(parameters[i], parameters[i].components);
+      values[i] = parameter_field_value(read_source(*value, problem, use), use.components, problem.scope);
     }
   }
   return values;

@@ -17,29 +17,53 @@ using Definition = form::Scope::Definition;
 std::string expression_text(const Setting& setting) {
   if (setting.is_text()) return setting.text();
   if (setting.is_number()) return fmt::to_string(setting.real());
+  if (setting.is_node_function()) {
+    setting.fail("a function of the nodes cannot stand here; give it a name as a known field, and use that");
+  }
   if (!setting.is_list()) setting.fail_expecting("an expression in quotes or a number");
   std::vector<std::string> parts;
   for (const Setting& item : setting.list()) parts.push_back(expression_text(item));
   return fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
-bool holds_function(const Setting& setting) {
-  return setting.is_function() || (setting.is_list() && std::ranges::any_of(setting.list(), holds_function));
+bool holds_kind(const Setting& setting, bool (Setting::*is_kind)() const) {
+  const auto in_entry = [&](const Setting& entry) { return holds_kind(entry, is_kind); };
+  return (setting.*is_kind)() ||
+         (setting.is_list() && !setting.is_array() && std::ranges::any_of(setting.list(), in_entry));
 }
 
-Definition read_by_region(const Setting& table, ProblemFile& problem) {
+Definition read_with_node_functions(const Setting& setting, ProblemFile& problem, const std::optional<NodeUse>& use) {
+  if (!use || !holds_kind(setting, &Setting::is_node_function)) return read_plain_source(setting);
+  Definition definition{{}, setting.origin()};
+  if (setting.is_list()) {
+    for (const Setting& entry : setting.list()) {
+      definition.entries.push_back(read_with_node_functions(entry, problem, NodeUse{use->nodes}));
+    }
+    return definition;
+  }
+  definition.field = fmt::format("(function {})", problem.model.known.size());
+  definition.components = use->components;
+  const KnownField::FromFunction source{std::make_shared<api::NodeFunction>(setting.node_function()), use->nodes};
+  problem.model.known.push_back({definition.field, setting.origin(), source, use->components});
+  return definition;
+}
+
+Definition read_by_region(const Setting& table, ProblemFile& problem, std::optional<NodeUse> use) {
   std::vector<Setting> entries = table.entries();
   std::ranges::stable_partition(entries, [](const Setting& entry) { return entry.key() != rest_of_cells; });
   std::vector<GivenName> names;
   for (const Setting& entry : entries) names.push_back({entry.key(), entry.origin()});
   KnownField::ByRegion source{make_partition(names, table, problem), {}};
 
-  Definition definition{{}, table.origin(), fmt::format("(by region {})", problem.model.known.size())};
+  Definition definition{{}, table.origin()};
   const bool are_numbers = std::ranges::all_of(entries, &Setting::is_number);
+  if (use) use->nodes.regions = source.partition;
   for (const Setting& entry : entries) {
+    if (use) use->nodes.region = static_cast<std::int32_t>(source.values.size());
     source.values.push_back(are_numbers ? entry.real() : static_cast<double>(definition.cases.size()));
-    if (!are_numbers) definition.cases.push_back(read_plain_source(entry));
+    if (!are_numbers) definition.cases.push_back(read_with_node_functions(entry, problem, use));
   }
+  definition.field = fmt::format("(by region {})", problem.model.known.size());
   problem.model.known.push_back({definition.field, table.origin(), std::move(source)});
   return definition;
 }
@@ -67,19 +91,21 @@ FieldValue with_components(const form::Tensor& value, int components, const std:
 }  // namespace
 
 Definition read_plain_source(const Setting& setting) {
-  if (!holds_function(setting)) return {expression_text(setting), setting.origin()};
+  if (!holds_kind(setting, &Setting::is_function)) return {expression_text(setting), setting.origin()};
   if (setting.is_function()) return {.text = {}, .origin = setting.origin(), .function = setting.function()};
   Definition vector{{}, setting.origin()};
   std::ranges::transform(setting.list(), std::back_inserter(vector.entries), read_plain_source);
   return vector;
 }
 
-Definition read_source(const Setting& setting, ProblemFile& problem) {
-  return setting.is_table() ? read_by_region(setting, problem) : read_plain_source(setting);
+Definition read_source(const Setting& setting, ProblemFile& problem, const std::optional<NodeUse>& use) {
+  return setting.is_table() ? read_by_region(setting, problem, use) : read_with_node_functions(setting, problem, use);
 }
 
-FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem, Unknowns allowed) {
-  const form::Tensor value = form::parse(read_source(setting, problem), problem.scope);
+FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem,
+                            const std::optional<FunctionNodes>& nodes, Unknowns allowed) {
+  const auto use = nodes ? std::optional(NodeUse{*nodes, components}) : std::nullopt;
+  const form::Tensor value = form::parse(read_source(setting, problem, use), problem.scope);
   refuse_unknowns(value, problem.scope, allowed == Unknowns::none ? nullptr : &problem.model.pde.state.name,
                   setting.origin());
   return with_components(value, components, setting.origin());

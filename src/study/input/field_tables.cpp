@@ -53,8 +53,9 @@ FieldDescription read_field(const SettingsTable& table, SpaceKind kind, form::Sc
 void keep_levels(const Setting& coarsen, int levels, MeshSource& mesh) {
   if (!mesh.box()) {
     if (levels <= mesh.refinements()) return;
-    coarsen.fail(fmt::format("a mesh from a file has only as many coarser levels as mesh.refine says, which is {}",
-                             mesh.refinements()));
+    coarsen.fail(fmt::format(
+        "a mesh from a file or from arrays has only as many coarser levels as mesh.refine says, which is {}",
+        mesh.refinements()));
   }
   Box box = *mesh.box();
   for (int axis = 0; axis < box.dimension; ++axis) {

@@ -6,6 +6,7 @@
 
 #include "mesh/files/read_mesh.hpp"
 #include "mesh/root_mesh.hpp"
+#include "study/input/mesh_arrays.hpp"
 #include "study/input/tables.hpp"
 
 namespace infem {
@@ -59,15 +60,43 @@ Box read_box(const Setting& setting, std::int64_t refinements) {
   return box;
 }
 
-RootMesh read_mesh_file(const SettingsTable& table, ProblemFile& problem) {
-  const std::string path = read_path(table.at("file"), problem);
+/// `source` is the key `file`, `text` or `vertices` of `table`.
+RootMesh read_root_mesh(const SettingsTable& table, const Setting& source, ProblemFile& problem) {
+  std::string name = source.key() == "vertices" ? table.self().origin() : source.origin();
+  if (source.key() == "file") name = read_path(source, problem);
   std::vector<std::string> markers;
   if (const auto files = table.find("markers")) {
     for (const Setting& file : files->one_or_more()) markers.push_back(read_path(file, problem));
   }
-  const mesh_files::MeshData data = mesh_files::read_mesh(path, markers);
-  for (const std::string& note : data.notes) problem.notes.push_back(fmt::format("{}: {}", path, note));
+  const mesh_files::MeshData data = source.key() == "vertices" ? read_mesh_arrays(table)
+                                    : source.key() == "text" ? mesh_files::read_mesh_text(name, source.text(), markers)
+                                                             : mesh_files::read_mesh(name, markers);
+  for (const std::string& note : data.notes) problem.notes.push_back(fmt::format("{}: {}", name, note));
   return to_root_mesh(data);
+}
+
+/// The one key that says what the mesh is made from. Keys that go with another are refused.
+Setting mesh_source_key(const SettingsTable& table) {
+  std::optional<Setting> source;
+  for (const char* key : {"box", "file", "text", "vertices"}) {
+    const auto given = table.find(key);
+    if (given && source) given->fail(fmt::format("{} is given too; keep one of them", source->path()));
+    if (given) source = given;
+  }
+  if (!table.find("file") && !table.find("text")) {
+    table.refuse({"markers"}, "markers belong to a mesh.file, and there is none");
+  }
+  if (!table.find("vertices")) {
+    table.refuse({"cells"}, "this goes with mesh.vertices; for a box, write box = { cells = [32, 32] }, say");
+    table.refuse({"point_data", "cell_data"}, "this goes with mesh.vertices and mesh.cells");
+    for (const char* key : {"regions", "boundaries", "interfaces"}) {
+      for (const Setting& part : listed_parts(table, key)) {
+        part.fail("expected a condition on the coordinates, such as \"x < 0.5\"; a list goes with mesh.vertices");
+      }
+    }
+  }
+  return source ? *source
+                : table.at("box", "write box = { cells = [32, 32] }, say, or give a file, or vertices and cells");
 }
 
 }  // namespace
@@ -115,18 +144,16 @@ PointSet read_points(const Setting& points, int dimension) {
 }
 
 void read_mesh_table(const Setting& mesh, ProblemFile& problem) {
-  const SettingsTable table = mesh.table({"box", "file", "markers", "refine", "regions", "boundaries", "interfaces"});
+  const SettingsTable table = mesh.table({"box", "file", "markers", "text", "vertices", "cells", "point_data",
+                                          "cell_data", "refine", "regions", "boundaries", "interfaces"});
   const auto refine = table.find("refine");
   const std::int64_t refinements = refine ? refine->large_integer(0) : 0;
-  if (const auto file = table.find("file")) {
-    if (table.find("box")) file->fail("mesh.box is given too; keep one of them");
-    constexpr std::int64_t beyond_any_memory = 56;
-    problem.model.mesh = MeshSource(std::make_shared<RootMesh>(read_mesh_file(table, problem)),
-                                    static_cast<int>(std::min(refinements, beyond_any_memory)));
+  if (const Setting source = mesh_source_key(table); source.key() == "box") {
+    problem.model.mesh = read_box(source, refinements);
   } else {
-    if (const auto markers = table.find("markers")) markers->fail("markers belong to a mesh.file, and there is none");
-    problem.model.mesh =
-        read_box(table.at("box", "write box = { cells = [32, 32] }, say, or name a file"), refinements);
+    constexpr std::int64_t beyond_any_memory = 56;
+    problem.model.mesh = MeshSource(std::make_shared<RootMesh>(read_root_mesh(table, source, problem)),
+                                    static_cast<int>(std::min(refinements, beyond_any_memory)));
   }
   problem.scope.dimension = problem.model.mesh.dimension;
 }

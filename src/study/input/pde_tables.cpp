@@ -120,7 +120,9 @@ DirichletCondition read_dirichlet(const Setting& dirichlet, ProblemFile& problem
     list->fail_expecting("at least one component");
   }
   const int count = condition.components.empty() ? state.components : static_cast<int>(condition.components.size());
-  condition.value = read_field_value(table.at("value"), count, problem, Unknowns::parameters);
+  const FunctionNodes nodes =
+      condition.pin ? FunctionNodes{.pin = condition.pin} : FunctionNodes{state.order, condition.faces};
+  condition.value = read_field_value(table.at("value"), count, problem, nodes, Unknowns::parameters);
   return condition;
 }
 
@@ -135,7 +137,7 @@ void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
     for (const Setting& entry : entries) {
       if (entry.is_table() != by_region) continue;
       claim_name(entry, problem.scope);
-      problem.scope.definitions[entry.key()] = read_source(entry, problem);
+      problem.scope.definitions[entry.key()] = read_source(entry, problem, NodeUse{{problem.model.pde.state.order}});
     }
   };
   // Conditions may use plain definitions, and definitions by region need the conditions.
@@ -169,7 +171,8 @@ void read_pde_table(const Setting& pde, ProblemFile& problem) {
     result.residual.expression = result.residual.expression + read_region_term(entry, problem);
   }
   if (const auto guess = table.find("initial_guess")) {
-    result.initial_guess = read_field_value(*guess, result.state.components, problem);
+    result.initial_guess =
+        read_field_value(*guess, result.state.components, problem, FunctionNodes{result.state.order});
   }
   for (const Setting& entry : entries_of(table, "boundary")) {
     result.boundary.push_back(read_face_term(entry, Parts::outer_faces, problem));

@@ -39,9 +39,9 @@ Setting prior_of(const std::string& name, const Setting& prior, const std::vecto
 }
 
 /// One that varies is checked on the mesh.
-Expr read_positive(const Setting& setting, ProblemFile& problem) {
+Expr read_positive(const Setting& setting, const ParameterDescription& parameter, ProblemFile& problem) {
   if (setting.is_number()) return setting.positive();
-  Expr value = read_field_value(setting, 1, problem).components.front();
+  Expr value = read_field_value(setting, 1, problem, NodeUse::of(parameter, 1).nodes).components.front();
   if (value.number().value_or(1) <= 0) setting.fail(fmt::format("it must be positive, but it is {}", *value.number()));
   return value;
 }
@@ -102,11 +102,12 @@ void read_anisotropy(const Setting& anisotropy, PriorDescription& prior, Problem
   }
 }
 
-void read_coefficients(const SettingsTable& table, PriorDescription& prior, ProblemFile& problem) {
+void read_coefficients(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
+  PriorDescription& prior = parameter.prior;
   const std::string_view advice =
       prior.kind == Kind::bilaplacian ? "give gamma and delta, or std and correlation_length" : "";
-  prior.gamma = read_positive(table.at("gamma", advice), problem);
-  prior.delta = read_positive(table.at("delta", advice), problem);
+  prior.gamma = read_positive(table.at("gamma", advice), parameter, problem);
+  prior.delta = read_positive(table.at("delta", advice), parameter, problem);
   if (const auto anisotropy = table.find("anisotropy")) read_anisotropy(*anisotropy, prior, problem);
 }
 
@@ -123,14 +124,14 @@ void read_scales(const SettingsTable& table, const Setting& scale, ParameterDesc
                            table.at(key).path()));
   }
   const int dimension = dimension_of(parameter, problem.model.mesh.dimension);
-  const Expr std = read_positive(table.at("std", "it goes with correlation_length"), problem);
+  const Expr std = read_positive(table.at("std", "it goes with correlation_length"), parameter, problem);
   const Setting length = table.at("correlation_length", "it goes with std; for no correlation, kind = \"independent\"");
   std::array<Expr, 3> lengths;
   if (length.is_list() && !parameter.faces) {
     std::ranges::transform(length.list(dimension, "lengths, one for each axis"), lengths.begin(),
-                           [&](const Setting& along) { return read_positive(along, problem); });
+                           [&](const Setting& along) { return read_positive(along, parameter, problem); });
   } else {
-    lengths.fill(read_positive(length, problem));
+    lengths.fill(read_positive(length, parameter, problem));
   }
   set_prior_scales(prior, std, lengths, dimension);
   const ExprMatrix& a = prior.anisotropy;
@@ -151,7 +152,7 @@ void read_elliptic(const SettingsTable& table, ParameterDescription& parameter, 
   if (const auto scale = table.find("std") ? table.find("std") : table.find("correlation_length")) {
     read_scales(table, *scale, parameter, problem);
   } else {
-    read_coefficients(table, prior, problem);
+    read_coefficients(table, parameter, problem);
   }
   if (const auto robin = table.find("robin")) {
     prior.robin = robin->boolean();
@@ -205,7 +206,8 @@ void read_prior(const SettingsTable& table, ParameterDescription& parameter, Pro
     prior.kind = Kind::independent;
   }
   const auto read_value = [&](const Setting& setting) {
-    return parameter_field_value(read_source(setting, problem), parameter.components, problem.scope);
+    const NodeUse use = NodeUse::of(parameter, parameter.components);
+    return parameter_field_value(read_source(setting, problem, use), use.components, problem.scope);
   };
   if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
     read_elliptic(table, parameter, problem);

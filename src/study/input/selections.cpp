@@ -53,6 +53,15 @@ bool mesh_has(const MeshSource& mesh, Parts parts, const std::string& name) {
                                of_cells ? "[mesh.regions]" : "[mesh.boundaries] and [mesh.interfaces]"));
 }
 
+form::Expr read_condition(const Setting& condition, Parts parts, ProblemFile& problem) {
+  // The centres of the cells are the nodes of order 0. No space has those of all faces.
+  if (parts == Parts::cells) return read_field_value(condition, 1, problem, FunctionNodes{0}).components.front();
+  if (condition.is_node_function()) {
+    condition.fail("a function of the nodes cannot select faces; give an expression, such as \"x < 0.5\"");
+  }
+  return read_field_value(condition, 1, problem).components.front();
+}
+
 }  // namespace
 
 std::vector<GivenName> read_part_names(const Setting& names) {
@@ -91,7 +100,7 @@ Selection read_selection(const SettingsTable& table, Parts parts, ProblemFile& p
   std::vector<GivenName> names = {{"all", where.value_or(table.self()).origin()}};
   if (!takes_all) names = read_part_names(table.at("on", advice));
   Selection selection = select_named(names, parts, problem);
-  if (where) selection.where = read_field_value(*where, 1, problem).components.front();
+  if (where) selection.where = read_condition(*where, parts, problem);
   return selection;
 }
 
@@ -120,13 +129,14 @@ std::vector<std::string> region_names(const ProblemFile& problem) {
 void read_named_parts(const Setting& table, Parts parts, ProblemFile& problem) {
   auto& named = parts == Parts::cells ? problem.named_regions : problem.named_faces;
   for (const Setting& entry : table.entries()) {
+    if (entry.is_list()) continue;  // a group of the mesh itself by now
     if (named.contains(entry.key()) || entry.key() == rest_of_cells ||
         mesh_has(problem.model.mesh, parts, entry.key())) {
       entry.fail("this name has a meaning on the mesh already; choose another");
     }
-    if (!entry.is_text() && !entry.is_function())
+    if (!entry.is_text() && !entry.is_function() && !entry.is_node_function())
       entry.fail_expecting("a condition on the coordinates, such as \"x < 0.5\"");
-    named[entry.key()] = {read_field_value(entry, 1, problem).components.front(), parts == Parts::inner_faces};
+    named[entry.key()] = {read_condition(entry, parts, problem), parts == Parts::inner_faces};
   }
 }
 
