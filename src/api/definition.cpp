@@ -19,7 +19,7 @@ Value table_of(Named keys) {
 }  // namespace
 
 Value::Value(const Place& at, Content content)
-    : content_(std::move(content)), place_(fmt::format("{}:{}", at.file_name(), at.line())) {}
+    : content_(std::move(content)), place_(fmt::format("{}:{}", at.file, at.line)) {}
 
 Value& Value::operator[](std::string_view key) {
   if (!is_given()) content_ = Named();

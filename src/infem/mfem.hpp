@@ -6,7 +6,6 @@
 #include <limits>
 #include <locale>
 #include <mfem.hpp>
-#include <source_location>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -20,8 +19,8 @@
 namespace infem::api {
 namespace mfem_detail {
 
-[[noreturn]] inline void refuse(const std::source_location& at, const std::string& reason) {
-  throw InputError(std::string(at.file_name()) + ":" + std::to_string(at.line()) + ": " + reason);
+[[noreturn]] inline void refuse(const Value::Place& at, const std::string& reason) {
+  throw InputError(std::string(at.file) + ":" + std::to_string(at.line) + ": " + reason);
 }
 
 inline int geometry_order(const mfem::Mesh& mesh) {
@@ -29,7 +28,7 @@ inline int geometry_order(const mfem::Mesh& mesh) {
 }
 
 /// What this looks at is the same on all ranks of a ParMesh.
-inline void require_supported(const mfem::Mesh& mesh, const std::source_location& at) {
+inline void require_supported(const mfem::Mesh& mesh, const Value::Place& at) {
   if (mesh.Dimension() < 2) refuse(at, "the MFEM mesh is 1D or empty, and infem needs 2D or 3D cells");
   if (mesh.NURBSext != nullptr)
     refuse(at, "the MFEM mesh is NURBS; call SetCurvature(2) or SetCurvature(3) on it first");
@@ -80,7 +79,7 @@ inline std::string text_of(const mfem::Mesh& mesh) {
   return have_same_cells(mesh, continuous) ? printed(continuous) : "";
 }
 
-inline Mesh mesh_from(std::string text, const std::source_location& at) {
+inline Mesh mesh_from(std::string text, const Value::Place& at) {
   if (text.empty()) refuse(at, "the MFEM mesh is periodic, or its cells have gaps between them; infem takes neither");
   return {.text = Value(std::move(text), at)};
 }
@@ -90,8 +89,7 @@ inline Mesh mesh_from(std::string text, const std::source_location& at) {
 #ifdef MFEM_USE_MPI
 /// Gathers the mesh onto every rank, from where a problem splits it anew: for a large one, pass it coarse and set
 /// `refine`. The other keys of the result are free to set. Collective over the mesh's communicator.
-[[nodiscard]] inline Mesh from_mfem(const mfem::ParMesh& mesh,
-                                    std::source_location at = std::source_location::current()) {
+[[nodiscard]] inline Mesh from_mfem(const mfem::ParMesh& mesh, Value::Place at = Value::Place::current()) {
   mfem_detail::require_supported(mesh, at);
   mfem::Mesh whole = mesh.GetSerialMesh(0);
   std::string text;
@@ -113,7 +111,7 @@ inline Mesh mesh_from(std::string text, const std::source_location& at) {
 
 /// A copy of the mesh with its curved nodes. Attributes become the numbers of regions and boundaries, and attribute
 /// sets their names. Throws InputError for a mesh that is 1D, nonconforming, periodic, NURBS or curved beyond order 3.
-[[nodiscard]] inline Mesh from_mfem(const mfem::Mesh& mesh, std::source_location at = std::source_location::current()) {
+[[nodiscard]] inline Mesh from_mfem(const mfem::Mesh& mesh, Value::Place at = Value::Place::current()) {
 #ifdef MFEM_USE_MPI
   if (const auto* parallel = dynamic_cast<const mfem::ParMesh*>(&mesh)) return from_mfem(*parallel, at);
 #endif

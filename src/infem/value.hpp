@@ -7,7 +7,6 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,7 +45,14 @@ class Value {
   using List = std::vector<Value>;
   using Content = std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Named,
                                std::shared_ptr<const Array>, Function, NodeFunction>;
-  using Place = std::source_location;
+  /// Where it is written. With std::source_location, some lists in braces do not link under GCC 15 at -O0.
+  struct Place {
+    const char* file;
+    unsigned line;
+    static constexpr Place current(const char* in = __builtin_FILE(), unsigned at = __builtin_LINE()) {
+      return {in, at};
+    }
+  };
 
   /// A key that is not given, so that its default holds.
   Value() = default;
