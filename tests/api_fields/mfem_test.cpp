@@ -11,7 +11,7 @@ void bend(const mfem::Vector& from, mfem::Vector& to) {
   to[1] += from[0] * from[0] / 3 + 1000.0 / 3;  // digits that a short print would lose
 }
 
-/// With the attributes 1 and 2 on either side of x = 1/2, and two named sets.
+/// With the attributes 1 and 2 on either side of x = 1/2.
 mfem::Mesh marked(mfem::Mesh mesh, int order, int basis = mfem::BasisType::GaussLobatto) {
   mfem::Vector centre;
   for (int cell = 0; cell < mesh.GetNE(); ++cell) {
@@ -19,8 +19,6 @@ mfem::Mesh marked(mfem::Mesh mesh, int order, int basis = mfem::BasisType::Gauss
     mesh.SetAttribute(cell, centre[0] < 0.5 ? 1 : 2);
   }
   mesh.SetAttributes();
-  mesh.attribute_sets.SetAttributeSet("stiff rock", mfem::Array<int>({2}));
-  mesh.bdr_attribute_sets.SetAttributeSet("fixed", mfem::Array<int>({1, 4}));
   if (basis != mfem::BasisType::GaussLobatto) {
     auto* const collection = new mfem::H1_FECollection(order, mesh.Dimension(), basis);
     mesh.SetNodalFESpace(new mfem::FiniteElementSpace(&mesh, collection, mesh.Dimension()));
@@ -30,6 +28,12 @@ mfem::Mesh marked(mfem::Mesh mesh, int order, int basis = mfem::BasisType::Gauss
   }
   mesh.Transform(bend);
   return mesh;
+}
+
+/// A mesh loses them when it is moved.
+void name_sets(mfem::Mesh& mesh) {
+  mesh.attribute_sets.SetAttributeSet("stiff rock", mfem::Array<int>({2}));
+  mesh.bdr_attribute_sets.SetAttributeSet("fixed", mfem::Array<int>({1, 4}));
 }
 
 constexpr int degree = 8;
@@ -100,7 +104,9 @@ TEST_CASE("Poisson's equation on MFEM's mesh has MFEM's solution") {
   meshes.push_back(marked(mfem::Mesh::MakeCartesian3D(2, 2, 2, Element::HEXAHEDRON), 2));
   meshes.push_back(marked(mfem::Mesh::MakeCartesian3D(2, 2, 1, Element::TETRAHEDRON), 3));
   for (int number = 0; mfem::Mesh& mesh : meshes) {
-    CAPTURE(number++);
+    ++number;
+    CAPTURE(number);
+    name_sets(mesh);
     Array points;
     const Numbers expected = solve_with_mfem(mesh, points);
     const mfem::ParMesh parallel(MPI_COMM_WORLD, mesh);
@@ -112,6 +118,7 @@ TEST_CASE("Poisson's equation on MFEM's mesh has MFEM's solution") {
 
 TEST_CASE("a mesh that MFEM refined in parallel is joined again") {
   mfem::Mesh mesh = marked(square(mfem::Element::QUADRILATERAL), 3);
+  name_sets(mesh);
   mfem::ParMesh parallel(MPI_COMM_WORLD, mesh);
   parallel.UniformRefinement();
   mesh.UniformRefinement();

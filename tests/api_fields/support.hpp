@@ -25,7 +25,7 @@ inline Definition on_mesh(const Value& mesh, const Space& state = {}, const Spac
   return {.mesh = mesh,
           .state = Named{{"u", state}},
           .parameter = Named{{"m", parameter}},
-          .pde = Pde{.residual = "inner(grad(u), grad(test(u))) + inner(u, test(u))"}};
+          .pde = Pde{.residual = "inner(grad(u), grad(test(u))) + exp(inner(m, m))*inner(u, test(u))"}};
 }
 
 inline Coordinates row_of(const Array& array, std::size_t row) {
