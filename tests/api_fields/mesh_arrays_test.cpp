@@ -32,7 +32,7 @@ TEST_CASE("listed regions, boundaries and interfaces carry a layered solution") 
   mesh.boundaries = Named{{"inlet", Array{{1, 2}, {4, 0}}}, {"outlet", {3, 7}}};
   mesh.interfaces = Named{{"drain", Array{{1, 2}, {1, 5}}}};
   Definition definition = on_mesh(mesh);
-  definition.pde = Pde{.residual = "k*inner(grad(u), grad(test(u)))",
+  definition.pde = Pde{.residual = "k*exp(m)*inner(grad(u), grad(test(u)))",
                        .define = Named{{"k", Named{{"first", 1}, {"clay", 0.5}, {"sand", 4}}}},
                        .boundary = Term{.on = "outlet", .residual = "-2*test(u)"},
                        .facet = Term{.on = "drain", .residual = "test(u)"},

@@ -78,7 +78,7 @@ Numbers solve_with_mfem(mfem::Mesh& mesh, Array& points) {
 /// A flux through all outer faces would show any that lie between the ranks' parts.
 Numbers solve_with_infem(const Mesh& mesh, const Array& points) {
   Definition definition = on_mesh(mesh, {.order = 2});
-  definition.pde = Pde{.residual = "k*inner(grad(u), grad(test(u))) - test(u)",
+  definition.pde = Pde{.residual = "k*inner(grad(u), grad(test(u))) - exp(m)*test(u)",
                        .quadrature_degree = degree,
                        .define = Named{{"k", Named{{"1", 1}, {"stiff rock", 5}}}},
                        .boundary = Term{.on = "all", .residual = "-test(u)"},
@@ -103,6 +103,9 @@ TEST_CASE("Poisson's equation on MFEM's mesh has MFEM's solution") {
   meshes.back().SetCurvature(2, true);
   meshes.push_back(marked(mfem::Mesh::MakeCartesian3D(2, 2, 2, Element::HEXAHEDRON), 2));
   meshes.push_back(marked(mfem::Mesh::MakeCartesian3D(2, 2, 1, Element::TETRAHEDRON), 3));
+  meshes.push_back(marked(mfem::Mesh::MakeCartesian3D(2, 1, 1, Element::TETRAHEDRON), 3));
+  meshes.back().UniformRefinement();
+  meshes.push_back(marked(mfem::Mesh::MakeCartesian3D(2, 2, 1, Element::WEDGE), 2));
   for (int number = 0; mfem::Mesh& mesh : meshes) {
     ++number;
     CAPTURE(number);

@@ -97,6 +97,18 @@ TEST_CASE("other nodes follow the vertices as the cells meet them") {
                            Numbers{0, 0, 4, 0, 0, 4, 4, 4, 8, 0, 4, 2, 2, 4, 2, 2, 6, 0, 6, 2, 2, 0, 0, 2}) < 1e-14);
 }
 
+TEST_CASE("of curved cells the corners come first, and a refinement has their nodes of order 2") {
+  Mesh mesh{
+      .vertices =
+          {{1.0, -0.2}, {0, 0}, {2, 0}, {1, 1}, {0, 2}, {0, 1}, {2, 2}, {2, 1}, {1.0, 2.3}, {4, 0}, {3, 0}, {3.1, 1.1}},
+      .cells = {{2, 6, 4, 7, 8, 3}, {1, 2, 4, 0, 3, 5}, {2, 9, 6, 10, 11, 7}}};
+  const Numbers quadratic = nodes_of(mesh, {.order = 2});
+  CHECK(largest_difference(quadratic, Numbers{0, 0,   2, 0, 0, 2,    2, 2, 4, 0, 2,   1,
+                                              1, 2.3, 1, 1, 1, -0.2, 0, 1, 3, 0, 3.1, 1.1}) < 1e-14);
+  mesh.refine = 2;
+  CHECK(starts_with(nodes_of(mesh, {}), quadratic));
+}
+
 TEST_CASE("the two sides of a crack keep their places on any ranks") {
   // Vertices 3 and 9 are at the mouth of a crack along y = 1, from x = 0 to 1.
   const Mesh mesh{.vertices = {{0, 0}, {1, 0}, {2, 0}, {0, 1}, {1, 1}, {2, 1}, {0, 2}, {1, 2}, {2, 2}, {0, 1}},

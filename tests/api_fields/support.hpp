@@ -17,15 +17,17 @@ namespace fields_test {
 using namespace infem::api;
 using Coordinates = std::span<const double>;
 
-inline const Hardware all_ranks{.device = "cpu", .threads = 1};
+inline const Hardware all_ranks{.threads = 1};
 inline const Hardware one_rank{.device = "cpu", .threads = 2, .communicator = MPI_COMM_SELF};
 
 /// A problem that any mesh serves for, with the state u and the parameter m.
 inline Definition on_mesh(const Value& mesh, const Space& state = {}, const Space& parameter = {}) {
+  const bool is_on_faces = parameter.on.is_given() || parameter.where.is_given();
+  const std::string reaction = is_on_faces ? "1" : "exp(inner(m, m))";
   return {.mesh = mesh,
           .state = Named{{"u", state}},
           .parameter = Named{{"m", parameter}},
-          .pde = Pde{.residual = "inner(grad(u), grad(test(u))) + exp(inner(m, m))*inner(u, test(u))"}};
+          .pde = Pde{.residual = "inner(grad(u), grad(test(u))) + " + reaction + "*inner(u, test(u))"}};
 }
 
 inline Coordinates row_of(const Array& array, std::size_t row) {
