@@ -12,6 +12,7 @@ set(test_environment
     MPIR_CVAR_DEVICE_COLLECTIVES=set:none
     OMP_WAIT_POLICY=set:passive
     XDG_CACHE_HOME=set:${PROJECT_BINARY_DIR}/cache
+    PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python
     PYTHONDONTWRITEBYTECODE=set:1
     INFEM_PROGRAM=set:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/infem)
 find_path(POCL_VENDORS_DIR pocl.icd PATH_SUFFIXES etc/OpenCL/vendors)
@@ -60,6 +61,9 @@ endforeach()
 
 # Each FOLDER/test_NAME.py is the test FOLDER/NAME.
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+if(NOT INFEM_PYTHON)
+  list(FILTER scripts EXCLUDE REGEX "^python/")
+endif()
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE "/test_(.*)\\.py$" "/\\1" name ${script})
   infem_register_test(${name} python ${Python3_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${script})

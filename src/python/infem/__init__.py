@@ -1,0 +1,58 @@
+"""Bayesian inversion for PDE models, with the same script on any hardware.
+
+Make a `Problem` from a mesh, spaces, a residual, a prior and data, or `load` one from a problem file. Then ask it for
+the MAP point and the posterior. `infem.plot` draws the results. Importing starts neither MPI nor a device's driver.
+"""
+
+from infem import _loading  # noqa: F401  # isort: split
+
+from infem import _core, plot
+from infem._calculus import curl, div, dot, grad, identity, inner, solve, sym, test, tr, transpose, where
+from infem._definition import (
+    Box,
+    Continuation,
+    Data,
+    Dirichlet,
+    Known,
+    Laplace,
+    Map,
+    Mesh,
+    Output,
+    Pde,
+    PointTerm,
+    Prior,
+    Solver,
+    Space,
+    Synthetic,
+    Table,
+    Term,
+)
+from infem._errors import InfemWarning, InputError, ResourceError, SolveError
+from infem._functions import NodeFunction
+from infem._hardware import hardware
+from infem._hardware import print as print  # not in __all__, where it would replace Python's
+from infem._posterior import Posterior
+from infem._problem import Problem, load
+from infem._results import (
+    DerivativeCheck,
+    Field,
+    FiniteDifference,
+    HardwareReport,
+    MapPoint,
+    NewtonStep,
+    Report,
+    Sensors,
+    Variances,
+)
+from infem._traced import Traced
+
+__version__ = _core.version()
+
+__all__ = [
+    "Box", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "Field", "FiniteDifference", "HardwareReport",
+    "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mesh", "NewtonStep", "NodeFunction", "Output",
+    "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError", "Sensors", "SolveError", "Solver",
+    "Space", "Synthetic", "Table", "Term", "Traced", "Variances",
+    "curl", "div", "dot", "grad", "hardware", "identity", "inner", "load", "plot", "solve", "sym", "test", "tr",
+    "transpose", "where",
+]  # fmt: skip

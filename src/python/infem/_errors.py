@@ -1,0 +1,36 @@
+"""What infem raises, and where in a script it points."""
+
+import sys
+
+
+class InputError(ValueError):
+    """A fault in what was given. The message says where, what was found and what to do."""
+
+    __module__ = "infem"
+
+
+class SolveError(RuntimeError):
+    """A solve overflowed, stalled or met a singular operator."""
+
+    __module__ = "infem"
+
+
+class ResourceError(RuntimeError):
+    """The requested device is missing, or the work does not fit in memory."""
+
+    __module__ = "infem"
+
+
+class InfemWarning(UserWarning):
+    """A reason to doubt a result, such as a search that has not converged. Only the first rank gets it."""
+
+    __module__ = "infem"
+
+
+def caller() -> tuple[str, int]:
+    """The file:line of the innermost frame outside infem, and its `stacklevel` for the function that asks."""
+    frame, level = sys._getframe(1), 1
+    passed = ("infem", "dataclasses", "copy", "contextlib", "functools")
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in passed:
+        frame, level = frame.f_back, level + 1
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}", level
