@@ -265,7 +265,11 @@ std::uint64_t read_synthetic_request(const SettingsTable& table, ProblemFile& pr
   return read_random_key(table, RandomStream::sensors);
 }
 
-bool is_named_set(const Setting& entry) { return entry.is_table() && std::ranges::count(set_keys, entry.key()) == 0; }
+/// As keys of a set, `points` and `ends` are never tables, so they are free as names.
+bool is_named_set(const Setting& entry) {
+  const std::string& key = entry.key();
+  return entry.is_table() && (key == "points" || key == "ends" || std::ranges::count(set_keys, key) == 0);
+}
 
 void read_named_sets(const Setting& data, bool needs_readings, ProblemFile& problem) {
   std::vector<Setting> sets;
