@@ -14,6 +14,16 @@ namespace {
 using form::Expr;
 using form::Tensor;
 
+Tensor tensor_of_numbers(std::span<const double> numbers, std::optional<int> rows) {
+  const auto count = static_cast<int>(numbers.size());
+  if (count == 0 || rows.value_or(1) < 1 || count % rows.value_or(1) != 0) {
+    throw InputError(fmt::format("{} numbers do not fill {} rows", count, rows.value_or(1)));
+  }
+  return {rows ? std::vector{*rows, count / *rows} : std::vector{count}, {numbers.begin(), numbers.end()}};
+}
+
+}  // namespace
+
 Traced each_entry(const Traced& a, Expr (*function)(const Expr&)) {
   std::vector<Expr> entries = tensor_of(a).entries();
   for (Expr& entry : entries) entry = function(entry);
@@ -33,16 +43,6 @@ Traced each_pair(const Traced& a, const Traced& b, Expr (*function)(const Expr&,
   }
   return traced({larger.shape(), std::move(entries)});
 }
-
-Tensor tensor_of_numbers(std::span<const double> numbers, std::optional<int> rows) {
-  const auto count = static_cast<int>(numbers.size());
-  if (count == 0 || rows.value_or(1) < 1 || count % rows.value_or(1) != 0) {
-    throw InputError(fmt::format("{} numbers do not fill {} rows", count, rows.value_or(1)));
-  }
-  return {rows ? std::vector{*rows, count / *rows} : std::vector{count}, {numbers.begin(), numbers.end()}};
-}
-
-}  // namespace
 
 Traced::Traced(double number) : Traced(traced(number)) {}
 Traced::Traced(std::initializer_list<Traced> parts) : Traced(stack(parts)) {}

@@ -13,6 +13,10 @@ struct Traced::Graph {
 inline Traced traced(form::Tensor tensor) { return Traced(std::make_shared<Traced::Graph>(std::move(tensor))); }
 inline const form::Tensor& tensor_of(const Traced& value) { return value.graph().tensor; }
 
+Traced each_entry(const Traced& a, form::Expr (*function)(const form::Expr&));
+/// A scalar stands for every entry.
+Traced each_pair(const Traced& a, const Traced& b, form::Expr (*function)(const form::Expr&, const form::Expr&));
+
 /// `function` is called again only if a name that it has used means something else.
 form::TracedFunction traced_once(Function function);
 

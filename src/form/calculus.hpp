@@ -28,4 +28,17 @@ Expr directional_derivative(const Expr& expression, const std::string& name, con
 /// The partial derivative by each symbol, with shared work: evaluating all costs a small multiple of `expression`.
 std::vector<Expr> partial_derivatives(const Expr& expression, std::span<const Symbol> by);
 
+/// It is `value` where `guard` holds, and zero elsewhere, even if `value` or a factor of it is NaN there.
+struct Guarded {
+  Expr guard, value;
+
+  [[nodiscard]] Expr selected() const { return where(guard, value, 0); }
+};
+/// `partial_derivatives`, for the chain rule to go on.
+std::vector<Guarded> guarded_derivatives(const Expr& expression, std::span<const Symbol> by);
+
+/// For each expression a first-order bound on its rounding error, in units of the machine's epsilon. The symbols
+/// `rounded` are off by their own size in these units, and the others are exact.
+std::vector<Expr> rounding_scales(std::span<const Expr> expressions, std::span<const Symbol> rounded);
+
 }  // namespace infem::form

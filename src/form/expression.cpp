@@ -1,18 +1,16 @@
-// Leaves, functions and conditions. Sums, products and powers are in arithmetic.cpp.
+// Leaves and conditions. Sums, products and powers are in arithmetic.cpp, and functions in elementary.cpp.
 #include "form/expression.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "form/curve.hpp"
+#include "form/elementary.hpp"
+#include "form/equation.hpp"
 #include "form/node.hpp"
 
 namespace infem::form {
 namespace {
-
-Expr function(Operation operation, const Expr& a, double (*fold)(double)) {
-  if (const auto number = a.number()) return fold(*number);
-  return intern({.operation = operation, .operands = {{a}}});
-}
 
 Expr extremum(Operation operation, const Expr& a, const Expr& b) {
   if (a == b) return a;
@@ -50,13 +48,6 @@ Expr field(const std::string& name, int component, int derivative) {
   return Expr(Symbol{Symbol::Kind::field, name, component, derivative});
 }
 
-Expr exp(const Expr& a) { return function(Operation::exp, a, ::exp); }
-Expr log(const Expr& a) { return function(Operation::log, a, ::log); }
-Expr sqrt(const Expr& a) { return function(Operation::sqrt, a, ::sqrt); }
-Expr sin(const Expr& a) { return function(Operation::sin, a, ::sin); }
-Expr cos(const Expr& a) { return function(Operation::cos, a, ::cos); }
-Expr tanh(const Expr& a) { return function(Operation::tanh, a, ::tanh); }
-Expr abs(const Expr& a) { return a.node().operation == Operation::abs ? a : function(Operation::abs, a, ::fabs); }
 Expr min(const Expr& a, const Expr& b) { return extremum(Operation::min, a, b); }
 Expr max(const Expr& a, const Expr& b) { return extremum(Operation::max, a, b); }
 
@@ -82,27 +73,21 @@ Expr rebuild(const Node& node, std::vector<Operand> operands) {
   switch (node.operation) {
     case Operation::number:
     case Operation::symbol:
-      break;
+    case Operation::curve:
+    case Operation::equation:
+      return intern(node);
     case Operation::sum:
       return make_sum(node.number, std::move(operands));
     case Operation::product:
       return make_product(std::move(operands));
     case Operation::power:
       return pow(at(0), at(1));
-    case Operation::exp:
-      return exp(at(0));
-    case Operation::log:
-      return log(at(0));
-    case Operation::sqrt:
-      return sqrt(at(0));
-    case Operation::sin:
-      return sin(at(0));
-    case Operation::cos:
-      return cos(at(0));
-    case Operation::tanh:
-      return tanh(at(0));
-    case Operation::abs:
-      return abs(at(0));
+    case Operation::atan2:
+      return atan2(at(0), at(1));
+    case Operation::look_up:
+      return look_up(at(1), at(0), static_cast<int>(node.number));
+    case Operation::root:
+      return make_root(static_cast<int>(node.number), std::move(operands));
     case Operation::min:
     case Operation::max:
       return extremum(node.operation, at(0), at(1));
@@ -111,8 +96,9 @@ Expr rebuild(const Node& node, std::vector<Operand> operands) {
       return comparison(node.operation, at(0), at(1));
     case Operation::where:
       return where(at(0), at(1), at(2));
+    default:
+      return (*find_elementary(node.operation))(at(0));
   }
-  return intern(node);
 }
 
 }  // namespace infem::form

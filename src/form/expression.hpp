@@ -19,6 +19,7 @@ struct Symbol {
     weight,      ///< of the quadrature point, on the reference cell
     measure,     ///< the volume or area that the quadrature point stands for
     random,      ///< uniform in (0, 1), independent for each point and `component`
+    unknown,     ///< a variable of an inner equation, which means nothing outside it
   };
   static constexpr int value = -1;
 
@@ -66,6 +67,21 @@ Expr sin(const Expr& a);
 Expr cos(const Expr& a);
 Expr tanh(const Expr& a);
 Expr abs(const Expr& a);
+Expr tan(const Expr& a);
+Expr asin(const Expr& a);
+Expr acos(const Expr& a);
+Expr atan(const Expr& a);
+Expr sinh(const Expr& a);
+Expr cosh(const Expr& a);
+Expr asinh(const Expr& a);
+Expr acosh(const Expr& a);
+Expr atanh(const Expr& a);
+Expr erf(const Expr& a);
+Expr log1p(const Expr& a);
+Expr expm1(const Expr& a);
+Expr floor(const Expr& a);
+Expr sign(const Expr& a);
+Expr atan2(const Expr& y, const Expr& x);
 Expr min(const Expr& a, const Expr& b);
 Expr max(const Expr& a, const Expr& b);
 

@@ -47,7 +47,19 @@ int emit_factored(Program& program, std::vector<SignedProduct> products, std::ve
 
 }  // namespace
 
-Program factor_sums(const Program& program) {
+std::optional<Program> factor_sums(const Program& program) {
+  const auto has_common_factor = [&](int index) {
+    const Program::Value& sum = program.values[index];
+    if (sum.opcode != Opcode::add || sum.operands.size() > max_factored_terms) return false;
+    std::vector<int> factors;
+    for (const int term : sum.operands) {
+      const Program::Value& magnitude = program.values[program.without_sign(term).second];
+      if (magnitude.opcode == Opcode::multiply) std::ranges::copy(magnitude.operands, std::back_inserter(factors));
+    }
+    std::ranges::sort(factors);
+    return std::ranges::adjacent_find(factors) != factors.end();
+  };
+  if (std::ranges::none_of(program.live_values(), has_common_factor)) return std::nullopt;
   const std::vector<int> uses = program.use_counts();
   return program.rewrite([&](Program& result, const Program::Value& value, std::vector<int> operands) {
     if (value.opcode != Opcode::add || operands.size() > max_factored_terms) {

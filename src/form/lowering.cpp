@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <cmath>
 
+#include "form/curve.hpp"
+#include "form/equation.hpp"
 #include "form/program.hpp"
 
 namespace infem::form {
@@ -7,20 +10,23 @@ namespace {
 
 constexpr double max_half_exponent = 16.5;
 
-Opcode opcode_of(Operation operation) {
+std::optional<Opcode> opcode_of(Operation operation) {
   static const std::map<Operation, Opcode> opcodes{
       {Operation::power, Opcode::power}, {Operation::exp, Opcode::exp},   {Operation::log, Opcode::log},
       {Operation::sqrt, Opcode::sqrt},   {Operation::sin, Opcode::sin},   {Operation::cos, Opcode::cos},
       {Operation::tanh, Opcode::tanh},   {Operation::abs, Opcode::abs},   {Operation::min, Opcode::min},
       {Operation::max, Opcode::max},     {Operation::less, Opcode::less}, {Operation::less_equal, Opcode::less_equal},
-      {Operation::where, Opcode::select}};
-  return opcodes.at(operation);
+      {Operation::where, Opcode::select}, {Operation::atan, Opcode::atan}, {Operation::erf, Opcode::erf}, {Operation::log1p, Opcode::log1p}, {Operation::expm1, Opcode::expm1}, {Operation::floor, Opcode::floor}};
+  const auto found = opcodes.find(operation);
+  return found == opcodes.end() ? std::nullopt : std::optional(found->second);
 }
 
 class Lowering {
  public:
   explicit Lowering(std::span<const Expr> outputs) {
-    const std::vector<Expr> order = subexpressions(outputs);
+    std::vector<Expr> order = subexpressions(outputs);
+    needs_ = needs_of_solves(outputs, order);
+    if (!needs_.empty()) order = subexpressions(after_needs(outputs));
     for (const Expr& output : outputs) ++uses_[output];
     for (const Expr& part : order) {
       for (const Operand& operand : part.node().operands) {
@@ -35,6 +41,15 @@ class Lowering {
   Program take() { return std::move(program_); }
 
  private:
+  /// A solve starts from the condition under which it is needed, so that comes first.
+  std::vector<Expr> after_needs(std::span<const Expr> outputs) const {
+    std::vector<Expr> roots;
+    for (const auto& entry : needs_) roots.push_back(entry.second);
+    std::ranges::sort(roots, precedes);
+    roots.insert(roots.end(), outputs.begin(), outputs.end());
+    return roots;
+  }
+
   int value_of(const Expr& a) {
     const Node& node = a.node();
     if (node.operands.empty()) return program_.leaf(a);
@@ -42,6 +57,8 @@ class Lowering {
     if (node.operation == Operation::product) return product(node, 1);
     std::vector<int> operands;
     for (const Operand& operand : node.operands) operands.push_back(values_.at(operand.value));
+    if (node.operation == Operation::look_up) return cubic(static_cast<int>(node.number), operands[0], operands[1]);
+    if (node.operation == Operation::root) return root(node, operands);
     if (node.operation == Operation::power) {
       const double p = node.operand(1).number().value_or(0);
       if (p > 1 && p <= max_half_exponent && p - std::floor(p) == 0.5) {
@@ -49,7 +66,38 @@ class Lowering {
                                                 program_.emit(Opcode::sqrt, {operands[0]})});
       }
     }
-    return program_.emit(opcode_of(node.operation), std::move(operands));
+    const std::optional<Opcode> opcode = opcode_of(node.operation);
+    return opcode ? program_.emit(*opcode, std::move(operands)) : emit_derived(program_, node.operation, operands);
+  }
+
+  /// Horner's scheme. The derivatives at one place share the search and the coefficients.
+  int cubic(int order, int x, int curve) {
+    const int piece = program_.emit(Opcode::locate, {x, curve});
+    const auto number = [&](int index) {
+      const int place = index == 0 ? piece : program_.emit(Opcode::add, {piece, program_.leaf(index)});
+      return program_.emit(Opcode::fetch, {place, curve});
+    };
+    const auto sized = [&](int value) { return order == size_of_terms ? program_.emit(Opcode::abs, {value}) : value; };
+    const int distance = sized(program_.emit(Opcode::subtract, {x, number(0)}));
+    int value = 0;
+    for (int power = 3; power >= std::max(order, 0); --power) {
+      int factor = 1;
+      for (int i = 0; i < order; ++i) factor *= power - i;
+      int term = sized(number(1 + power));
+      if (factor != 1) term = program_.emit(Opcode::multiply, {program_.leaf(factor), term});
+      value = power == 3 ? term : program_.emit(Opcode::add, {program_.emit(Opcode::multiply, {value, distance}), term});
+    }
+    return value;
+  }
+
+  int root(const Node& node, const std::vector<int>& operands) {
+    const Equation& equation = Equation::of(node);
+    std::vector<int> start{values_.at(needs_.at(first_root(node)))};
+    start.insert(start.end(), operands.begin(), operands.begin() + equation.size());
+    if (equation.has_bounds) start.back() = operands[operands.size() - 3];  // the lower bound is tried first
+    start.resize(equation.iteration().body.output_count, program_.leaf(0));
+    start.insert(start.end(), operands.begin() + equation.size(), operands.end());
+    return program_.emit(Opcode::copy, {program_.emit(Opcode::loop, std::move(start)), program_.leaf(1 + node.number)});
   }
 
   int whole_power(int base, int exponent) {
@@ -97,6 +145,7 @@ class Lowering {
 
   Program program_;
   std::unordered_map<Expr, int> uses_, divisions_, values_;
+  std::unordered_map<Expr, Expr> needs_;
 };
 
 }  // namespace

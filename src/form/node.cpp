@@ -33,6 +33,7 @@ std::uint64_t structural_hash(const Node& node) {
     mix(node.symbol.derivative);
     for (const char letter : node.symbol.name) mix(static_cast<unsigned char>(letter));
   }
+  if (node.attachment) mix(node.attachment->hash());
   for (const Operand& operand : node.operands) {
     mix(operand.value.node().hash);
     mix(bits(operand.weight));
@@ -44,7 +45,8 @@ bool same_operand(const Operand& a, const Operand& b) { return a.value == b.valu
 
 bool same_structure(const Node& a, const Node& b) {
   return a.operation == b.operation && bits(a.number) == bits(b.number) && a.symbol == b.symbol &&
-         std::ranges::equal(a.operands, b.operands, same_operand);
+         std::ranges::equal(a.operands, b.operands, same_operand) &&
+ (a.attachment == b.attachment || a.attachment->equals(*b.attachment));
 }
 
 bool has_only_finite_numbers(const Node& node) {
@@ -163,6 +165,7 @@ bool precedes(const Expr& a, const Expr& b) {
     if (left->operation == Operation::symbol) return left->symbol < right->symbol;
     const auto key = [](const Node* node) { return std::tuple(node->hash, bits(node->number), node->operands.size()); };
     if (key(left) != key(right)) return key(left) < key(right);
+    if (left->attachment) return std::less()(left, right);  // nothing else is left to tell them apart
     const auto [mine, theirs] = std::ranges::mismatch(left->operands, right->operands, same_operand);
     if (mine->value == theirs->value) return bits(mine->weight) < bits(theirs->weight);
     left = &mine->value.node();
@@ -187,6 +190,26 @@ void collect(std::vector<Operand>& operands) {
   }
   std::erase_if(distinct, [](const Operand& operand) { return operand.weight == 0; });
   operands = std::move(distinct);
+}
+
+Expr first_root(const Node& root) { return intern({.operation = Operation::root, .operands = root.operands}); }
+
+std::vector<Expr> replace(std::span<const Expr> expressions, std::unordered_map<Expr, Expr> images) {
+  const auto unreplaced_operands = [&](const Expr& a) { return images.contains(a) ? std::vector<Expr>() : operands_of(a); };
+  std::vector<Expr> results(expressions.begin(), expressions.end());
+  for (const Expr& part : post_order(results, unreplaced_operands)) {
+    if (images.contains(part)) continue;
+    std::vector<Operand> operands = part.node().operands;
+    bool changed = false;
+    for (Operand& operand : operands) {
+      const Expr& image = images.at(operand.value);
+      changed = changed || image != operand.value;
+      operand.value = image;
+    }
+    images.emplace(part, changed ? rebuild(part.node(), std::move(operands)) : part);
+  }
+  for (Expr& result : results) result = images.at(result);
+  return results;
 }
 
 std::vector<Expr> operands_of(const Expr& a) {

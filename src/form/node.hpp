@@ -30,6 +30,33 @@ enum class Operation : std::uint8_t {
   less,
   less_equal,
   where,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  erf,
+  log1p,
+  expm1,
+  floor,
+  atan2,
+  curve,     ///< a leaf without a value, to which a Curve is attached
+  look_up,   ///< the derivative of order `number` of the curve, which is the second operand, at the first
+  equation,  ///< a leaf without a value, to which an Equation is attached
+  root,      ///< the component `number` of the solution; see form/equation.hpp
+};
+
+/// What a leaf holds beyond a number or a symbol. It is hash-consed by its content, with the leaf.
+class Attachment {
+ public:
+  virtual ~Attachment() = default;
+  [[nodiscard]] virtual std::uint64_t hash() const = 0;
+  /// `other` has the same type.
+  [[nodiscard]] virtual bool equals(const Attachment& other) const = 0;
 };
 
 struct Operand {
@@ -42,6 +69,7 @@ struct Node {
   double number = 0;
   Symbol symbol{};
   std::vector<Operand> operands{};  ///< of a commutative operation: distinct, and sorted by `precedes`
+  std::shared_ptr<const Attachment> attachment{};
 
   // Set by `intern`.
   std::uint64_t hash = 0;     ///< of the structure alone, so the same in every process
@@ -69,6 +97,12 @@ Expr rebuild(const Node& node, std::vector<Operand> operands);
 Operand split_factor(const Expr& a);
 /// Whether `a` is like x - 5000000: a change of origin, which is exact as it stands and loses digits if it is opened.
 bool is_shift(const Expr& a);
+
+/// The first component of the solution that `root` is a component of, which stands for the whole solve.
+Expr first_root(const Node& root);
+
+/// Replaces each key of `images` in the expressions, all at once.
+std::vector<Expr> replace(std::span<const Expr> expressions, std::unordered_map<Expr, Expr> images);
 
 std::vector<Expr> operands_of(const Expr& a);
 /// Every subexpression once, each after its operands.

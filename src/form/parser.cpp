@@ -6,7 +6,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
+#include "form/calculus.hpp"
+#include "form/curve.hpp"
+#include "form/equation.hpp"
 #include "form/lexer.hpp"
 #include "form/node.hpp"
 #include "form/vocabulary.hpp"
@@ -14,6 +18,16 @@
 
 namespace infem::form {
 namespace {
+
+/// The unknown of a solve whose equation is being traced.
+struct Binding {
+  std::string name;
+  Tensor value;
+  std::map<std::string, Tensor> definitions{};  ///< those that hold an unknown, and so last only as long as this
+};
+
+/// A definition that is traced on its own has met the name of an unknown.
+class NeedsUnknown : public std::exception {};
 
 /// What an expression shares with the definitions that it uses.
 struct Context {
@@ -23,6 +37,24 @@ struct Context {
   std::vector<std::string> open_definitions{};
   int nesting = 0;
   bool is_discarded = false;  ///< inside a branch of `where` that a constant condition rules out
+  std::vector<Binding> bindings{};
+  std::function<bool(const std::string&)> is_unknown{};
+
+  /// Null if `name` is no unknown here.
+  [[nodiscard]] const Tensor* unknown(const std::string& name) const {
+    for (const Binding& binding : std::views::reverse(bindings)) {
+      if (binding.name == name) return &binding.value;
+    }
+    if (is_unknown && !is_declared(name, scope) && !is_reserved(name) && is_unknown(name)) throw NeedsUnknown();
+    return nullptr;
+  }
+
+  /// Null if the definition has not been traced.
+  [[nodiscard]] const Tensor* traced(const std::string& name) const {
+    if (definitions.contains(name)) return &definitions.at(name);
+    if (bindings.empty() || !bindings.back().definitions.contains(name)) return nullptr;
+    return &bindings.back().definitions.at(name);
+  }
 };
 
 std::string describe(const Token& token) {
@@ -52,11 +84,12 @@ std::string cycle_through(const std::string& name, const Context& context) {
 }
 
 Tensor named_definition(const std::string& name, Context& context) {
-  if (const auto known = context.definitions.find(name); known != context.definitions.end()) return known->second;
+  if (const Tensor* const known = context.traced(name)) return *known;
   context.open_definitions.push_back(name);
   Tensor value = trace_definition(context.scope.definitions.at(name), context);
   context.open_definitions.pop_back();
-  return context.definitions.emplace(name, std::move(value)).first->second;
+  const bool is_bound = !context.bindings.empty() && std::ranges::any_of(symbols(value.entries()), is_open_unknown);
+  return (is_bound ? context.bindings.back().definitions : context.definitions).emplace(name, std::move(value)).first->second;
 }
 
 /// Recursive descent, with one function for each level of precedence, the loosest first.
@@ -221,12 +254,18 @@ class Parser {
 
   Tensor named(const Token& token) {
     if (token.text == "test") return test(token);
-    if (const Function* const function = find_function(token.text)) return call(token, *function);
     const std::string name(token.text);
-    Tensor value = context_.scope.definitions.contains(name)
+    const bool is_called = lexer_.peek().text == "(";
+    if (is_called && context_.scope.tables.contains(name)) return table(token, context_.scope.tables.at(name));
+    const Tensor* const unknown = is_called && find_function(name) != nullptr ? nullptr : context_.unknown(name);
+    if (is_called || (unknown == nullptr && !is_declared(name, context_.scope))) {
+      if (name == "solve") return inner_solve(token);
+      if (const Function* const function = find_function(name)) return call(token, *function);
+    }
+    Tensor value = unknown != nullptr ? *unknown : context_.scope.definitions.contains(name)
                        ? definition(token, name)
                        : trace(token, [&] { return named_value(name, context_.scope); });
-    if (lexer_.peek().text == "(") {
+    if (is_called) {
       lexer_.fail(token,
                   fmt::format("{} is not a function; write a product as a*(b), an entry as a[0]", describe(token)));
     }
@@ -253,13 +292,70 @@ class Parser {
       lexer_.fail(token, fmt::format("{} takes {} argument{}, but found {}", function.name, function.arity,
                                      function.arity == 1 ? "" : "s", arguments.size()));
     }
-    return trace(token, [&] { return function.trace(arguments, context_.scope.dimension); });
+    return trace(token, [&] { return function.trace(function, arguments, context_.scope.dimension); });
+  }
+
+  Tensor table(const Token& token, const Expr& curve) {
+    const std::vector<Tensor> arguments = list(lexer_.take(), ")");
+    if (arguments.size() != 1) {
+      lexer_.fail(token, fmt::format("the table {} takes 1 argument, but found {}", token.text, arguments.size()));
+    }
+    return trace(token, [&] { return Tensor(look_up(curve, scalar_for(token.text, arguments[0]))); });
+  }
+
+  /// Up to the comma or the bracket that ends it.
+  void skip_argument() {
+    for (int depth = 0; lexer_.peek().kind != Token::Kind::end; lexer_.take()) {
+      const std::string_view text = lexer_.peek().text;
+      if (text == "(" || text == "[") ++depth;
+      if ((text == ")" || text == "]") && depth-- == 0) return;
+      if (text == "," && depth == 0) return;
+    }
+  }
+
+  /// The guess is read before the equation, since it gives the unknown its shape.
+  Tensor inner_solve(const Token& token) {
+    constexpr const char* usage = "write solve(NAME, equation, guess) or solve(NAME, equation, guess, lower, upper)";
+    const Token open = lexer_.take();
+    const Token unknown = lexer_.take();
+    if (open.text != "(" || unknown.kind != Token::Kind::name || !lexer_.accept(",")) lexer_.fail(token, usage);
+    const std::string name(unknown.text);
+    if (is_reserved(name) || is_declared(name, context_.scope)) {
+      lexer_.fail(unknown, describe(unknown) + " has a meaning already; give the unknown of solve another name");
+    }
+    Lexer at_equation = lexer_;
+    skip_argument();
+    if (!lexer_.accept(",")) lexer_.fail(token, usage);
+    const std::vector<Tensor> rest = list(open, ")");
+    if (rest.size() != 1 && rest.size() != 3) lexer_.fail(token, usage);
+    std::swap(lexer_, at_equation);
+
+    bool is_in_equation = false;  // whose errors have their place
+    const auto equation = [&](const Tensor& value) {
+      is_in_equation = true;
+      context_.bindings.push_back({name, value});
+      Tensor residual = disjunction();
+      context_.bindings.pop_back();
+      if (lexer_.peek().text != ",") refuse_missing_operator();
+      is_in_equation = false;
+      return residual;
+    };
+    Tensor root;
+    try {
+      root = solve(equation, rest[0], rest.size() == 3 ? std::optional(Bounds{rest[1], rest[2]}) : std::nullopt);
+    } catch (const InputError& error) {
+      if (is_in_equation) throw;
+      lexer_.fail(token, error.what());
+    }
+    if (!context_.is_discarded && !is_finite(root)) {
+      lexer_.fail(token, "solve finds no root; give it a better guess, or bounds between which the sign changes");
+    }
+    lexer_ = std::move(at_equation);
+    return root;
   }
 
   Tensor definition(const Token& token, const std::string& name) {
-    if (const auto known = context_.definitions.find(name); known != context_.definitions.end()) {
-      return trace(token, [&] { return known->second; });
-    }
+    if (const Tensor* const known = context_.traced(name)) return trace(token, [&] { return *known; });
     if (const std::string cycle = cycle_through(name, context_); !cycle.empty()) lexer_.fail(token, cycle);
     return named_definition(name, context_);
   }
@@ -270,6 +366,7 @@ class Parser {
 
 Tensor trace_function(const TracedFunction& function, Context& context) {
   const auto named = [&](const std::string& name) {
+    if (const Tensor* const unknown = context.unknown(name)) return *unknown;
     if (!context.scope.definitions.contains(name)) return named_value(name, context.scope);
     if (const std::string cycle = cycle_through(name, context); !cycle.empty()) throw InputError(cycle);
     return named_definition(name, context);
@@ -341,6 +438,30 @@ Expr parse_scalar(const Scope::Definition& source, const Scope& scope) {
   const Tensor value = parse(source, scope);
   if (value.rank() == 0) return value.scalar();
   throw InputError(fmt::format("{}: expected a scalar, but found {}", source.origin, describe_shape(value)));
+}
+
+void check_definition(const Scope::Definition& source, const Scope& scope,
+                      const std::function<bool(const std::string&)>& is_unknown) {
+  const NodeBudget budget(max_traced_size);
+  Context context{.scope = scope, .origin = source.origin, .is_unknown = is_unknown};
+  try {
+    trace_definition(source, context);
+  } catch (const NeedsUnknown&) {  // NOLINT(bugprone-empty-catch): its solve checks it
+  }
+}
+
+bool solves_for(std::string_view text, std::string_view name) {
+  const auto takes = [](std::string_view& rest, std::string_view word) {
+    rest.remove_prefix(std::min(rest.find_first_not_of(" \t\r\n"), rest.size()));
+    if (!rest.starts_with(word)) return false;
+    rest.remove_prefix(word.size());
+    return true;
+  };
+  for (std::size_t at = text.find("solve"); at != std::string_view::npos; at = text.find("solve", at + 1)) {
+    std::string_view rest = text.substr(at);
+    if (takes(rest, "solve") && takes(rest, "(") && takes(rest, name) && takes(rest, ",")) return true;
+  }
+  return false;
 }
 
 void require_free_name(const std::string& name, const std::string& origin) {

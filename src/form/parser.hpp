@@ -45,6 +45,7 @@ struct Scope {
   std::map<std::string, Definition> definitions;
   std::map<std::string, int> known_fields{};  ///< like `fields`, but given, so without test functions
   std::vector<std::string> constants{};       ///< scalars that are bound when the expression is evaluated
+  std::map<std::string, Expr> tables{};       ///< the leaves of curves, which are called like functions
 };
 
 /// Traces `text`. Throws InputError, which starts with `origin` ("file:line: key") and points at the column.
@@ -53,6 +54,13 @@ Tensor parse(const Scope::Definition& source, const Scope& scope);
 /// Like `parse`, and refuses a vector or a matrix.
 Expr parse_scalar(std::string_view text, const Scope& scope, const std::string& origin);
 Expr parse_scalar(const Scope::Definition& source, const Scope& scope);
+
+/// Traces a definition to report its faults. One that uses the unknown of a solve, for whose name `is_unknown` holds,
+/// can only be traced inside that solve.
+void check_definition(const Scope::Definition& source, const Scope& scope,
+                      const std::function<bool(const std::string&)>& is_unknown);
+/// Whether `text` has a solve whose unknown is `name`.
+bool solves_for(std::string_view text, std::string_view name);
 
 /// Throws InputError unless `name` is an identifier that the language does not use itself.
 void require_free_name(const std::string& name, const std::string& origin);

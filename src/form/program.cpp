@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "form/post_order.hpp"
 
 namespace infem::form {
@@ -17,13 +18,17 @@ int Program::emit(Opcode opcode, std::vector<int> operands) {
     if (operands.size() == 1) return operands.front();
     std::ranges::sort(operands);
   }
-  const auto [entry, is_new] = computed_.try_emplace({opcode, operands}, static_cast<int>(values.size()));
-  if (is_new) values.push_back({opcode, std::move(operands), std::nullopt});
-  return entry->second;
+  auto hash = static_cast<std::uint64_t>(opcode);
+  for (const int operand : operands) hash = random_key(hash, operand);
+  for (auto [entry, end] = computed_.equal_range(hash); entry != end; ++entry) {
+    if (values[entry->second].opcode == opcode && values[entry->second].operands == operands) return entry->second;
+  }
+  values.push_back({opcode, std::move(operands), std::nullopt});
+  return computed_.emplace(hash, static_cast<int>(values.size()) - 1)->second;
 }
 
 std::vector<int> Program::live_values() const {
-  return post_order(outputs, [this](int value) { return values[value].operands; });
+  return post_order(outputs, [this](int value) { return values[value].operands; }, SeenIndices(values.size()));
 }
 
 std::vector<int> Program::use_counts() const {

@@ -14,12 +14,14 @@
 namespace infem::form {
 
 /// Values that are each computed once and named by their index. Equal values have one index.
+/// The last operand of `locate` and `fetch` is a curve. Those of a `loop` are the first values of its states, its other
+/// variables and its equation, and `copy` takes a loop and the number of one of its states.
 class Program {
  public:
   struct Value {
     Opcode opcode;
     std::vector<int> operands;  ///< none for a leaf; any number for add and multiply, until `binarize`
-    std::optional<Expr> leaf;   ///< a number or a symbol
+    std::optional<Expr> leaf;   ///< a number, a symbol, a curve or an equation
   };
 
   int leaf(const Expr& number_or_symbol);
@@ -41,13 +43,18 @@ class Program {
 
  private:
   std::unordered_map<Expr, int> leaves_;
-  std::map<std::pair<Opcode, std::vector<int>>, int> computed_;
+  std::unordered_multimap<std::uint64_t, int> computed_;  // by a hash of the opcode and the operands
 };
+
+/// For the `first_root` of each solve, a condition without which no output needs it. `order` is the subexpressions.
+std::unordered_map<Expr, Expr> needs_of_solves(std::span<const Expr> outputs, std::span<const Expr> order);
+/// Emits a function that has no opcode.
+int emit_derived(Program& program, Operation operation, std::span<const int> operands);
 
 /// Turns powers into products and roots, and divisions by a shared divisor into products with its reciprocal.
 Program lower(std::span<const Expr> outputs);
-/// Turns a b + a c into a (b + c).
-Program factor_sums(const Program& program);
+/// Turns a b + a c into a (b + c). Empty if no sum has such terms.
+std::optional<Program> factor_sums(const Program& program);
 /// Computes once each pair of operands that several sums or products have, the most frequent first. It edits
 /// values in place, so nothing may be emitted into `program` afterwards.
 void share_pairs(Program& program, Opcode opcode);

@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "form/calculus.hpp"
+#include "form/node.hpp"
+#include "form/small_matrix.hpp"
 #include "infem/errors.hpp"
 
 namespace infem::form {
@@ -23,9 +25,17 @@ Tensor generate(std::vector<int> shape, const Function& entry) {
 
 template <class Function>
 Expr sum_over(int count, const Function& term) {
-  Expr total = 0;
-  for (int index = 0; index < count; ++index) total = total + term(index);
-  return total;
+  std::vector<Operand> terms;
+  terms.reserve(count);
+  for (int index = 0; index < count; ++index) terms.push_back({term(index)});
+  return make_sum(0, std::move(terms));
+}
+
+/// A number becomes the weight of the term, which saves a node for each entry of a network's matrices.
+Operand product_term(const Expr& a, const Expr& b) {
+  if (const auto number = a.number(); number && !b.number()) return {b, *number};
+  if (const auto number = b.number(); number && !a.number()) return {a, *number};
+  return {a * b};
 }
 
 [[noreturn]] void refuse(std::string_view need, const Tensor& found) {
@@ -40,11 +50,6 @@ void require_one_shape(std::string_view operation, const Tensor& a, const Tensor
   if (a.shape() != b.shape()) refuse(fmt::format("{} needs two operands of one shape", operation), a, b);
 }
 
-const Expr& scalar_for(std::string_view operation, const Tensor& a) {
-  if (a.rank() != 0) refuse(fmt::format("{} needs a scalar", operation), a);
-  return a.scalar();
-}
-
 /// Checks the left operand first, so that the message does not depend on the compiler.
 Expr of_scalars(std::string_view operation, Expr (*function)(const Expr&, const Expr&), const Tensor& a,
                 const Tensor& b) {
@@ -57,10 +62,19 @@ int square_size(std::string_view operation, const Tensor& a) {
   return a.shape()[0];
 }
 
+int small_size(std::string_view operation, const Tensor& a) {
+  const int size = square_size(operation, a);
+  if (size > max_cofactor_size) refuse(fmt::format("{} needs a matrix of at most 3 by 3", operation), a);
+  return size;
+}
+
 Expr spatial_derivative(const Expr& a, int axis) {
   return derivative(a, [axis](const Symbol& symbol) -> Expr {
     if (symbol.kind == Symbol::Kind::constant) return 0;
     if (symbol.kind == Symbol::Kind::coordinate) return symbol.component == axis ? 1 : 0;
+    if (symbol.kind == Symbol::Kind::unknown) {
+      throw InputError("the unknown of solve has no gradient inside its equation, which holds at a single point");
+    }
     if (symbol.kind != Symbol::Kind::field) {
       throw InputError("only fields and coordinates can be differentiated in space; move the normal n outside");
     }
@@ -100,6 +114,11 @@ std::string describe_shape(const Tensor& a) {
   if (a.rank() == 0) return "a scalar";
   if (a.rank() == 1) return fmt::format("a vector of {}", a.shape()[0]);
   return fmt::format("a {} by {} matrix", a.shape()[0], a.shape()[1]);
+}
+
+const Expr& scalar_for(std::string_view operation, const Tensor& a) {
+  if (a.rank() != 0) refuse(fmt::format("{} needs a scalar", operation), a);
+  return a.scalar();
 }
 
 Tensor stack(std::span<const Tensor> parts) {
@@ -161,7 +180,7 @@ Tensor operator/(const Tensor& a, const Tensor& b) {
 Tensor inner(const Tensor& a, const Tensor& b) {
   require_one_shape("inner", a, b);
   return sum_over(static_cast<int>(a.entries().size()),
-                  [&](int index) { return a.entries()[index] * b.entries()[index]; });
+                  [&](int index) { return product_term(a.entries()[index], b.entries()[index]); });
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {
@@ -176,7 +195,7 @@ Tensor dot(const Tensor& a, const Tensor& b) {
   if (b.rank() == 2) shape.push_back(columns);
   return generate(std::move(shape), [&](int index) {
     return sum_over(shared, [&](int k) {
-      return a.entries()[index / columns * shared + k] * b.entries()[k * columns + index % columns];
+      return product_term(a.entries()[index / columns * shared + k], b.entries()[k * columns + index % columns]);
     });
   });
 }
@@ -197,6 +216,9 @@ Tensor tr(const Tensor& a) {
   const int size = square_size("tr", a);
   return sum_over(size, [&](int index) { return a.entries()[index * size + index]; });
 }
+
+Tensor det(const Tensor& a) { return determinant(a.entries(), small_size("det", a)); }
+Tensor inv(const Tensor& a) { return {a.shape(), inverse(a.entries(), small_size("inv", a))}; }
 
 Tensor grad(const Tensor& a, int dimension) {
   if (a.rank() == 2) refuse("grad needs a scalar or a vector", a);

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -63,6 +64,9 @@ Tensor dot(const Tensor& a, const Tensor& b);
 Tensor transpose(const Tensor& a);
 Tensor sym(const Tensor& a);
 Tensor tr(const Tensor& a);
+// Up to 3 by 3.
+Tensor det(const Tensor& a);
+Tensor inv(const Tensor& a);
 
 /// Adds a last index: grad(u)[i][j] is du_i/dx_j. The argument may hold fields, but not their derivatives.
 Tensor grad(const Tensor& a, int dimension);
@@ -73,6 +77,9 @@ Tensor curl(const Tensor& a, int dimension);
 
 /// A select between two tensors of one shape, on a scalar condition.
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
+
+/// The value of `a`. If it is no scalar, throws InputError on behalf of `operation`.
+const Expr& scalar_for(std::string_view operation, const Tensor& a);
 
 // Functions of scalars.
 Tensor pow(const Tensor& base, const Tensor& exponent);

@@ -10,6 +10,7 @@
 
 #include "base/nearest_name.hpp"
 #include "form/calculus.hpp"
+#include "form/equation.hpp"
 #include "form/lexer.hpp"
 #include "infem/errors.hpp"
 
@@ -20,18 +21,46 @@ using Arguments = std::span<const Tensor>;
 
 template <Tensor (*function)(const Tensor&)>
 constexpr Function unary(std::string_view name) {
-  return {name, 1, [](Arguments arguments, int) { return function(arguments[0]); }};
+  return {name, 1, [](const Function&, Arguments arguments, int) { return function(arguments[0]); }};
 }
 
 template <Tensor (*function)(const Tensor&, const Tensor&)>
 constexpr Function binary(std::string_view name) {
-  return {name, 2, [](Arguments arguments, int) { return function(arguments[0], arguments[1]); }};
+  return {name, 2, [](const Function&, Arguments arguments, int) { return function(arguments[0], arguments[1]); }};
 }
 
 template <Tensor (*function)(const Tensor&, int)>
 constexpr Function differential(std::string_view name) {
-  return {name, 1, [](Arguments arguments, int dimension) { return function(arguments[0], dimension); }};
+  return {name, 1, [](const Function&, Arguments arguments, int dimension) { return function(arguments[0], dimension); }};
 }
+
+template <Expr (*function)(const Expr&)>
+constexpr Function of_scalar(std::string_view name) {
+  return {name, 1, [](const Function& self, Arguments arguments, int) { return Tensor(function(scalar_for(self.name, arguments[0]))); }};
+}
+
+Tensor trace_atan2(const Function& self, Arguments arguments, int /*dimension*/) {
+  const Expr& y = scalar_for(self.name, arguments[0]);
+  return atan2(y, scalar_for(self.name, arguments[1]));
+}
+
+constexpr std::array unreserved_functions{
+    unary<det>("det"), unary<inv>("inv"), Function{"atan2", 2, trace_atan2},
+    of_scalar<tan>("tan"),
+    of_scalar<asin>("asin"),
+    of_scalar<acos>("acos"),
+    of_scalar<atan>("atan"),
+    of_scalar<sinh>("sinh"),
+    of_scalar<cosh>("cosh"),
+    of_scalar<asinh>("asinh"),
+    of_scalar<acosh>("acosh"),
+    of_scalar<atanh>("atanh"),
+    of_scalar<erf>("erf"),
+    of_scalar<log1p>("log1p"),
+    of_scalar<expm1>("expm1"),
+    of_scalar<floor>("floor"),
+    of_scalar<sign>("sign"),
+};
 
 constexpr std::array functions{
     differential<grad>("grad"),
@@ -42,7 +71,7 @@ constexpr std::array functions{
     unary<sym>("sym"),
     unary<tr>("tr"),
     unary<transpose>("transpose"),
-    Function{"identity", 0, [](Arguments, int dimension) { return identity(dimension); }},
+    Function{"identity", 0, [](const Function&, Arguments, int dimension) { return identity(dimension); }},
     unary<exp>("exp"),
     unary<log>("log"),
     unary<sqrt>("sqrt"),
@@ -52,7 +81,7 @@ constexpr std::array functions{
     unary<abs>("abs"),
     binary<min>("min"),
     binary<max>("max"),
-    Function{"where", 3, [](Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
+    Function{"where", 3, [](const Function&, Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
 };
 
 constexpr auto keywords =
@@ -70,6 +99,9 @@ std::string unknown_name(const std::string& name, const Scope& scope) {
   std::ranges::copy(std::views::keys(scope.known_fields), std::back_inserter(known));
   std::ranges::copy(scope.constants, std::back_inserter(known));
   for (const Function& function : functions) known.emplace_back(function.name);
+  for (const Function& function : unreserved_functions) known.emplace_back(function.name);
+  std::ranges::copy(std::views::keys(scope.tables), std::back_inserter(known));
+  known.emplace_back("solve");
   for (int axis = 0; axis < scope.dimension; ++axis) known.emplace_back(keywords.at(axis));
   known.emplace_back("pi");
   if (scope.has_test_functions) known.emplace_back("test");
@@ -83,11 +115,18 @@ std::string unknown_name(const std::string& name, const Scope& scope) {
 
 const Function* find_function(std::string_view name) {
   const auto* const function = std::ranges::find(functions, name, &Function::name);
-  return function == functions.end() ? nullptr : function;
+  if (function != functions.end()) return function;
+  const auto* const rare = std::ranges::find(unreserved_functions, name, &Function::name);
+  return rare == unreserved_functions.end() ? nullptr : rare;
 }
 
 bool is_reserved(std::string_view name) {
-  return find_function(name) != nullptr || std::ranges::find(keywords, name) != keywords.end();
+  return std::ranges::count(functions, name, &Function::name) + std::ranges::count(keywords, name) > 0;
+}
+
+bool is_declared(const std::string& name, const Scope& scope) {
+  return scope.fields.contains(name) || scope.known_fields.contains(name) || scope.definitions.contains(name) ||
+         scope.tables.contains(name) || std::ranges::count(scope.constants, name) > 0;
 }
 
 Tensor named_value(const std::string& name, const Scope& scope) {
@@ -98,6 +137,7 @@ Tensor named_value(const std::string& name, const Scope& scope) {
   if (std::ranges::find(scope.constants, name) != scope.constants.end()) {
     return Expr(Symbol{.kind = Symbol::Kind::constant, .name = name});
   }
+  if (scope.tables.contains(name)) throw InputError(fmt::format("{0} is a table; write {0}(...) in a text, or call its Table in a program", name));
   if (name == "pi") return std::numbers::pi;
   if (name == "x" || name == "y" || name == "z") {
     const int axis = name[0] - 'x';
@@ -130,6 +170,10 @@ void require_in_scope(const Tensor& value, const Scope& scope) {
   };
   const auto is_in_scope = [&](const Symbol& symbol) {
     if (symbol.kind == Symbol::Kind::coordinate) return symbol.component < scope.dimension;
+    if (symbol.kind == Symbol::Kind::unknown) {
+      if (is_open_unknown(symbol)) return true;
+      throw InputError("the function uses the unknown of a solve outside its equation; use what solve returns");
+    }
     if (symbol.kind == Symbol::Kind::normal) return holds(named_value("n", scope), symbol);
     if (symbol.derivative >= scope.dimension) return false;
     if (symbol.name.starts_with('(') || scope.definitions.contains(symbol.name)) return true;  // made by the reader

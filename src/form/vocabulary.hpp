@@ -12,12 +12,15 @@ namespace infem::form {
 struct Function {
   std::string_view name;
   std::size_t arity;
-  Tensor (*trace)(std::span<const Tensor> arguments, int dimension);
+  Tensor (*trace)(const Function& self, std::span<const Tensor> arguments, int dimension);
 };
 
 /// Null if `name` is no function. `test` is none: its argument is a name, not a value.
 const Function* find_function(std::string_view name);
+/// The rarer functions are not: a field or a definition may be called `floor`.
 bool is_reserved(std::string_view name);
+/// Whether `name` is a field, a definition, a constant or a table.
+bool is_declared(const std::string& name, const Scope& scope);
 
 /// The value of a coordinate, `pi`, `n` or a field. For any other name, throws the reason why it has none.
 Tensor named_value(const std::string& name, const Scope& scope);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "form/equation.hpp"
 #include "infem/errors.hpp"
 #include "model/free_level.hpp"
 #include "model/pde.hpp"
@@ -57,6 +58,9 @@ void Pde::require_solvable(const StoredOperator& jacobian, const Vector& residua
   const std::string& state = variables_.state;
   const char* advice = linear_ ? "" : guess_advice;
   if (!std::isfinite(largest_magnitude(residual) + jacobian.largest_coefficient())) {
+    if (!form::deliberate_nans(terms_.densities()).empty()) {
+      throw SolveError("the residual or its derivative is not finite at the first guess of " + state);
+    }
     throw InputError(fmt::format(
         "{}: the residual or its derivative is not finite at the first parameter and the first guess of {}; look for "
         "a division by zero, an overflow, or the root or logarithm of a number that is not positive{}",
@@ -102,6 +106,9 @@ ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& op
       solution = solve_nonlinear(parameters, guess != nullptr ? *guess : dirichlet_.start(parameters), options);
     }
   } catch (const SolveError& error) {
+    if (const std::string advice = form::deliberate_nans(terms_.densities()); !advice.empty()) {
+      throw SolveError(fmt::format("{}: {}. {}", origin_, error.what(), advice));
+    }
     if (guess != nullptr) throw;
     throw SolveError(
         fmt::format("{}: {}. Check that no coefficient vanishes or changes sign at the first {}, which in a run is the "

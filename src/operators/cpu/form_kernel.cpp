@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/random.hpp"
+#include "form/curve.hpp"
 #include "operators/cpu/factory.hpp"
 #include "operators/cpu/form_steps.hpp"
 #include "operators/cpu/tables.hpp"
@@ -78,6 +79,8 @@ class TapeProgram {
     }
     steps_.add_tape(plan_.tape, inputs, numbers_, outputs_);
     for (const auto& [from, to] : collections) steps_.add_collection(from, to);
+    all_steps_ = steps_.steps();
+    for (const auto& curve : plan_.tape.curves) curves_.push_back({curve->numbers().data(), curve->break_count(), form::Curve::piece_size});
     for (std::size_t i = 0; is_dense_ && i < fields_.size(); ++i) list_sums(fields_[i], i == plan_.fields.size());
     if (randoms_.empty()) return;
     for (const std::int32_t cell : plan_.cells->cells) cell_ids_.push_back(plan_.mesh->cell_ids[cell]);
@@ -124,13 +127,14 @@ class TapeProgram {
                       .numbers = plan_.tape.numbers.data(),
                       .number_offset = numbers_,
                       .number_count = static_cast<int>(plan_.tape.numbers.size()),
-                      .randoms = randoms.data(),
+                      .curves = curves_.data(),
+.randoms = randoms.data(),
                       .random_count = static_cast<int>(randoms.size()),
                       .cell_ids = cell_ids_.data(),
                       .barycentric = barycentric_.data(),
-                      .steps = steps_.steps().data(),
+                      .steps = all_steps_.data(),
                       .shared_step_count = steps_.shared_count(),
-                      .step_count = static_cast<int>(steps_.steps().size()),
+                      .step_count = static_cast<int>(all_steps_.size()),
                       .work_offset = steps_.size()};
     const std::size_t packs =
         (steps_.size() + work_entries_) * (is_dense_ ? batch_size * sizeof(double) / pack_bytes : 1);
@@ -230,6 +234,8 @@ class TapeProgram {
   int points_, corners_;
   FormSteps steps_;
   int weights_, numbers_;  // offsets in the scratch space, like `outputs_`
+  std::vector<FormStep> all_steps_;
+  std::vector<CurveNumbers> curves_;
   std::vector<int> outputs_;
   std::vector<BoundField> fields_;  // the inputs, then the test field
   std::vector<RandomInput> randoms_;

@@ -34,9 +34,9 @@ class FormSteps {
   /// Gives the corners the sums of `from` at the points, times their barycentric coordinates.
   void add_collection(int from, int to);
 
-  [[nodiscard]] const std::vector<FormStep>& steps() const { return steps_; }
+  [[nodiscard]] std::vector<FormStep> steps() const;
   /// How many of the first steps serve all columns.
-  [[nodiscard]] int shared_count() const { return shared_count_; }
+  [[nodiscard]] int shared_count() const { return static_cast<int>(shared_steps_.size()); }
   /// Of the scratch space.
   [[nodiscard]] int size() const { return size_; }
 
@@ -51,13 +51,14 @@ class FormSteps {
   };
 
   Value widened(const Value& value, Variation variation);
+  PointStep step_for(const form::Instruction& instruction, const std::vector<Value>& slots, const Value& result);
   void add_step(const FormStep& step, bool is_shared);
   void add_point_steps(const std::vector<PointStep>& steps);
 
   int points_, corners_, turn_points_;
   bool has_columns_;
-  int size_ = 0, shared_count_ = 0;
-  std::vector<FormStep> steps_;
+  int size_ = 0;
+  std::vector<FormStep> shared_steps_, column_steps_;
   std::map<std::pair<int, Variation>, Value> widened_;
 };
 

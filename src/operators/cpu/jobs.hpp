@@ -103,12 +103,20 @@ struct FormStep {
   enum class Kind : std::uint8_t {
     entrywise,      ///< the opcode on `count` entries of each operand
     with_constant,  ///< the same, but `a` has one entry; only to copy, add and multiply
+    with_detail,    ///< an opcode that reads a curve or makes a loop
     spread,         ///< from the corners of a simplex to the points
     collect,        ///< its transpose
   };
   Kind kind;
   form::Opcode opcode;
   int count, result, a, b, c;
+  int detail = 0;  ///< as in form::Instruction
+};
+
+/// See form::Curve.
+struct CurveNumbers {
+  const double* numbers;
+  int break_count, piece_size;
 };
 
 struct FormJob {
@@ -124,6 +132,7 @@ struct FormJob {
   int weight_offset;
   const double* numbers;
   int number_offset, number_count;
+  const CurveNumbers* curves;
   const RandomInput* randoms;
   int random_count;
   const std::uint64_t* cell_ids;  ///< filled up to whole batches

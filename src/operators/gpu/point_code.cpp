@@ -8,10 +8,12 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "form/curve.hpp"
+
 namespace infem::gpu {
 namespace {
 
-/// Of the operands {0}, {1} and {2}. Minima and maxima treat a NaN as the CPU's do.
+/// Of the operands {0}, {1} and {2}, and of the curve {3} with {4} breaks. Minima and maxima treat a NaN as the CPU's do.
 std::string_view formula(form::Opcode opcode) {
   using enum form::Opcode;
   // clang-format off
@@ -36,9 +38,38 @@ std::string_view formula(form::Opcode opcode) {
     case less: return "{0} < {1} ? 1.0 : 0.0";
     case less_equal: return "{0} <= {1} ? 1.0 : 0.0";
     case select: return "{0} != 0 ? {1} : {2}";
+    case atan: return "atan({0})";
+    case erf: return "erf({0})";
+    case log1p: return "log1p({0})";
+    case expm1: return "expm1({0})";
+    case floor: return "floor({0})";
+    case locate: return "locate_piece(numbers + {3}, {4}, {0})";
+    case fetch: return "numbers[{3} + (int){0}]";
+    case loop: case repeat: break;
   }
   // clang-format on
   throw std::logic_error("a tape holds an unknown operation");
+}
+
+/// `names` are those of the tape's slots. Its curves join the numbers, so their sizes cost the compiler nothing.
+void add_instructions(const form::Tape& tape, const std::vector<std::string>& names, PointCode& code) {
+  std::vector<std::pair<std::size_t, int>> curves;
+  for (const auto& curve : tape.curves) {
+    curves.emplace_back(code.numbers.size(), curve->break_count());
+    code.numbers.insert(code.numbers.end(), curve->numbers().begin(), curve->numbers().end());
+  }
+  std::set<std::ptrdiff_t> loop_starts;
+  for (std::ptrdiff_t i = 0; i < std::ssize(tape.code); ++i) {
+    if (tape.code[i].opcode == form::Opcode::repeat) loop_starts.insert(i - tape.code[i].detail);
+  }
+  for (std::ptrdiff_t i = 0; const auto& [opcode, result, a, b, c, detail] : tape.code) {
+    if (loop_starts.contains(i++)) code.statements.emplace_back("INFEM_NO_UNROLL do {");
+    if (opcode == form::Opcode::repeat) code.statements.push_back(fmt::format("}} while ({} != 0);", names[a]));
+    if (!form::has_result(opcode)) continue;
+    const auto [offset, breaks] = form::reads_curve(opcode) ? curves[detail] : std::pair<std::size_t, int>();
+    const std::string value = fmt::format(fmt::runtime(formula(opcode)), names[a], names[b], names[c], offset, breaks);
+    code.statements.push_back(fmt::format("{} = {};", names[result], value));
+  }
 }
 
 /// The terms work on physical slots, `trial<slot>` and `test<slot>`, between two products with the cell's map.
@@ -115,11 +146,7 @@ PointCode point_code(const FormPlan& plan) {
     names.push_back(fmt::format("t{}", i));
     code.statements.push_back(fmt::format("real {};", names.back()));
   }
-  for (const form::Instruction& step : tape.code) {
-    const std::string value =
-        fmt::format(fmt::runtime(formula(step.opcode)), names[step.a], names[step.b], names[step.c]);
-    code.statements.push_back(fmt::format("{} = {};", names[step.result], value));
-  }
+  add_instructions(tape, names, code);
   return code;
 }
 

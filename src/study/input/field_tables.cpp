@@ -94,6 +94,7 @@ void claim_name(const Setting& named, const form::Scope& scope) {
   if (scope.fields.contains(named.key()) || scope.known_fields.contains(named.key())) {
     named.fail("a field has this name already; choose another");
   }
+  if (scope.tables.contains(named.key())) named.fail("a table has this name already; choose another");
   if (scope.definitions.contains(named.key())) named.fail("pde.define has this name already; choose another");
 }
 

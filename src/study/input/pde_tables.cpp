@@ -24,6 +24,13 @@ std::vector<Setting> entries_of(const SettingsTable& table, std::string_view key
   return list ? list->one_or_more() : std::vector<Setting>();
 }
 
+bool holds_solve_for(const Setting& setting, const std::string& unknown) {
+  if (setting.is_text()) return form::solves_for(setting.text(), unknown);
+  if (setting.key() == "at" || (!setting.is_table() && !setting.is_list())) return false;  // points may be many
+  return std::ranges::any_of(setting.is_table() ? setting.entries() : setting.list(),
+                             [&](const Setting& part) { return holds_solve_for(part, unknown); });
+}
+
 form::Scope density_scope(form::Scope scope, bool on_faces) {
   scope.has_test_functions = true;
   scope.has_normal = on_faces;
@@ -152,7 +159,9 @@ void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
 
   // A definition is traced only where it is used, so a fault in an unused one would pass in silence.
   const form::Scope widest = density_scope(problem.scope, true);
-  for (const auto& [name, definition] : problem.scope.definitions) form::parse(definition, widest);
+  const auto is_unknown = [&](const std::string& name) { return holds_solve_for(pde, name); };
+  for (const auto& [name, definition] : problem.scope.definitions)
+    form::check_definition(definition, widest, is_unknown);
 }
 
 void read_pde_table(const Setting& pde, ProblemFile& problem) {

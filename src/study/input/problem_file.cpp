@@ -20,9 +20,9 @@ void set_folder(TomlValue& value, const std::filesystem::path& folder) {
 }
 
 SettingsTable top_table(const TomlValue& document) {
-  return Setting(document).table(
-      {"mesh", "known", "state", "parameter", "pde", "prior", "data", "misfit", "map", "laplace", "solver", "output"},
-      {"time", "mcmc"});
+  return Setting(document).table({"mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit",
+                                  "map", "laplace", "solver", "output"},
+                                 {"time", "mcmc"});
 }
 
 }  // namespace
@@ -77,6 +77,7 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   const Setting state = required("state");
   read_field_tables(state, required("parameter"), problem);
   read_known_tables(file.find("known"), problem);
+  if (const auto tables = file.find("table")) read_curve_tables(*tables, problem);
   read_names(required("mesh"), required("pde"), problem);
   read_parameter_places(required("parameter"), problem);
   read_pde_table(required("pde"), problem);

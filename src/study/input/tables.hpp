@@ -12,6 +12,7 @@ namespace infem {
 void read_mesh_table(const Setting& mesh, ProblemFile& problem);
 void read_field_tables(const Setting& state, const Setting& parameter, ProblemFile& problem);
 void read_known_tables(const std::optional<Setting>& known, ProblemFile& problem);
+void read_curve_tables(const Setting& tables, ProblemFile& problem);
 /// `pde.define`, the constant of a continuation, and the parts of the mesh that are named by conditions.
 void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem);
 /// Where each parameter lives: on which level, faces or regions.

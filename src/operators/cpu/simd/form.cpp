@@ -63,11 +63,10 @@ template <int Count>
     exponentials<together>(result + i, x + i);
   }
   for (; i < count; ++i) {
-    if (xsimd::all(is_moderate(i))) {
-      exponentials<1>(result + i, x + i);
-    } else {
-      result[i] = exponential_of_extremes(x[i]);
-    }
+    Lanes usual;
+    exponentials<1>(&usual, x + i);
+    // No lane's digits may depend on its neighbours.
+    result[i] = xsimd::all(is_moderate(i)) ? usual : xsimd::select(is_moderate(i), Batch(usual), Batch(exponential_of_extremes(x[i]))).data;
   }
 }
 
@@ -108,6 +107,12 @@ template <int Width>
     case sin: return call([](Batch x, Batch) { return xsimd::sin(x); });
     case cos: return call([](Batch x, Batch) { return xsimd::cos(x); });
     case tanh: return call([](Batch x, Batch) { return xsimd::tanh(x); });
+    case atan: return call([](Batch x, Batch) { return xsimd::atan(x); });
+    case erf: return call([](Batch x, Batch) { return xsimd::erf(x); });
+    case log1p: return call([](Batch x, Batch) { return xsimd::log1p(x); });
+    case expm1: return call([](Batch x, Batch) { return xsimd::expm1(x); });
+    case floor: return call([](Batch x, Batch) { return xsimd::floor(x); });
+    case locate: case fetch: case loop: case repeat: return;  // these have a detail
   }
   // clang-format on
 }
@@ -123,6 +128,41 @@ template <int Width>
   if (opcode == multiply_add) return operands.each([&](auto i, int j) { return a[j] * b[i] + c[i]; });
   if (opcode == add) return operands.each([&](auto i, int j) { return a[j] + b[i]; });
   operands.each([&](auto, int j) { return a[j]; });
+}
+
+/// A bisection without branches, in which the lanes' loads overlap. A NaN ends in the first piece.
+void locate_pieces(const CurveNumbers& curve, const Lanes* x, Lanes* places, int count) {
+  constexpr int lanes = pack_lanes<double>;
+  for (int i = 0; i < count; ++i) {
+    const Lanes at = x[i];
+    int first[lanes] = {};
+    for (int size = curve.break_count; size > 1; size -= size / 2) {
+      unrolled<lanes>([&](int j) { first[j] += curve.numbers[first[j] + size / 2] <= at[j] ? size / 2 : 0; });
+    }
+    Lanes place = {};
+    unrolled<lanes>([&](int j) {
+      place[j] = curve.break_count + curve.piece_size * (first[j] + (curve.numbers[first[j]] <= at[j] ? 1 : 0));
+    });
+    places[i] = place;
+  }
+}
+
+void fetch_numbers(const CurveNumbers& curve, const Lanes* places, Lanes* numbers, int count) {
+  for (int i = 0; i < count; ++i) {
+    Lanes fetched = {};
+    unrolled<pack_lanes<double>>([&](int j) { fetched[j] = curve.numbers[static_cast<int>(places[i][j])]; });
+    numbers[i] = fetched;
+  }
+}
+
+/// Returns how many steps to go back.
+[[gnu::noinline]] int execute_with_detail(const FormStep& step, const CurveNumbers* curves, Lanes* result, const Lanes* a, int count) {
+  if (step.opcode == form::Opcode::locate) locate_pieces(curves[step.detail], a, result, count);
+  if (step.opcode == form::Opcode::fetch) fetch_numbers(curves[step.detail], a, result, count);
+  for (int i = 0; step.opcode == form::Opcode::repeat && i < count; ++i) {
+    if (xsimd::any(Batch(a[i]) != 0.0)) return step.detail + 1;
+  }
+  return 0;
 }
 
 constexpr int batch_packs = lanes_per_batch / pack_lanes<double>;
@@ -269,6 +309,8 @@ class FormPass {
         execute(step->opcode, operands);
       } else if (step->kind == FormStep::Kind::with_constant) {
         execute_with_constant(step->opcode, operands);
+      } else if (step->kind == FormStep::Kind::with_detail) {
+        step -= execute_with_detail(*step, job_.curves, operands.result, operands.a, operands.count * width);
       } else if (step->kind == FormStep::Kind::spread) {
         (job_.corners == 3 ? spread<3> : spread<4>)(job_.barycentric, operands.count, operands.a, operands.result);
       } else {

@@ -21,6 +21,13 @@ typedef struct {
   for (int turn = 0, item = thread.section; turn < TURNS(count); ++turn, item += SECTIONS) \
     if (item < (count))
 
+// Where the piece that holds x starts, among the numbers of a form::Curve. A NaN ends in the first piece.
+INFEM_FUNCTION real locate_piece(const INFEM_GLOBAL real* curve, int breaks, real x) {
+  int first = 0;
+  INFEM_NO_UNROLL for (int size = breaks; size > 1; size -= size / 2) first += curve[first + size / 2] <= x ? size / 2 : 0;
+  return breaks + 5 * (first + (curve[first] <= x ? 1 : 0));
+}
+
 // These two give the bits of base/random.hpp.
 INFEM_FUNCTION uint64 random_key(uint64 key, uint64 counter) {
   uint64 bits = key + 0x9e3779b97f4a7c15UL * (counter + 1);
