@@ -88,7 +88,8 @@ class PassWriter {
     }
     write_results();
     result_.text = source_head(precision_) + definitions(pass_macros()) + std::string(embedded::cell_common) +
-                   constants_ + bases_ + std::string(embedded::cell_pass);
+                   constants_ + bases_ + fmt::to_string(fmt::join(code_.functions, "")) +
+                   std::string(embedded::cell_pass);
     return std::move(result_);
   }
 

@@ -4,16 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <stdexcept>
 #include <string_view>
 
 #include "form/curve.hpp"
+#include "operators/gpu/matrix_products.hpp"
 
 namespace infem::gpu {
 namespace {
 
-/// Of the operands {0}, {1} and {2}, and of the curve {3} with {4} breaks. Minima and maxima treat a NaN as the CPU's do.
+/// Of the operands {0}, {1} and {2}, and of the curve {3} with {4} breaks. Minima and maxima treat a NaN as the CPU's
+/// do.
 std::string_view formula(form::Opcode opcode) {
   using enum form::Opcode;
   // clang-format off
@@ -51,6 +54,14 @@ std::string_view formula(form::Opcode opcode) {
   throw std::logic_error("a tape holds an unknown operation");
 }
 
+/// Beyond this many in a kernel, functions are called and not inlined, which would take long to compile.
+constexpr std::ptrdiff_t max_inlined_functions = 16;
+
+bool is_long_function(form::Opcode opcode) {
+  using enum form::Opcode;
+  return std::ranges::count(std::array{exp, log, sin, cos, tanh, atan, erf, log1p, expm1}, opcode) > 0;
+}
+
 /// `names` are those of the tape's slots. Its curves join the numbers, so their sizes cost the compiler nothing.
 void add_instructions(const form::Tape& tape, const std::vector<std::string>& names, PointCode& code) {
   std::vector<std::pair<std::size_t, int>> curves;
@@ -62,12 +73,22 @@ void add_instructions(const form::Tape& tape, const std::vector<std::string>& na
   for (std::ptrdiff_t i = 0; i < std::ssize(tape.code); ++i) {
     if (tape.code[i].opcode == form::Opcode::repeat) loop_starts.insert(i - tape.code[i].detail);
   }
-  for (std::ptrdiff_t i = 0; const auto& [opcode, result, a, b, c, detail] : tape.code) {
-    if (loop_starts.contains(i++)) code.statements.emplace_back("INFEM_NO_UNROLL do {");
+  const auto rolled = roll_matrix_products(tape, names, code.numbers);
+  const bool calls =
+      std::ranges::count_if(tape.code, is_long_function, &form::Instruction::opcode) > max_inlined_functions;
+  for (std::ptrdiff_t i = 0; i < std::ssize(tape.code); ++i) {
+    const auto& [opcode, result, a, b, c, detail] = tape.code[i];
+    if (loop_starts.contains(i)) code.statements.emplace_back("INFEM_NO_UNROLL do {");
     if (opcode == form::Opcode::repeat) code.statements.push_back(fmt::format("}} while ({} != 0);", names[a]));
-    if (!form::has_result(opcode)) continue;
+    if (const auto& statements = rolled[i]; statements && !statements->empty()) code.statements.push_back(*statements);
+    if (rolled[i] || !form::has_result(opcode)) continue;
     const auto [offset, breaks] = form::reads_curve(opcode) ? curves[detail] : std::pair<std::size_t, int>();
-    const std::string value = fmt::format(fmt::runtime(formula(opcode)), names[a], names[b], names[c], offset, breaks);
+    std::string value = fmt::format(fmt::runtime(formula(opcode)), names[a], names[b], names[c], offset, breaks);
+    if (calls && is_long_function(opcode)) {
+      const std::string name = value.substr(0, value.find('('));
+      code.functions.insert(fmt::format("INFEM_CALLED real call_{0}(real x) {{ return {0}(x); }}\n", name));
+      value.insert(0, "call_");
+    }
     code.statements.push_back(fmt::format("{} = {};", names[result], value));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct PointCode {
   int coefficient_count = 0;    ///< stored for each point
   std::vector<double> numbers;
   std::vector<std::string> statements;
+  std::set<std::string> functions;  ///< the definitions of those that the statements call
 };
 
 PointCode point_code(const FormPlan& plan);

@@ -18,6 +18,7 @@ typedef long int64;
 typedef unsigned long uint64;
 #define INFEM_KERNEL(threads) __kernel
 #define INFEM_FUNCTION static inline __attribute__((always_inline))
+#define INFEM_CALLED static __attribute__((noinline))
 #define INFEM_GLOBAL __global
 #define INFEM_SHARED __local
 #define INFEM_LOCAL __local
@@ -39,6 +40,7 @@ typedef long long int64;
 typedef unsigned long long uint64;
 #define INFEM_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
 #define INFEM_FUNCTION static __device__ __forceinline__
+#define INFEM_CALLED static __device__ __noinline__
 #define INFEM_GLOBAL
 #define INFEM_SHARED __shared__
 #define INFEM_LOCAL
