@@ -18,7 +18,7 @@ std::ptrdiff_t count(const Tape& tape, Opcode opcode) {
 std::string listing(const Tape& tape) {
   std::ostringstream text;
   for (const double number : tape.numbers) text << std::hexfloat << number << '\n';
-  for (const auto& [opcode, result, a, b, c] : tape.code) {
+  for (const auto& [opcode, result, a, b, c, detail] : tape.code) {
     text << static_cast<int>(opcode) << ' ' << result << ' ' << a << ' ' << b << ' ' << c << '\n';
   }
   return text.str();

@@ -55,6 +55,10 @@ TEST_CASE("every kernel of an inversion on second-order hexahedra") {
   compare(darcy, box_mesh({18, 2, 6}), {residual, derivatives, noise, jacobian, levels, transfers});
 }
 
+TEST_CASE("tables, inner solves and the rarer functions") {
+  compare({programs, 1}, box_mesh({19, 3}), {residual, jacobian});
+}
+
 TEST_CASE("other orders and rules in boxes") {
   compare({advection, 1}, box_mesh({19, 3}), {residual, jacobian});
   compare({.residual = nonlinear, .order = 3, .parameter_order = 2}, box_mesh({5, 3}), {residual, jacobian, transfers});

@@ -91,6 +91,8 @@ TEST_CASE("so do those in 2D, on faces, on distorted cells, on simplices and wit
   check_usage({.residual = diffusion, .order = 4, .degree = 31}, box_mesh({1, 1, 1}));
 }
 
+TEST_CASE("so do tables and inner solves") { check_usage({programs, 1}, box_mesh({3, 3})); }
+
 TEST_CASE("an operator's programs serve every mesh size, every level and all the faces of a box") {
   const auto recorder = std::make_shared<SourceRecorder>();
   Workload({diffusion, 2}, box_mesh({3, 3, 3}), recorder).run_levels();

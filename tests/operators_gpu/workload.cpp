@@ -5,6 +5,7 @@
 
 #include "base/random.hpp"
 #include "form/calculus.hpp"
+#include "form/curve.hpp"
 #include "form/parser.hpp"
 #include "mesh/root_mesh.hpp"
 #include "operators/assembler.hpp"
@@ -42,7 +43,10 @@ Workload::Workload(const Physics& physics, const std::shared_ptr<const Mesh>& me
     : physics_(physics),
       spaces_{std::make_shared<Geometry>(mesh, device), {}},
       domain_(physics.on_faces ? face_domain(*mesh, mesh->boundary) : spaces_.geometry->cells()) {
-  const form::Scope scope{mesh->dimension, {{"u", physics.components}, {"m", 1}}, true, physics.on_faces, {}};
+  form::Scope scope{mesh->dimension, {{"u", physics.components}, {"m", 1}}, true, physics.on_faces, {}};
+  scope.tables.emplace("k",
+                       form::curve_leaf({std::array{-0.8, -0.1, 0.3, 0.5, 0.9}, std::array{1.0, 1.5, 1.7, 1.6, 2.0},
+                                         form::Curve::Interpolation::spline, form::Curve::Outside::linear}));
   residual_ = form::parse_scalar(physics.residual, scope, "residual");
   const auto state = std::make_shared<FieldSpace>(make_space(mesh, physics.order, physics.components), device);
   const auto parameter = std::make_shared<FieldSpace>(make_space(mesh, physics.parameter_order, 1), device);

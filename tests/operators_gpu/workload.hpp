@@ -15,6 +15,11 @@ inline constexpr const char* nonlinear = "exp(m) * (1 + u^2) * inner(grad(u), gr
 inline constexpr const char* elasticity = "2*exp(m) * inner(sym(grad(u)), sym(grad(test(u)))) + 3*div(u)*div(test(u))";
 inline constexpr const char* advection =
     "0.03*inner(grad(u), grad(test(u))) + (y*grad(u)[0] - x*grad(u)[1] + 0.3*u - m) * test(u)";
+/// The table k, the rarer functions, and inner solves: with bounds, nested in a branch, and of a vector.
+inline constexpr const char* programs =
+    "(k(u) + solve(s, s + s^3 - m, 0, -2, 2)) * inner(grad(u), grad(test(u))) + (erf(u) + atan(m) + floor(x) + "
+    "expm1(u) + log1p(m^2) + where(u > 0, solve(s, solve(r, r^2 - s, 1) - u, 1), 0) + "
+    "solve(s, [s[0] + k(s[1])/9 - u, s[1] + s[0]^3/9 - m], [0, 0])[1]) * test(u)";
 
 /// A residual in a state u and a parameter m.
 struct Physics {
