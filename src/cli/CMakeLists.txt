@@ -10,7 +10,8 @@ set(example_files
     aquifer/problem.toml aquifer/valley.geo aquifer/valley.msh aquifer/heads.csv aquifer/pumping.csv
     aquifer/pumping_tests.csv
     geothermal/problem.toml geothermal/boreholes.csv
-    elasticity/problem.toml elasticity/plate.geo elasticity/plate.msh)
+    elasticity/problem.toml elasticity/plate.geo elasticity/plate.msh
+    python/source_2d.py)
 list(TRANSFORM example_files PREPEND ${PROJECT_SOURCE_DIR}/examples/ OUTPUT_VARIABLE example_paths)
 add_custom_command(OUTPUT example_files.cpp DEPENDS embed_examples.cmake ${example_paths} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/examples "-DFILES=${example_files}"

@@ -33,6 +33,7 @@ constexpr std::array examples = {
     Example{"aquifer", "a Gmsh mesh, a river, wells and three parameters"},
     Example{"geothermal", "nonlinear heat flow in 3D, layers and boreholes"},
     Example{"elasticity", "a vector state on curved cells, and strain gauges"},
+    Example{"python", "the heated square as a Python script, with a plot", "python {0}/source_2d.py"},
 };
 
 const Example& find_example(const std::string& kind) {

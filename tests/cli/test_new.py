@@ -36,7 +36,7 @@ def test_every_example_comes_with_all_that_it_reads(kind, tmp_path):
 
 def test_the_help_lists_the_examples():
     listed = re.findall(r"^  (\S+)  ", infem("new", "--help").stdout.partition("KIND is")[2], re.MULTILINE)
-    assert set(KINDS) <= set(listed)
+    assert sorted(listed) == sorted([*KINDS, "python"])
 
 
 @pytest.mark.parametrize("name", ["first", "deep/er/", "it's $HOME {0}", "-x"])

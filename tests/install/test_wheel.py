@@ -61,7 +61,7 @@ def test_a_new_problem_gives_the_reference_answer(user, tmp_path):
 def test_python_gives_it_too_with_libraries_of_its_own_environment(prefix, user, tmp_path):
     (tmp_path / "script.py").write_text(
         "import infem\n"
-        "fit = infem.Problem(infem.load('heat/problem.toml')).find_map()\n"
+        "fit = infem.load('heat/problem.toml').find_map()\n"
         "print(fit.cost)\n"
         "print(open('/proc/self/maps').read())\n"
     )
@@ -72,10 +72,13 @@ def test_python_gives_it_too_with_libraries_of_its_own_environment(prefix, user,
     assert not any(f" {folder}/" in maps for folder in (CHECKOUT, BUILD, sys.prefix))
 
 
-def test_the_python_example_runs_on_two_ranks(user, tmp_path):
+def test_the_python_example_on_two_ranks_gives_what_it_does_in_the_checkout(user, tmp_path):
     run("infem", "new", "script", "--example", "python", cwd=tmp_path, env=user)
     output = run("mpirun", "-n", 2, "python", "script/source_2d.py", cwd=tmp_path, env=user).stdout
-    assert printed_cost(output) == EXPECTED_COST
+    assert (tmp_path / "source_2d.png").read_bytes().startswith(b"\x89PNG")
+    in_checkout = user | {"PYTHONPATH": str(BUILD / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
+    reference = run(sys.executable, CHECKOUT / "examples/python/source_2d.py", cwd=tmp_path, env=in_checkout).stdout
+    assert printed_cost(output) == pytest.approx(printed_cost(reference), rel=1e-8)
 
 
 def test_a_cpp_project_finds_the_package(prefix, user, tmp_path):
