@@ -1,6 +1,8 @@
 # One layout serves `cmake --install`, the wheel and the conda package: bin, lib and include under a prefix, which for a
 # wheel is the Python environment. The build folder has the same bin and lib.
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where the library goes, under the prefix")
+if(SKBUILD OR NOT DEFINED CMAKE_INSTALL_LIBDIR)
+  set(CMAKE_INSTALL_LIBDIR lib)  # as in conda, also where the system has lib64
+endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -6,6 +6,7 @@ It fails unless the finished build has compiled the same file with the same opti
 """
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -18,7 +19,7 @@ def options(words, build):
     cache = (build / "CMakeCache.txt").read_text()
     sources = re.search(r"^CMAKE_HOME_DIRECTORY:\w+=(.*)", cache, re.MULTILINE)[1]
     environment = Path(words[0]).parents[1]
-    command = re.sub(r" -MD -MT \S+ -MF \S+", "", " ".join(words[1:]))
+    command = re.sub(r" -MD| -(MT|MF|o) \S+", "", " ".join(words[1:]))
     for folder, name in ((build, "BUILD"), (environment, "ENVIRONMENT"), (sources, "SOURCES")):
         command = command.replace(str(folder), name)
     return command
@@ -26,11 +27,14 @@ def options(words, build):
 
 def main(finished, words):
     target = words[words.index("-o") + 1]
-    commands = (shlex.split(entry["command"]) for entry in json.loads((finished / "compile_commands.json").read_text()))
-    known = [options(command, finished) for command in commands if target in command]
-    if (wanted := options(words, Path.cwd())) not in known:
-        sys.exit(f"the wheel wants\n  {wanted}\nbut {finished} has\n  {known}")
-    shutil.copyfile(finished / target, target)
+    if "cmTC_" in target:  # one of CMake's probes
+        os.execv(words[0], words)
+    wanted, name = options(words, Path.cwd()), Path(words[-1]).name
+    entries = json.loads((finished / "compile_commands.json").read_text())
+    known = {options(shlex.split(entry["command"]), finished): entry for entry in entries if name in entry["file"]}
+    if wanted not in known:
+        sys.exit("\n".join(["the wheel wants", wanted, f"but {finished} has", *known]))
+    shutil.copyfile(finished / known[wanted]["output"], target)
 
 
 if __name__ == "__main__":
