@@ -107,7 +107,9 @@ MpiSession::MpiSession() {
 }
 
 MpiSession::~MpiSession() {
-  if (started_) MPI_Finalize();
+  int ended = 0;  // by a program that uses MPI beside infem
+  MPI_Finalized(&ended);
+  if (started_ && ended == 0) MPI_Finalize();
 }
 
 }  // namespace infem

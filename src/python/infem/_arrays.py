@@ -12,6 +12,10 @@ from infem._errors import InputError
 Floats: TypeAlias = NDArray[np.float64]
 
 
+def is_masked(given: Any) -> bool:
+    return isinstance(given, np.ndarray) and hasattr(given, "mask")  # numpy.ma is slow to import
+
+
 def to_floats(given: Any, name: str) -> Floats:
     """Contiguous float64, without a copy if it is so already. A masked entry becomes NaN."""
     try:
@@ -21,7 +25,7 @@ def to_floats(given: Any, name: str) -> Floats:
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError):
         raise InputError(f"{name} must be an array of real numbers, but it is {reprlib.repr(given)}") from None
-    if isinstance(given, np.ndarray) and hasattr(given, "mask"):
+    if is_masked(given):
         return np.where(given.mask, np.nan, array)
     return array if array.flags.aligned else array.copy()
 

@@ -112,7 +112,7 @@ class Mesh(Keys):
     point_data: Mapping[str, ArrayLike] | None = None
     cell_data: Mapping[str, ArrayLike] | None = None
     refine: int | None = None
-    regions: Mapping[str, Expression] | None = None
+    regions: Mapping[str, GivenField] | None = None
     boundaries: Mapping[str, Expression] | None = None
     interfaces: Mapping[str, Expression] | None = None
 
@@ -127,13 +127,16 @@ class Space(Keys):
     components: int | None = None
     coarsen: int | None = None
     on: Names | None = None
-    where: Expression | None = None
+    where: GivenField | None = None
     regions: Names | None = None
 
 
 @_table
 class Known(Keys):
-    """A given field: an `array` of the mesh, a `grid` file, `values` on a grid with `axes`, or a `function`."""
+    """A given field: an `array` of the mesh, a `grid` file, `values` on a grid with `axes`, or a `function`.
+
+    That function is not traced: it is a `NodeFunction`, whether or not it is wrapped in one.
+    """
 
     _: KW_ONLY
     array: str | None = None
@@ -142,7 +145,7 @@ class Known(Keys):
     axes: Sequence[ArrayLike] | None = None
     values: ArrayLike | None = None
     interpolation: Literal["linear", "nearest"] | None = None
-    function: NodeFunction | None = None
+    function: NodeFunction | Callable[..., Any] | None = None
     order: int | None = None
     components: int | None = None
 
@@ -198,7 +201,7 @@ class Term(Keys):
     residual: Expression
     _: KW_ONLY
     on: Names | None = None
-    where: Expression | None = None
+    where: GivenField | None = None
 
 
 @_table
@@ -220,7 +223,7 @@ class Dirichlet(Keys):
     _: KW_ONLY
     field: str | None = None
     on: Names | None = None
-    where: Expression | None = None
+    where: GivenField | None = None
     at: ArrayLike | None = None
     component: int | Sequence[int] | None = None
     value: GivenField

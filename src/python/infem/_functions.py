@@ -12,6 +12,8 @@ from infem._arrays import Floats, to_floats
 from infem._errors import InputError
 from infem._traced import Packed, Traced, pack, unpack
 
+MOST_COMPONENTS = 81
+
 
 @dataclass(frozen=True)
 class NodeFunction:
@@ -39,19 +41,14 @@ def at_nodes(function: Callable[..., Any], points: Floats) -> Floats:
     count = len(points)
     result = function(*points.T.copy())
     is_list = isinstance(result, list | tuple)
-    parts = [to_floats(part, "what a NodeFunction returns") for part in (result if is_list else [result])]
-    values = parts[0] if parts and not is_list else np.zeros(0)
-    if is_list and parts and all(part.shape in ((), (count,)) for part in parts):
-        values = np.stack([np.broadcast_to(part, count) for part in parts])
-        if len(parts) == count and all(part.ndim == 0 for part in parts):
-            values = values[:, 0]  # a list of the nodes' values
-    elif is_list:
-        values = to_floats(result, "what a NodeFunction returns")
-    # With as many nodes as components, one node more tells which axis is which.
-    if count <= 16 and count and (values.shape == (count, count) or (is_list and len(parts) == count)):
-        return at_nodes(function, np.resize(points, (17, points.shape[1])))[:count]
-    if values.ndim == 0:
-        return np.full(count, values)
+    if is_list and any(np.ndim(part) for part in result) and not all(np.ndim(part) for part in result):
+        result = [part if np.ndim(part) else np.full(count, part) for part in result]
+    values = to_floats(result, "what a NodeFunction returns")
+    if count <= MOST_COMPONENTS and (values.shape == (count, count) or (is_list and values.shape == (count,))):
+        # There may be as many components as nodes. More nodes tell which axis is which.
+        return at_nodes(function, np.resize(points, (MOST_COMPONENTS + 1, points.shape[1])))[:count]
+    if values.ndim == 0 or (is_list and values.ndim == 1 and len(values) != count):
+        return np.tile(values, (count, 1))
     return np.ascontiguousarray(values.T if values.ndim == 2 and len(values) != count else values)
 
 

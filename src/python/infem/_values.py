@@ -11,7 +11,7 @@ import numpy as np
 
 from infem import _core
 from infem import _definition as d
-from infem._arrays import to_floats
+from infem._arrays import is_masked, to_floats
 from infem._errors import InputError
 from infem._functions import NodeFunction, at_nodes, trace
 from infem._traced import Traced
@@ -122,6 +122,8 @@ class Converter:
         folder = ""
         if isinstance(given, _FromFile):
             place, folder = given.place, given.folder
+        if isinstance(given, d.Known) and callable(given.function):  # there it can mean nothing else
+            place, given = given._place, {**given._given(), "function": NodeFunction(given.function)}
         if isinstance(given, d.Keys):
             place, given = given._place, {name.removesuffix("_"): value for name, value in given._given().items()}
         if depth > MAX_NESTING:
@@ -171,7 +173,7 @@ def _plain(given: Any, origin: str) -> Any:
         found = f"the class {given.__name__}; call it" if isinstance(given, type) else type(given).__name__
         raise InputError(f"{origin}: expected numbers, text, a list, a table or a function, but found {found}")
     array = np.asarray(given)
-    if array.dtype.kind in "OU" or (array.dtype.kind in "biu" and array.size <= LONGEST_LIST) or array.ndim == 0:
-        if not hasattr(given, "mask") or not isinstance(given, np.ndarray):
-            return _plain(array.tolist(), origin)
+    is_listed = array.dtype.kind in "OU" or (array.dtype.kind in "iu" and array.size <= LONGEST_LIST) or not array.ndim
+    if is_listed and not is_masked(given):
+        return _plain(array.tolist(), origin)
     return to_floats(given, origin)
