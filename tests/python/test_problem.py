@@ -220,7 +220,7 @@ def test_a_mesh_and_fields_from_arrays():
     x = problem.coordinates("u")[:, 0]
     np.testing.assert_allclose(problem.forward(np.zeros(16)), 2 * x * (1 - x), atol=1e-12)
     with pytest.raises(ZeroDivisionError):
-        problem.replace(known={"b": Known(function=lambda x, y: 1 / 0)})
+        problem.replace(prior=Prior(gamma=1, delta=1, mean=NodeFunction(lambda x, y: 1 / 0)))
 
 
 def test_callbacks(problem, fit):

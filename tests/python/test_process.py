@@ -46,7 +46,7 @@ def test_importing_starts_nothing_and_the_device_can_change_at_any_time():
         infem.print("once")
         assert not MPI.Is_initialized() and "libOpenCL" not in open("/proc/self/maps").read()
         problem = small()
-        problem.laplace(problem.find_map().parameter, rank=2)
+        problem.laplace(problem.find_map().parameter, rank=12)
         assert not {"scipy", "matplotlib"} & sys.modules.keys()
         os.environ["INFEM_DEVICE"] = "opencl"
         report = infem.hardware(device_memory="64MiB", solves="cpu")
@@ -164,7 +164,7 @@ def test_objects_may_die_in_any_order_and_in_any_thread():
             def __init__(self):
                 self.problem = small(self.residual)
                 self.fit = self.problem.find_map(callback=lambda step, m: self)
-                self.posterior = self.problem.laplace(self.fit.parameter, rank=2)
+                self.posterior = self.problem.laplace(self.fit.parameter, rank=12)
             def residual(self, u, m):
                 self.kept = u
                 return diffusion(u, m)
@@ -186,7 +186,7 @@ def test_objects_may_die_in_any_order_and_in_any_thread():
         for order in itertools.permutations(range(3)):
             problem = small()
             m = problem.find_map().parameter
-            held = dict(enumerate([problem.mass, problem.hessian(m), problem.laplace(m, rank=2).covariance]))
+            held = dict(enumerate([problem.mass, problem.hessian(m), problem.laplace(m, rank=12).covariance]))
             products = {i: operator @ m for i, operator in held.items()}
             del problem
             for i in order:
@@ -211,7 +211,7 @@ def test_objects_may_die_in_any_order_and_in_any_thread():
 def test_objects_may_outlive_mpi(first):
     text = """
         problems = [small(solver=infem.Solver("amg")) for _ in range(2)]
-        posteriors = [problem.laplace(problem.find_map().parameter, rank=2) for problem in problems]
+        posteriors = [problem.laplace(problem.find_map().parameter, rank=12) for problem in problems]
         from mpi4py import MPI
         MPI.Finalize()
         try:

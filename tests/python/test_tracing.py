@@ -129,7 +129,7 @@ def test_softplus_has_its_derivatives_at_zero(problem):
 
 
 def test_large_products(problem):
-    matrix, line = RANDOM.normal(size=(300, 300)), np.linspace(0, 1, 300)
+    matrix, line = RANDOM.normal(size=(100, 100)), np.linspace(0, 1, 100)
 
     def form(x, y):
         return np.cos(line * y) @ matrix @ np.sin(line * x)

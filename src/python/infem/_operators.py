@@ -38,5 +38,10 @@ class SymmetricOperator(_Base):
     _rmatvec = _matvec
     _rmatmat = _matmat
 
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function is np.dot:  # SciPy's trust-region methods apply a Hessian so
+            return arguments[0] @ arguments[1]
+        return np.zeros(0).__array_function__(function, (np.ndarray,), arguments, options)  # as if this were not here
+
     def __repr__(self) -> str:
         return f"<{self._name}: a symmetric LinearOperator, {self.shape[0]} by {self.shape[1]}>"

@@ -22,7 +22,8 @@ NEEDS_WHERE = (
 )
 NEEDS_NUMPY = (
     "a traced value is no number until the problem is solved, so float(), the math module and arrays of floats cannot "
-    "take it; use NumPy's functions, as in np.exp(m), and build arrays with np.stack or np.zeros_like(u, shape=...)"
+    "take it; use NumPy's functions, as in np.exp(m), and build arrays with np.stack or np.zeros_like(u, shape=...); "
+    "in place of an interpolator, use an infem.Table or an infem.NodeFunction"
 )
 
 
