@@ -6,7 +6,7 @@ import infem
 from infem import Box, Data, Dirichlet, Mesh, Pde, Prior, Solver, Space, Synthetic, Traced, grad, inner, test
 
 
-def residual(u: Traced, m: Traced, x: Traced, y: Traced) -> Traced:
+def residual(u: Traced, m: Traced, x: Traced, y: Traced) -> object:
     source = 1 + 8 * np.exp(-30 * ((x - 0.5) ** 2 + (y - 0.5) ** 2))
     return np.exp(m) * inner(grad(u), grad(test(u))) - source * test(u)
 
@@ -17,9 +17,7 @@ problem = infem.Problem(
     parameter={"m": Space(order=1)},
     pde=Pde(residual, dirichlet=[Dirichlet(on=["left", "right"], value=0)]),
     prior=Prior(gamma=1, delta=8, robin=True),
-    data=Data(
-        synthetic=Synthetic(truth=lambda x, y: 0.5 * np.sin(5 * x) * np.sin(3 * y), points=120, relative_noise=0.01)
-    ),
+    data=Data(synthetic=Synthetic(truth="0.5*sin(5*x)*sin(3*y)", points=120, relative_noise=0.01)),
     solver=Solver("multigrid"),
 )
 fit = problem.find_map()

@@ -13,41 +13,31 @@ namespace {
 using Unary = Traced (*)(const Traced&);
 using Binary = Traced (*)(const Traced&, const Traced&);
 
-/// By the names of NumPy's ufuncs, where it has one.
+// By the names of NumPy's ufuncs, where it has one.
+// clang-format off
 Unary unary_named(std::string_view name) {
   static const std::map<std::string_view, Unary> functions{
-      {"negative", api::operator- },
-       {"logical_not", api::operator!},
-        {"absolute", api::abs},
-        {"exp", api::exp},
-        {"log", api::log},
-        {"sqrt", api::sqrt},
-        {"sin", api::sin},
-        {"cos", api::cos},
-        {"tanh", api::tanh},
-        // PROGRAMS {"tan", api::tan}, {"arcsin", api::asin}, {"arccos", api::acos}, {"arctan", api::atan}, {"sinh",
-        // api::sinh}, {"cosh", api::cosh}, {"arcsinh", api::asinh}, {"arccosh", api::acosh}, {"arctanh", api::atanh},
-        // {"erf", api::erf}, {"log1p", api::log1p}, {"expm1", api::expm1}, {"floor", api::floor}, {"sign", api::sign},
-        {"test", api::test},
-        {"grad", api::grad},
-        {"div", api::div},
-        {"curl", api::curl}};
+      {"negative", api::operator-}, {"logical_not", api::operator!}, {"absolute", api::abs}, {"sign", api::sign},
+      {"floor", api::floor}, {"sqrt", api::sqrt}, {"erf", api::erf},
+      {"exp", api::exp}, {"expm1", api::expm1}, {"log", api::log}, {"log1p", api::log1p},
+      {"sin", api::sin}, {"cos", api::cos}, {"tan", api::tan},
+      {"arcsin", api::asin}, {"arccos", api::acos}, {"arctan", api::atan},
+      {"sinh", api::sinh}, {"cosh", api::cosh}, {"tanh", api::tanh},
+      {"arcsinh", api::asinh}, {"arccosh", api::acosh}, {"arctanh", api::atanh},
+      {"test", api::test}, {"grad", api::grad}, {"div", api::div}, {"curl", api::curl}};
   return functions.at(name);
 }
 
 Binary binary_named(std::string_view name) {
   static const std::map<std::string_view, Binary> functions{
-      {"add", api::operator+ },
-       {"subtract", api::operator- },
-        {"multiply", api::operator* },
-         {"divide", api::operator/ }, {"power", api::pow}, {"minimum", api::min}, {"maximum", api::max},
-          // PROGRAMS {"arctan2", api::atan2},
-          {"less", api::operator<},
-           {"less_equal", api::operator<= },
-            {"greater", api::operator> },
-             {"greater_equal", api::operator>= }, {"logical_and", api::operator&& }, {"logical_or", api::operator|| } };
+      {"add", api::operator+}, {"subtract", api::operator-}, {"multiply", api::operator*}, {"divide", api::operator/},
+      {"power", api::pow}, {"minimum", api::min}, {"maximum", api::max}, {"arctan2", api::atan2},
+      {"less", api::operator<}, {"less_equal", api::operator<=},
+      {"greater", api::operator>}, {"greater_equal", api::operator>=},
+      {"logical_and", api::operator&&}, {"logical_or", api::operator||}};
   return functions.at(name);
 }
+// clang-format on
 
 Traced scalar_of(nb::handle entry) {
   return nb::isinstance<Traced>(entry) ? nb::cast<const Traced&>(entry) : Traced(nb::cast<double>(entry));
@@ -123,7 +113,6 @@ void bind_traced(nb::module_& module) {
   module.def("of_whole",
              [](std::string_view name, nb::handle a) { return to_entries(unary_named(name)(traced_of(a))); });
   module.def("identity", [] { return to_entries(identity()); });
-  /*PROGRAMS
   module.def("solve", [](const nb::callable& equation, nb::handle guess, const nb::list& bounds) {
     const Equation traced = [&](const Traced& unknown) { return traced_of(equation(to_entries(unknown))); };
     return to_entries(bounds.empty() ? solve(traced, traced_of(guess))
@@ -136,7 +125,6 @@ void bind_traced(nb::module_& module) {
       .def("at", [](const Table& table, const nb::list& x) {
         return each_entry(x.size(), [&](std::size_t i) { return table(scalar_of(x[i])); });
       });
-  PROGRAMS*/
 }
 
 }  // namespace infem::python

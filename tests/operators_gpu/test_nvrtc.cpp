@@ -93,6 +93,28 @@ TEST_CASE("so do those in 2D, on faces, on distorted cells, on simplices and wit
 
 TEST_CASE("so do tables and inner solves") { check_usage({programs, 1}, box_mesh({3, 3})); }
 
+TEST_CASE("a network's layers are loops, which compile without spills") {
+  constexpr int width = 12;
+  std::string hidden, weights;
+  for (int row = 0; row < width; ++row) {
+    hidden += (row == 0 ? "[" : ", ") + ("tanh(u + " + std::to_string(row) + "*m)");
+    weights += row == 0 ? "[" : "], ";
+    for (int j = 0; j < width; ++j)
+      weights += (j == 0 ? "[" : ", ") + ("sin(" + std::to_string(1 + row * width + j) + ")");
+  }
+  const std::string layer = "(" + weights + "]] * " + hidden + "])";
+  std::string sum = "2";
+  for (int row = 0; row < width; ++row) sum += " + 0.1*tanh(" + layer + "[" + std::to_string(row) + "])";
+  const auto recorder = std::make_shared<SourceRecorder>();
+  Workload({"(" + sum + ") * inner(grad(u), grad(test(u)))"}, box_mesh({3, 3}), recorder).run_derivatives();
+  int rolled = 0;
+  for (const std::string& source : recorder->take_sources()) {
+    rolled += source.find("row < 12") == std::string::npos ? 0 : 1;
+    for (const KernelUsage& kernel : cuda_kernel_usage(source, 90)) CHECK(kernel.spill_bytes == 0);
+  }
+  CHECK(rolled == 4);
+}
+
 TEST_CASE("an operator's programs serve every mesh size, every level and all the faces of a box") {
   const auto recorder = std::make_shared<SourceRecorder>();
   Workload({diffusion, 2}, box_mesh({3, 3, 3}), recorder).run_levels();

@@ -298,7 +298,7 @@ def test_a_file_loads_into_the_same_objects(tmp_path, monkeypatch):
     assert noisier.cost(np.zeros(25)) == pytest.approx(loaded.cost(np.zeros(25)) / 4)
     with pytest.raises(InputError, match=r"problem\.toml:16: pde\.residual"):
         loaded.replace(parameter={"k": Space()})
-    with pytest.raises(InputError, match="the nearest known key is prior.gamma"):
+    with pytest.raises(InputError, match=r"the nearest known key is prior\.gamma"):
         infem.load(SOURCE_2D / "problem.toml", "prior.gama=1")
 
     summary = noisier.run("out")

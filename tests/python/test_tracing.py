@@ -48,15 +48,19 @@ OF_TWO = """add subtract multiply divide minimum maximum fmin fmax arctan2 hypot
     greater greater_equal logical_and logical_or logical_xor floor_divide remainder fmod copysign heaviside"""
 
 
+def named(module, names):
+    return [getattr(module, name) for name in names.split()]
+
+
 def test_ufuncs(problem):
-    for name in OF_ANY.split():
-        assert_traces(problem, lambda a, b, v, A, f=getattr(np, name): f(b * v))
-    for name in OF_FRACTIONS.split():
-        assert_traces(problem, lambda a, b, v, A, f=getattr(np, name): f(a))
-    for name in OF_TWO.split():
-        assert_traces(problem, lambda a, b, v, A, f=getattr(np, name): np.stack([f(v, b), f(W[0], v)]))
-    for name in ["erf", "erfc", "ndtr", "expit", "log_expit", "exp10"]:
-        assert_traces(problem, lambda a, b, v, A, f=getattr(scipy.special, name): f(b * v))
+    for f in named(np, OF_ANY):
+        assert_traces(problem, lambda a, b, v, A, f=f: f(b * v))
+    for f in named(np, OF_FRACTIONS):
+        assert_traces(problem, lambda a, b, v, A, f=f: f(a))
+    for f in named(np, OF_TWO):
+        assert_traces(problem, lambda a, b, v, A, f=f: np.stack([f(v, b), f(W[0], v)]))
+    for f in named(scipy.special, "erf erfc ndtr expit log_expit exp10"):
+        assert_traces(problem, lambda a, b, v, A, f=f: f(b * v))
 
 
 def assigned(a, b, v, A):

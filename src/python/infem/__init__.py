@@ -4,8 +4,9 @@ Make a `Problem` from a mesh, spaces, a residual, a prior and data, or `load` on
 the MAP point and the posterior. `infem.plot` draws the results. Importing starts neither MPI nor a device's driver.
 """
 
-from infem import _loading  # noqa: F401  # isort: split
+from infem import _loading  # noqa: F401
 
+# isort: split
 from infem import _core, plot
 from infem._calculus import curl, div, dot, grad, identity, inner, solve, sym, test, tr, transpose, where
 from infem._definition import (

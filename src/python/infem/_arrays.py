@@ -2,14 +2,14 @@
 
 import operator
 import reprlib
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infem._errors import InputError
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 def is_masked(given: Any) -> bool:

@@ -8,7 +8,7 @@ import os
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, Literal, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,13 +20,11 @@ from infem._functions import NodeFunction
 from infem._traced import entrywise, is_traced
 
 #: Text in the language of the problem file, a number, a function to trace, a list of these, or a table by region.
-Expression: TypeAlias = (
-    "str | float | Callable[..., Any] | NDArray[Any] | Sequence[Expression] | Mapping[Any, Expression]"
-)
+type Expression = str | float | Callable[..., Any] | NDArray[Any] | Sequence[Expression] | Mapping[Any, Expression]
 #: An expression of the coordinates, or what stands in for one.
-GivenField: TypeAlias = "Expression | NodeFunction | Mapping[str, Expression | NodeFunction]"
-Names: TypeAlias = str | int | Sequence[str | int]
-File: TypeAlias = str | os.PathLike[str]
+type GivenField = Expression | NodeFunction | Mapping[str, Expression | NodeFunction]
+type Names = str | int | Sequence[str | int]
+type File = str | os.PathLike[str]
 
 
 class _Brief(reprlib.Repr):
@@ -75,11 +73,8 @@ def _same(a: Any, b: Any) -> bool:
     return bool(np.all(a == b))
 
 
-_Class = TypeVar("_Class", bound=type[Keys])
-
-
 @dataclass_transform(frozen_default=True, eq_default=False)
-def _table(cls: _Class) -> _Class:
+def _table[Class: type[Keys]](cls: Class) -> Class:
     dataclass(frozen=True, repr=False, eq=False)(cls)
     return cls
 
@@ -243,8 +238,8 @@ class Continuation(Keys):
 class Pde(Keys):
     """The weak form: the state makes the sum of all its integrals zero for every test function.
 
-    `residual` is the integrand over the cells. `region`, `boundary`, `facet` and `point` add further terms, and `define`
-    names expressions that every other one may use.
+    `residual` is the integrand over the cells. `region`, `boundary`, `facet` and `point` add further terms, and
+    `define` names expressions that every other one may use.
     """
 
     residual: Expression | None = None

@@ -134,16 +134,17 @@ _FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
 }
 
 # These only move entries, so that results share them where NumPy's would.
-_MOVING = set(
-    "reshape ravel transpose matrix_transpose swapaxes moveaxis squeeze expand_dims broadcast_to diagonal flip fliplr "
-    "flipud rot90".split()
-)
+_MOVING = {
+    "reshape", "ravel", "transpose", "matrix_transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims",
+    "broadcast_to", "diagonal", "flip", "fliplr", "flipud", "rot90",
+}  # fmt: skip
 # NumPy's own code for these needs no more than arithmetic, so it runs on arrays of traced scalars.
-_ON_SCALARS = set(
-    "stack vstack hstack dstack column_stack concatenate block append insert delete split array_split hsplit vsplit "
-    "unstack tile repeat roll take copy atleast_1d atleast_2d broadcast_arrays meshgrid diag diagflat tril triu pad "
-    "outer cross kron cumsum cumprod diff trapezoid convolve polyval polyval2d vander multi_dot".split()
-)
+_ON_SCALARS = {
+    "stack", "vstack", "hstack", "dstack", "column_stack", "concatenate", "block", "append", "insert", "delete",
+    "split", "array_split", "hsplit", "vsplit", "unstack", "tile", "repeat", "roll", "take", "copy", "atleast_1d",
+    "atleast_2d", "broadcast_arrays", "meshgrid", "diag", "diagflat", "tril", "triu", "pad", "outer", "cross", "kron",
+    "cumsum", "cumprod", "diff", "trapezoid", "convolve", "polyval", "polyval2d", "vander", "multi_dot",
+}  # fmt: skip
 
 
 def _as_scalars(argument: Any) -> Any:

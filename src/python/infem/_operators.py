@@ -18,7 +18,7 @@ class SymmetricOperator(_Base):
     """`apply` takes vectors as rows, and returns its results one after the other."""
 
     def __init__(self, name: str, size: int, apply: Callable[[Floats], Floats]) -> None:
-        super().__init__(np.dtype(np.float64), (size, size))
+        super().__init__(np.dtype(np.float64), (size, size))  # type: ignore[call-arg]  # SciPy's stubs lack it
         self._name = name
         self._apply = apply
 

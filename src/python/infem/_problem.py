@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,20 +51,19 @@ if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
 TABLES = (
-    "mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit", "map", "laplace", "solver", "output",
+    "mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit",
+    "map", "laplace", "solver", "output",
 )  # fmt: skip
 
-_Given = TypeVar("_Given")
 
-
-class _AsGiven(Generic[_Given]):
+class _AsGiven[Given]:
     """A table of the definition as an attribute that cannot be set."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
         self.__doc__ = f"`{name}` as it was given or loaded."
 
-    def __get__(self, problem: Problem | None, owner: type) -> _Given:
+    def __get__(self, problem: Problem | None, owner: type) -> Given:
         given: Any = self if problem is None else problem.definition.get(self._name)
         return given  # type: ignore[no-any-return]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from infem import _core
 from infem._errors import InputError
 
-Entries: TypeAlias = NDArray[np.object_]  # each a _core.Scalar or a float
-Packed: TypeAlias = tuple[Sequence[int], list[Any]]  # a shape and flat entries, as the bindings have them
+type Entries = NDArray[np.object_]  # each a _core.Scalar or a float
+type Packed = tuple[Sequence[int], list[Any]]  # a shape and flat entries, as the bindings have them
 
 NEEDS_WHERE = (
     "a traced value is neither true nor false until the problem is solved, so `if`, `while`, `and`, `or`, `not`, "
@@ -45,7 +45,7 @@ def _in_place(ufunc: np.ufunc) -> Callable[[Traced, Any], Traced]:
     return operate
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Traced]:
+def _method(function: Any) -> Callable[..., Traced]:
     def method(self: Traced, *arguments: Any, **options: Any) -> Traced:
         result: Traced = function(self, *arguments, **options)
         return result

@@ -80,7 +80,9 @@ def field(
         )
         axes = _widest_axes(nodes)
         ax = _map_axes(ax, problem, axes)
-        drawn: ScalarMappable = ax.scatter(*nodes[:, axes].T, c=values, **{"clip_on": False, "zorder": 3, **style})
+        drawn: ScalarMappable = ax.scatter(
+            nodes[:, axes[0]], nodes[:, axes[1]], c=values, **{"clip_on": False, "zorder": 3, **style}
+        )
     else:
         normal = next(iter(planes), 2)
         axes = [axis for axis in range(3) if axis != normal]
@@ -155,8 +157,8 @@ def sensors(
     for own in sets:
         part = readings[own.offset : own.offset + own.count * own.components]
         colours.append(_one_component(part.reshape(own.count, -1) if own.components > 1 else part, 1, component, label))
-    places = np.concatenate([own.points[:, axes] for own in sets])
-    drawn = ax.scatter(*places.T, c=np.concatenate([c for c, _ in colours]), **{**look, "cmap": "viridis", **style})
+    across, up = np.concatenate([own.points[:, axes] for own in sets]).T
+    drawn = ax.scatter(across, up, c=np.concatenate([c for c, _ in colours]), **{**look, "cmap": "viridis", **style})
     _add_colorbar(ax, drawn, colours[0][1])
     return ax
 
