@@ -18,7 +18,9 @@ bool is_other_word(const char* key, std::string_view word, std::string_view usua
 }
 
 Traced root_of(const Equation& equation, const Traced& guess, const std::optional<form::Bounds>& bounds) {
-  const auto on_tensors = [&](const form::Tensor& unknown) -> form::Tensor { return tensor_of(equation(traced(unknown))); };
+  const auto on_tensors = [&](const form::Tensor& unknown) -> form::Tensor {
+    return tensor_of(equation(traced(unknown)));
+  };
   return traced(form::solve(on_tensors, tensor_of(guess), bounds));
 }
 

@@ -123,7 +123,8 @@ Expr chain_rule(const Expr& a, const std::unordered_map<Expr, Expr>& rates, Impl
   if (node.is_condition) return 0;
   if (node.operation == Operation::root) {
     if (std::ranges::all_of(smooth_operands(a), [&](const Expr& p) { return rates.at(p).is_zero(); })) return 0;
-    return -implicit.propagate(node, rates, std::vector<Expr>(Equation::of(node).size()), [](const Expr& x) { return x; });
+    return -implicit.propagate(node, rates, std::vector<Expr>(Equation::of(node).size()),
+                               [](const Expr& x) { return x; });
   }
   if (const auto choice = as_choice(node)) {
     return where(choice->condition, rates.at(choice->if_true), rates.at(choice->if_false));
@@ -133,7 +134,8 @@ Expr chain_rule(const Expr& a, const std::unordered_map<Expr, Expr>& rates, Impl
     if (node.operand(index).node().attachment) continue;
     const Expr& rate = rates.at(node.operand(index));
     if (rate.is_zero()) continue;
-    terms.push_back(node.operation == Operation::sum ? Operand{rate, node.operands[index].weight} : Operand{slope(a, index) * rate});
+    terms.push_back(node.operation == Operation::sum ? Operand{rate, node.operands[index].weight}
+                                                     : Operand{slope(a, index) * rate});
   }
   return make_sum(0, std::move(terms));
 }
@@ -202,7 +204,8 @@ void pass_down(const Expr& a, const Guarded& adjoint, Contributions& contributio
   if (node.operation == Operation::root) {
     for (const auto& [row, operand, slope] : implicit.at(node).sensitivities) {
       if (const auto entry = contributions.find(node.operand(operand)); entry != contributions.end()) {
-        entry->second.push_back({logical_and(adjoint.guard, slope.guard), adjoint.value * implicit.response(node, row) * slope.value, -1});
+        entry->second.push_back(
+            {logical_and(adjoint.guard, slope.guard), adjoint.value * implicit.response(node, row) * slope.value, -1});
       }
     }
     return;
@@ -218,7 +221,9 @@ void pass_down(const Expr& a, const Guarded& adjoint, Contributions& contributio
   }
   for (std::size_t index = 0; index < node.operands.size(); ++index) {
     if (const auto entry = contributions.find(node.operand(index)); entry != contributions.end()) {
-      entry->second.push_back(node.operation == Operation::sum ? Adjoint{adjoint.guard, adjoint.value, node.operands[index].weight} : Adjoint{adjoint.guard, adjoint.value * slope(a, index)});
+      entry->second.push_back(node.operation == Operation::sum
+                                  ? Adjoint{adjoint.guard, adjoint.value, node.operands[index].weight}
+                                  : Adjoint{adjoint.guard, adjoint.value * slope(a, index)});
     }
   }
 }
@@ -257,8 +262,8 @@ Expr derivative(const Expr& expression, const std::function<Expr(const Symbol&)>
   std::unordered_map<Expr, Expr> rates;
   ImplicitSlopes implicit;
   for (const Expr& part : post_order(std::vector{expression}, smooth_operands)) {
-    rates.emplace(part,
-                  part.node().operation == Operation::symbol ? rate(part.node().symbol) : chain_rule(part, rates, implicit));
+    rates.emplace(part, part.node().operation == Operation::symbol ? rate(part.node().symbol)
+                                                                   : chain_rule(part, rates, implicit));
   }
   return rates.at(expression);
 }

@@ -101,9 +101,10 @@ Tensor solve(const std::function<Tensor(const Tensor&)>& equation, const Tensor&
   for (const auto* list : {&unknowns.entries, &parameters}) {
     for (const Expr& part : *list) variables.emplace(part, Equation::variable(static_cast<int>(variables.size())));
   }
-  const Expr leaf = intern({.operation = Operation::equation,
-                            .attachment = std::make_shared<const Equation>(
-                                replace(residuals.entries(), std::move(variables)), parameters.size(), bounds.has_value())});
+  const Expr leaf =
+      intern({.operation = Operation::equation,
+              .attachment = std::make_shared<const Equation>(replace(residuals.entries(), std::move(variables)),
+                                                             parameters.size(), bounds.has_value())});
   require_solvable(dynamic_cast<const Equation&>(*leaf.node().attachment));
 
   std::vector<Operand> operands;
@@ -124,8 +125,8 @@ bool is_open_unknown(const Symbol& symbol) {
 Expr make_root(int component, std::vector<Operand> operands) {
   const bool is_constant = std::all_of(operands.begin(), operands.end() - 1,
                                        [](const Operand& operand) { return operand.value.number().has_value(); });
-  const Expr root = intern(
-      {.operation = Operation::root, .number = static_cast<double>(component), .operands = std::move(operands)});
+  const Expr root =
+      intern({.operation = Operation::root, .number = static_cast<double>(component), .operands = std::move(operands)});
   return is_constant ? constant_value(root) : root;
 }
 
@@ -165,7 +166,8 @@ const Equation::Linearization& Equation::linearization() const {
   std::call_once(linearized_, [this] {
     std::vector<Symbol> by;
     for (int i = 0; i < size() + parameter_count; ++i) by.push_back(variable(i).node().symbol);
-    Linearization result{.jacobian = {}, .sensitivities = {}, .noise = rounding_scales(residuals, std::span(by).first(size()))};
+    Linearization result{
+        .jacobian = {}, .sensitivities = {}, .noise = rounding_scales(residuals, std::span(by).first(size()))};
     for (int row = 0; row < size(); ++row) {
       for (int i = 0; const Guarded& slope : guarded_derivatives(residuals[row], by)) {
         if (i < size()) result.jacobian.push_back(slope.selected());

@@ -12,11 +12,15 @@ constexpr double max_half_exponent = 16.5;
 
 std::optional<Opcode> opcode_of(Operation operation) {
   static const std::map<Operation, Opcode> opcodes{
-      {Operation::power, Opcode::power}, {Operation::exp, Opcode::exp},   {Operation::log, Opcode::log},
-      {Operation::sqrt, Opcode::sqrt},   {Operation::sin, Opcode::sin},   {Operation::cos, Opcode::cos},
-      {Operation::tanh, Opcode::tanh},   {Operation::abs, Opcode::abs},   {Operation::min, Opcode::min},
-      {Operation::max, Opcode::max},     {Operation::less, Opcode::less}, {Operation::less_equal, Opcode::less_equal},
-      {Operation::where, Opcode::select}, {Operation::atan, Opcode::atan}, {Operation::erf, Opcode::erf}, {Operation::log1p, Opcode::log1p}, {Operation::expm1, Opcode::expm1}, {Operation::floor, Opcode::floor}};
+      {Operation::power, Opcode::power},  {Operation::exp, Opcode::exp},
+      {Operation::log, Opcode::log},      {Operation::sqrt, Opcode::sqrt},
+      {Operation::sin, Opcode::sin},      {Operation::cos, Opcode::cos},
+      {Operation::tanh, Opcode::tanh},    {Operation::abs, Opcode::abs},
+      {Operation::min, Opcode::min},      {Operation::max, Opcode::max},
+      {Operation::less, Opcode::less},    {Operation::less_equal, Opcode::less_equal},
+      {Operation::where, Opcode::select}, {Operation::atan, Opcode::atan},
+      {Operation::erf, Opcode::erf},      {Operation::log1p, Opcode::log1p},
+      {Operation::expm1, Opcode::expm1},  {Operation::floor, Opcode::floor}};
   const auto found = opcodes.find(operation);
   return found == opcodes.end() ? std::nullopt : std::optional(found->second);
 }
@@ -85,7 +89,8 @@ class Lowering {
       for (int i = 0; i < order; ++i) factor *= power - i;
       int term = sized(number(1 + power));
       if (factor != 1) term = program_.emit(Opcode::multiply, {program_.leaf(factor), term});
-      value = power == 3 ? term : program_.emit(Opcode::add, {program_.emit(Opcode::multiply, {value, distance}), term});
+      value =
+          power == 3 ? term : program_.emit(Opcode::add, {program_.emit(Opcode::multiply, {value, distance}), term});
     }
     return value;
   }

@@ -46,7 +46,7 @@ bool same_operand(const Operand& a, const Operand& b) { return a.value == b.valu
 bool same_structure(const Node& a, const Node& b) {
   return a.operation == b.operation && bits(a.number) == bits(b.number) && a.symbol == b.symbol &&
          std::ranges::equal(a.operands, b.operands, same_operand) &&
- (a.attachment == b.attachment || a.attachment->equals(*b.attachment));
+         (a.attachment == b.attachment || a.attachment->equals(*b.attachment));
 }
 
 bool has_only_finite_numbers(const Node& node) {
@@ -195,7 +195,9 @@ void collect(std::vector<Operand>& operands) {
 Expr first_root(const Node& root) { return intern({.operation = Operation::root, .operands = root.operands}); }
 
 std::vector<Expr> replace(std::span<const Expr> expressions, std::unordered_map<Expr, Expr> images) {
-  const auto unreplaced_operands = [&](const Expr& a) { return images.contains(a) ? std::vector<Expr>() : operands_of(a); };
+  const auto unreplaced_operands = [&](const Expr& a) {
+    return images.contains(a) ? std::vector<Expr>() : operands_of(a);
+  };
   std::vector<Expr> results(expressions.begin(), expressions.end());
   for (const Expr& part : post_order(results, unreplaced_operands)) {
     if (images.contains(part)) continue;

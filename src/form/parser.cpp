@@ -89,7 +89,9 @@ Tensor named_definition(const std::string& name, Context& context) {
   Tensor value = trace_definition(context.scope.definitions.at(name), context);
   context.open_definitions.pop_back();
   const bool is_bound = !context.bindings.empty() && std::ranges::any_of(symbols(value.entries()), is_open_unknown);
-  return (is_bound ? context.bindings.back().definitions : context.definitions).emplace(name, std::move(value)).first->second;
+  return (is_bound ? context.bindings.back().definitions : context.definitions)
+      .emplace(name, std::move(value))
+      .first->second;
 }
 
 /// Recursive descent, with one function for each level of precedence, the loosest first.
@@ -262,7 +264,8 @@ class Parser {
       if (name == "solve") return inner_solve(token);
       if (const Function* const function = find_function(name)) return call(token, *function);
     }
-    Tensor value = unknown != nullptr ? *unknown : context_.scope.definitions.contains(name)
+    Tensor value = unknown != nullptr ? *unknown
+                   : context_.scope.definitions.contains(name)
                        ? definition(token, name)
                        : trace(token, [&] { return named_value(name, context_.scope); });
     if (is_called) {

@@ -50,8 +50,7 @@ std::vector<Expr> eliminate(std::span<const Expr> matrix, std::span<const Expr> 
     std::vector<Expr>& pivot = rows[k];
     for (std::size_t i = k + 1; i < size; ++i) {
       if (rows[i][k].is_zero()) continue;
-      const Expr swaps =
-          pivot[k].is_zero() ? 1 : less(abs(pivot[k]) * pivot.back(), abs(rows[i][k]) * rows[i].back());
+      const Expr swaps = pivot[k].is_zero() ? 1 : less(abs(pivot[k]) * pivot.back(), abs(rows[i][k]) * rows[i].back());
       for (std::size_t j = k; j < pivot.size(); ++j) {
         rows[i][j] = where(swaps, std::exchange(pivot[j], where(swaps, rows[i][j], pivot[j])), rows[i][j]);
       }

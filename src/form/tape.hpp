@@ -37,7 +37,8 @@ enum class Opcode : std::uint8_t {
   floor,
   locate,  ///< where the piece that holds a starts, among the numbers of the curve `detail`
   fetch,   ///< the number of the curve `detail` at the place a
-  loop,    ///< does nothing. The next `detail` instructions are a loop and what sets it up; later ones only read its slots.
+  loop,    ///< does nothing. The next `detail` instructions are a loop and what sets it up; later ones only read its
+           ///< slots.
   repeat,  ///< goes back `detail` instructions if a is not 0. Where a is 0 it does no harm to go back too.
 };
 

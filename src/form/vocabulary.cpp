@@ -31,12 +31,15 @@ constexpr Function binary(std::string_view name) {
 
 template <Tensor (*function)(const Tensor&, int)>
 constexpr Function differential(std::string_view name) {
-  return {name, 1, [](const Function&, Arguments arguments, int dimension) { return function(arguments[0], dimension); }};
+  return {name, 1,
+          [](const Function&, Arguments arguments, int dimension) { return function(arguments[0], dimension); }};
 }
 
 template <Expr (*function)(const Expr&)>
 constexpr Function of_scalar(std::string_view name) {
-  return {name, 1, [](const Function& self, Arguments arguments, int) { return Tensor(function(scalar_for(self.name, arguments[0]))); }};
+  return {name, 1, [](const Function& self, Arguments arguments, int) {
+            return Tensor(function(scalar_for(self.name, arguments[0])));
+          }};
 }
 
 Tensor trace_atan2(const Function& self, Arguments arguments, int /*dimension*/) {
@@ -45,20 +48,10 @@ Tensor trace_atan2(const Function& self, Arguments arguments, int /*dimension*/)
 }
 
 constexpr std::array unreserved_functions{
-    unary<det>("det"), unary<inv>("inv"), Function{"atan2", 2, trace_atan2},
-    of_scalar<tan>("tan"),
-    of_scalar<asin>("asin"),
-    of_scalar<acos>("acos"),
-    of_scalar<atan>("atan"),
-    of_scalar<sinh>("sinh"),
-    of_scalar<cosh>("cosh"),
-    of_scalar<asinh>("asinh"),
-    of_scalar<acosh>("acosh"),
-    of_scalar<atanh>("atanh"),
-    of_scalar<erf>("erf"),
-    of_scalar<log1p>("log1p"),
-    of_scalar<expm1>("expm1"),
-    of_scalar<floor>("floor"),
+    unary<det>("det"),       unary<inv>("inv"),         Function{"atan2", 2, trace_atan2}, of_scalar<tan>("tan"),
+    of_scalar<asin>("asin"), of_scalar<acos>("acos"),   of_scalar<atan>("atan"),           of_scalar<sinh>("sinh"),
+    of_scalar<cosh>("cosh"), of_scalar<asinh>("asinh"), of_scalar<acosh>("acosh"),         of_scalar<atanh>("atanh"),
+    of_scalar<erf>("erf"),   of_scalar<log1p>("log1p"), of_scalar<expm1>("expm1"),         of_scalar<floor>("floor"),
     of_scalar<sign>("sign"),
 };
 
@@ -81,7 +74,8 @@ constexpr std::array functions{
     unary<abs>("abs"),
     binary<min>("min"),
     binary<max>("max"),
-    Function{"where", 3, [](const Function&, Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
+    Function{"where", 3,
+             [](const Function&, Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
 };
 
 constexpr auto keywords =
@@ -137,7 +131,8 @@ Tensor named_value(const std::string& name, const Scope& scope) {
   if (std::ranges::find(scope.constants, name) != scope.constants.end()) {
     return Expr(Symbol{.kind = Symbol::Kind::constant, .name = name});
   }
-  if (scope.tables.contains(name)) throw InputError(fmt::format("{0} is a table; write {0}(...) in a text, or call its Table in a program", name));
+  if (scope.tables.contains(name))
+    throw InputError(fmt::format("{0} is a table; write {0}(...) in a text, or call its Table in a program", name));
   if (name == "pi") return std::numbers::pi;
   if (name == "x" || name == "y" || name == "z") {
     const int axis = name[0] - 'x';

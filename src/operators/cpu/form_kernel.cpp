@@ -80,7 +80,8 @@ class TapeProgram {
     steps_.add_tape(plan_.tape, inputs, numbers_, outputs_);
     for (const auto& [from, to] : collections) steps_.add_collection(from, to);
     all_steps_ = steps_.steps();
-    for (const auto& curve : plan_.tape.curves) curves_.push_back({curve->numbers().data(), curve->break_count(), form::Curve::piece_size});
+    for (const auto& curve : plan_.tape.curves)
+      curves_.push_back({curve->numbers().data(), curve->break_count(), form::Curve::piece_size});
     for (std::size_t i = 0; is_dense_ && i < fields_.size(); ++i) list_sums(fields_[i], i == plan_.fields.size());
     if (randoms_.empty()) return;
     for (const std::int32_t cell : plan_.cells->cells) cell_ids_.push_back(plan_.mesh->cell_ids[cell]);
@@ -128,7 +129,7 @@ class TapeProgram {
                       .number_offset = numbers_,
                       .number_count = static_cast<int>(plan_.tape.numbers.size()),
                       .curves = curves_.data(),
-.randoms = randoms.data(),
+                      .randoms = randoms.data(),
                       .random_count = static_cast<int>(randoms.size()),
                       .cell_ids = cell_ids_.data(),
                       .barycentric = barycentric_.data(),

@@ -150,7 +150,8 @@ void FormSteps::add_tape(const form::Tape& tape, const std::vector<Array>& input
   std::vector<PointStep> point_steps;
   for (auto site = sites.begin(); const form::Instruction& instruction : tape.code) {
     const bool writes = form::has_result(instruction.opcode);
-    const Value result = writes ? place_of(instruction.result, *site) : Value{{0, site->variation, site->is_shared}, true};
+    const Value result =
+        writes ? place_of(instruction.result, *site) : Value{{0, site->variation, site->is_shared}, true};
     const PointStep step = step_for(instruction, slots, result);
     if (writes) slots[instruction.result] = result;
     site->variation == Variation::any ? point_steps.push_back(step) : add_step(step.step, site->is_shared);

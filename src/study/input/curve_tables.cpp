@@ -59,7 +59,8 @@ form::Curve read_curve(const Setting& entry, ProblemFile& problem) {
   auto interpolation = Curve::Interpolation::spline;
   auto outside = Curve::Outside::linear;
   if (const auto word = table.find("interpolation")) {
-    interpolation = word->choice<Curve::Interpolation>({{"spline", interpolation}, {"monotone", Curve::Interpolation::monotone}});
+    interpolation =
+        word->choice<Curve::Interpolation>({{"spline", interpolation}, {"monotone", Curve::Interpolation::monotone}});
   }
   if (const auto word = table.find("outside")) {
     outside = word->choice<Curve::Outside>({{"linear", outside}, {"error", Curve::Outside::error}});

@@ -66,7 +66,9 @@ template <int Count>
     Lanes usual;
     exponentials<1>(&usual, x + i);
     // No lane's digits may depend on its neighbours.
-    result[i] = xsimd::all(is_moderate(i)) ? usual : xsimd::select(is_moderate(i), Batch(usual), Batch(exponential_of_extremes(x[i]))).data;
+    result[i] = xsimd::all(is_moderate(i))
+                    ? usual
+                    : xsimd::select(is_moderate(i), Batch(usual), Batch(exponential_of_extremes(x[i]))).data;
   }
 }
 
@@ -156,7 +158,8 @@ void fetch_numbers(const CurveNumbers& curve, const Lanes* places, Lanes* number
 }
 
 /// Returns how many steps to go back.
-[[gnu::noinline]] int execute_with_detail(const FormStep& step, const CurveNumbers* curves, Lanes* result, const Lanes* a, int count) {
+[[gnu::noinline]] int execute_with_detail(const FormStep& step, const CurveNumbers* curves, Lanes* result,
+                                          const Lanes* a, int count) {
   if (step.opcode == form::Opcode::locate) locate_pieces(curves[step.detail], a, result, count);
   if (step.opcode == form::Opcode::fetch) fetch_numbers(curves[step.detail], a, result, count);
   for (int i = 0; step.opcode == form::Opcode::repeat && i < count; ++i) {
