@@ -254,7 +254,15 @@ Expr substitute(const Expr& expression, const std::function<std::optional<Expr>(
 
 Expr rename_field(const Expr& expression, const std::string& from, const std::string& to) {
   return substitute(expression, [&](const Symbol& symbol) {
-    return symbol.is_of_field(from) ? std::optional(field(to, symbol.component, symbol.derivative)) : std::nullopt;
+    return symbol.is_of_field(from) ? std::optional(Expr(symbol.of_field(to))) : std::nullopt;
+  });
+}
+
+Expr on_side(const Expr& expression, Symbol::Side side) {
+  return substitute(expression, [&](Symbol symbol) -> std::optional<Expr> {
+    if (symbol.kind != Symbol::Kind::field || symbol.side != Symbol::Side::none) return std::nullopt;
+    symbol.side = side;
+    return Expr(symbol);
   });
 }
 
@@ -270,7 +278,7 @@ Expr derivative(const Expr& expression, const std::function<Expr(const Symbol&)>
 
 Expr directional_derivative(const Expr& expression, const std::string& name, const std::string& direction) {
   return derivative(expression, [&](const Symbol& symbol) {
-    return symbol.is_of_field(name) ? field(direction, symbol.component, symbol.derivative) : Expr(0);
+    return symbol.is_of_field(name) ? Expr(symbol.of_field(direction)) : Expr(0);
   });
 }
 

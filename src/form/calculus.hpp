@@ -17,6 +17,8 @@ bool depends_on_field(const Expr& expression, const std::string& name);
 /// Replaces, all at once, each symbol for which `replacement` gives an expression.
 Expr substitute(const Expr& expression, const std::function<std::optional<Expr>(const Symbol&)>& replacement);
 Expr rename_field(const Expr& expression, const std::string& from, const std::string& to);
+/// With every field that has no side yet taken on this side of a face.
+Expr on_side(const Expr& expression, Symbol::Side side);
 
 /// The chain rule: the rate of change of `expression`, given that of each symbol. A kink takes the slope of one side
 /// (min, max) or zero (abs, and a^p with p < 1 at a = 0); a condition has none.

@@ -21,14 +21,19 @@ struct Symbol {
     random,      ///< uniform in (0, 1), independent for each point and `component`
     unknown,     ///< a variable of an inner equation, which means nothing outside it
   };
+  /// Of a face between two cells.
+  enum class Side : std::uint8_t { none, a, b };
   static constexpr int value = -1;
 
   Kind kind = Kind::field;
   std::string name;
   int component = 0;
   int derivative = value;  ///< the axis, or `value`
+  Side side = Side::none;  ///< of a field
 
   [[nodiscard]] bool is_of_field(const std::string& field) const { return kind == Kind::field && name == field; }
+  /// The same slot of another field.
+  [[nodiscard]] Symbol of_field(const std::string& field) const { return {kind, field, component, derivative, side}; }
   auto operator<=>(const Symbol&) const = default;
 };
 

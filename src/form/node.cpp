@@ -31,6 +31,7 @@ std::uint64_t structural_hash(const Node& node) {
     mix(node.symbol.kind);
     mix(node.symbol.component);
     mix(node.symbol.derivative);
+    if (node.symbol.side != Symbol::Side::none) mix(node.symbol.side);
     for (const char letter : node.symbol.name) mix(static_cast<unsigned char>(letter));
   }
   if (node.attachment) mix(node.attachment->hash());

@@ -45,6 +45,7 @@ struct Scope {
   std::map<std::string, Definition> definitions;
   std::map<std::string, int> known_fields{};  ///< like `fields`, but given, so without test functions
   std::vector<std::string> constants{};       ///< scalars that are bound when the expression is evaluated
+  bool has_sides = false;                     ///< of a face between two cells, for `jump` and `avg`
   std::map<std::string, Expr> tables{};       ///< the leaves of curves, which are called like functions
 };
 

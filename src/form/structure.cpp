@@ -64,6 +64,16 @@ bool is_linear_in(const Expr& expression, const std::string& field) {
   return is_affine_in(expression, field) && substitute(expression, zero).is_zero();
 }
 
+Expr as_one_field(const Expr& expression, std::span<const std::string> fields, const std::string& name) {
+  return substitute(expression, [&](const Symbol& symbol) -> std::optional<Expr> {
+    const auto found = std::ranges::find(fields, symbol.name);
+    if (symbol.kind != Symbol::Kind::field || found == fields.end()) return std::nullopt;
+    Symbol merged = symbol.of_field(name);
+    merged.component = static_cast<int>(symbol.component * std::ssize(fields) + (found - fields.begin()));
+    return Expr(merged);
+  });
+}
+
 bool is_symmetric(const Expr& bilinear, const std::string& trial, const std::string& test) {
   if (!is_linear_in(bilinear, trial) || !is_linear_in(bilinear, test)) return false;
   const std::vector<Symbol> trial_symbols = paired_symbols(bilinear, trial, test);

@@ -13,6 +13,10 @@ namespace infem::form {
 bool is_affine_in(const Expr& expression, const std::string& field);
 /// Affine, and zero where the field is.
 bool is_linear_in(const Expr& expression, const std::string& field);
+/// With the components of several fields as those of the one field `name`, so that the questions here can be asked of
+/// them together.
+Expr as_one_field(const Expr& expression, std::span<const std::string> fields, const std::string& name);
+
 /// Whether a bilinear density keeps its value, up to round-off in its numbers, when its two fields change places.
 bool is_symmetric(const Expr& bilinear, const std::string& trial, const std::string& test);
 

@@ -84,7 +84,7 @@ Expr spatial_derivative(const Expr& a, int axis) {
           "-div(grad(u))*test(u) becomes inner(grad(u), grad(test(u)))",
           symbol.name));
     }
-    return field(symbol.name, symbol.component, axis);
+    return Expr(Symbol{symbol.kind, symbol.name, symbol.component, axis, symbol.side});
   });
 }
 
@@ -245,6 +245,18 @@ Tensor curl(const Tensor& a, int dimension) {
   if (dimension == 2 && is_spatial_vector) return rotation(0, 1);
   if (dimension == 3 && is_spatial_vector) return {{3}, {rotation(1, 2), rotation(2, 0), rotation(0, 1)}};
   refuse("curl needs a vector of 3 in 3D, and a scalar or a vector of 2 in 2D", a);
+}
+
+Tensor jump(const Tensor& a) {
+  return generate(a.shape(), [&](int index) {
+    return on_side(a.entries()[index], Symbol::Side::a) - on_side(a.entries()[index], Symbol::Side::b);
+  });
+}
+
+Tensor avg(const Tensor& a) {
+  return generate(a.shape(), [&](int index) {
+    return (on_side(a.entries()[index], Symbol::Side::a) + on_side(a.entries()[index], Symbol::Side::b)) / 2;
+  });
 }
 
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false) {

@@ -75,6 +75,10 @@ Tensor div(const Tensor& a, int dimension);
 /// In 3D a vector of a vector; in 2D a scalar of a vector, and the vector (da/dy, -da/dx) of a scalar.
 Tensor curl(const Tensor& a, int dimension);
 
+// On a face between two cells: side a less side b, and their mean. The normal is the same on both.
+Tensor jump(const Tensor& a);
+Tensor avg(const Tensor& a);
+
 /// A select between two tensors of one shape, on a scalar condition.
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false);
 

@@ -49,35 +49,48 @@ std::shared_ptr<const Space> repeat_components(const Space& scalar, int componen
     }
   }
   auto map = std::make_shared<IndexMap>(mesh.communicator, owned * components, std::move(ghosts));
-  return std::make_shared<Space>(Space{scalar.mesh, scalar.order, components, std::move(map), std::move(dofs)});
+  return std::make_shared<Space>(
+      Space{scalar.mesh, scalar.order, components, std::move(map), std::move(dofs), scalar.is_broken});
 }
 
-std::shared_ptr<const Space> make_cellwise_space(std::shared_ptr<const Mesh> mesh) {
+void require_countable(const Mesh& mesh, int order, int components) {
+  double entries = 0;
+  for (const CellBlock& block : mesh.blocks) entries += 1.0 * block.count * Element::of(block.shape, order).size();
+  if (mesh.communicator.max(entries * components) > std::numeric_limits<std::int32_t>::max()) {
+    throw ResourceError("one rank's cells would hold more than 2^31 entries of a field; use more ranks");
+  }
+}
+
+std::shared_ptr<const Space> make_scalar_broken_space(std::shared_ptr<const Mesh> mesh, int order) {
   CellTable dofs;
-  for (const CellBlock& block : mesh->blocks) dofs.add_block(block.count, 1);
+  for (const CellBlock& block : mesh->blocks) dofs.add_block(block.count, Element::of(block.shape, order).size());
   std::iota(dofs.entries().begin(), dofs.entries().end(), 0);
-  auto map = std::make_shared<IndexMap>(mesh->communicator, mesh->cell_count());
-  return std::make_shared<Space>(Space{std::move(mesh), 0, 1, std::move(map), std::move(dofs)});
+  auto map = std::make_shared<IndexMap>(mesh->communicator, static_cast<std::int32_t>(dofs.entries().size()));
+  return std::make_shared<Space>(Space{std::move(mesh), order, 1, std::move(map), std::move(dofs), true});
+}
+
+std::shared_ptr<const Space> shared_space(std::shared_ptr<const Mesh> mesh, int order, int components, bool is_broken) {
+  auto& known = mesh->topology->spaces[{order, components, is_broken}];
+  if (auto space = known.lock()) return space;
+  require_countable(*mesh, order, components);
+  std::shared_ptr<const Space> space;
+  if (components > 1) {
+    space = repeat_components(*shared_space(std::move(mesh), order, 1, is_broken), components);
+  } else {
+    space = (is_broken ? make_scalar_broken_space : make_scalar_space)(std::move(mesh), order);
+  }
+  known = space;
+  return space;
 }
 
 }  // namespace
 
 std::shared_ptr<const Space> make_space(std::shared_ptr<const Mesh> mesh, int order, int components) {
-  auto& known = mesh->topology->spaces[{order, components}];
-  if (auto space = known.lock()) return space;
-  const double entries =
-      static_cast<double>(mesh->cell_count()) * Element::of(mesh->blocks.front().shape, order).size();
-  if (mesh->communicator.max(entries * components) > std::numeric_limits<std::int32_t>::max()) {
-    throw ResourceError("one rank's cells would hold more than 2^31 entries of a field; use more ranks");
-  }
-  std::shared_ptr<const Space> space;
-  if (components > 1) {
-    space = repeat_components(*make_space(std::move(mesh), order, 1), components);
-  } else {
-    space = order == 0 ? make_cellwise_space(std::move(mesh)) : make_scalar_space(std::move(mesh), order);
-  }
-  known = space;
-  return space;
+  return shared_space(std::move(mesh), order, components, order == 0);
+}
+
+std::shared_ptr<const Space> make_broken_space(std::shared_ptr<const Mesh> mesh, int order, int components) {
+  return shared_space(std::move(mesh), order, components, true);
 }
 
 std::shared_ptr<const Space> make_geometry_space(std::shared_ptr<const Mesh> mesh) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -22,8 +23,8 @@ struct Mesh::Topology {
   /// `mesh` is the one that this belongs to. Collective.
   [[nodiscard]] virtual NodeNumbers number_nodes(const Mesh& mesh, int order) const = 0;
 
-  /// By order and components, so that a problem, its prior and their multigrid levels share spaces.
-  mutable std::map<std::pair<int, int>, std::weak_ptr<const Space>> spaces;
+  /// By order, components and brokenness, so that a problem, its prior and their multigrid levels share spaces.
+  mutable std::map<std::tuple<int, int, bool>, std::weak_ptr<const Space>> spaces;
 };
 
 /// The global number of each rank's first entry, and then the count of all. Collective.

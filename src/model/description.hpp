@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "form/expression.hpp"
+#include "mesh/family.hpp"
 #include "mesh/mesh_source.hpp"
 #include "model/given/grid.hpp"
 #include "solvers/solver_kind.hpp"
@@ -22,8 +23,9 @@ namespace infem {
 
 struct FieldDescription {
   std::string name;
-  int order = 1;  ///< 1 to 4 for a continuous field, 0 for one that is constant in each cell
-  int components = 1;
+  int order = 1;               ///< 1 to 4 in H1; a parameter of order 0 is constant in each cell
+  int components = 1;          ///< in H(curl) and H(div), one for each axis
+  Family family = Family::h1;  ///< of a state
 };
 
 /// An expression for each component of a field.
@@ -83,23 +85,26 @@ struct KnownField {
     Selection cells;
   };
   struct CellSize {};
+  /// The length of a face, or the root of its area. Only densities on faces may hold it, and on no side.
+  struct FaceSize {};
   /// A number that a solver may change for a while.
   struct Adjustable {
     double value;
   };
 
   std::string name, origin;
-  std::variant<MeshArray, OnGrid, FromFunction, ByRegion, Indicator, CellSize, Adjustable> source;
+  std::variant<MeshArray, OnGrid, FromFunction, ByRegion, Indicator, CellSize, FaceSize, Adjustable> source;
   int components = 1;
 };
 
-/// An integrand that is linear in the field `form::test_name(state.name)`.
+/// An integrand that is linear in the states' test functions, the fields `form::test_name(state.name)`.
 struct Density {
   form::Expr expression;
   std::string origin;
 };
 
-/// On a face between two cells, the mean of its two sides is integrated.
+/// On a face between two cells, a density with sides or the normal is integrated once. Of any other, the mean of the
+/// two sides is.
 struct BoundaryDensity {
   Selection faces;
   Density residual;
@@ -121,12 +126,15 @@ struct PointSources {
   Density residual;
 };
 
-/// Where conditions meet, the later one holds.
+/// Where conditions meet, the later one holds. In H(curl) it sets the tangential part of a vector. In H(div) it sets
+/// the normal part of a vector, or gives that part as one number, positive outwards. Those two take no `components` and
+/// no `pin`, and L2 takes only a `pin`.
 struct DirichletCondition {
   Selection faces;
   FieldValue value;               ///< may hold parameters
   std::vector<int> components{};  ///< those that the values are for; all if empty
   std::optional<Point> pin{};     ///< in place of faces: the vertex nearest to this point
+  std::size_t state = 0;
 };
 
 /// The first solve of a nonlinear PDE moves an adjustable known field from another value to its own.
@@ -136,15 +144,23 @@ struct Continuation {
   int steps = 4;  ///< to start with; a step that fails is halved
 };
 
+struct StateDescription : FieldDescription {
+  std::optional<double> mean{};               ///< of a scalar field over the mesh, which a multiplier enforces
+  std::optional<FieldValue> initial_guess{};  ///< by default its mean Dirichlet value
+  std::string origin{};
+};
+
 struct PdeDescription {
-  FieldDescription state;
+  std::vector<StateDescription> states;
   int quadrature_degree = 0;  ///< 0 to 31
   Density residual;
   std::vector<BoundaryDensity> boundary;
   std::vector<DirichletCondition> dirichlet;
   std::vector<PointSources> sources{};
-  std::optional<FieldValue> initial_guess{};  ///< of the state; by default its mean Dirichlet value
   std::optional<Continuation> continuation{};
+
+  /// Whether the Jacobian is a system of blocks, and not the matrix-free operator of one H1 field.
+  [[nodiscard]] bool is_system() const;
 };
 
 using ExprMatrix = std::array<std::array<form::Expr, 3>, 3>;

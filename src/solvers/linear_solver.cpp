@@ -129,10 +129,6 @@ LinearSolver::LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stor
   stored_.reset();
 }
 
-Vector LinearSolver::solve(const Vector& b, const SolveOptions& options) const {
-  return std::move(solve_block({&b, 1}, options).front());
-}
-
 std::vector<Vector> LinearSolver::multiply(std::span<const Vector> xs) const {
   if (xs.empty()) return {};
   std::vector<Vector> ys = uninitialized_block(xs.size(), xs.front().layout());

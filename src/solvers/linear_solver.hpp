@@ -9,20 +9,13 @@
 #include "solvers/direct.hpp"
 #include "solvers/hierarchy.hpp"
 #include "solvers/krylov.hpp"
+#include "solvers/solver.hpp"
 #include "solvers/solver_kind.hpp"
 
 namespace infem {
 
-struct SolveOptions {
-  double tolerance = 1e-12;  ///< relative; a direct solve ignores it
-  bool transposed = false;
-  const Vector* guess = nullptr;  ///< for several loads, the first of one for each
-  /// Fail soon, and try no safer solver: the caller has a cheaper way out, such as a shorter step.
-  bool give_up_early = false;
-};
-
 /// How the operators of one pattern are solved, and all that their solvers share.
-class SolverPlan {
+class SolverPlan final : public SolverStatus {
  public:
   struct Options {
     SolverKind kind = SolverKind::automatic;
@@ -30,20 +23,14 @@ class SolverPlan {
     std::string name;                ///< of the operator, for messages
     bool is_mass_matrix = false;     ///< then its diagonal is preconditioner enough
   };
-  struct Counters {
-    std::int64_t solves = 0, iterations = 0;
-  };
 
   /// `reporter` must outlive the plan. Collective.
   SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter);
 
-  [[nodiscard]] std::string description() const;
-  [[nodiscard]] const Counters& counters() const { return counters_; }
-  [[nodiscard]] bool is_direct() const { return direct_; }
-  /// How many columns are solved at a time; the same on every rank.
-  [[nodiscard]] std::size_t block_width() const;
-  /// Where the solves really run: a direct solve is the host's.
-  [[nodiscard]] std::shared_ptr<Device> device() const { return direct_ ? cpu_device() : options_.device; }
+  [[nodiscard]] std::string description() const override;
+  [[nodiscard]] bool is_direct() const override { return direct_; }
+  [[nodiscard]] std::size_t block_width() const override;
+  [[nodiscard]] std::shared_ptr<Device> device() const override { return direct_ ? cpu_device() : options_.device; }
 
  private:
   friend class LinearSolver;
@@ -54,7 +41,6 @@ class SolverPlan {
   Options options_;
   Reporter& reporter_;
   bool direct_;
-  Counters counters_;
   // Made on first use. The arrays are for the operator and its transpose.
   std::optional<Assembler> assembler_;
   std::array<std::shared_ptr<const OperatorPattern>, 2> solved_patterns_;
@@ -65,7 +51,7 @@ class SolverPlan {
 };
 
 /// Solves with one operator or its transpose. The factorisation or preconditioner is made at the first solve.
-class LinearSolver {
+class LinearSolver final : public OperatorSolver {
  public:
   LinearSolver(std::shared_ptr<SolverPlan> plan, StoredOperator stored);
 
@@ -76,13 +62,12 @@ class LinearSolver {
 
   /// y = A x, for a solver that keeps its coefficients.
   void multiply(const Vector& x, Vector& y) const { stored_.value().apply(x, y); }
-  /// `b` and the guess are zero at the fixed entries. Throws SolveError. Collective.
-  [[nodiscard]] Vector solve(const Vector& b, const SolveOptions& options = {}) const;
-
-  // The same for several vectors, which go through the kernels in blocks as wide as pay. Each result is what it would
-  // be alone, to the last bit, unless the block moves the plan to another method.
+  // Several vectors go through the kernels in blocks as wide as pay. Each result is what it would be alone, to the last
+  // bit, unless the block moves the plan to another method.
   [[nodiscard]] std::vector<Vector> multiply(std::span<const Vector> xs) const;
-  [[nodiscard]] std::vector<Vector> solve(std::span<const Vector> loads, const SolveOptions& options = {}) const;
+  [[nodiscard]] std::vector<Vector> solve(std::span<const Vector> loads,
+                                          const SolveOptions& options = {}) const override;
+  using OperatorSolver::solve;
 
  private:
   struct Iterative {

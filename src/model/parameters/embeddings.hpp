@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "model/given/selection.hpp"
-#include "model/parameters/linear_map.hpp"
+#include "operators/linear_map.hpp"
 
 // Maps from a parameter's unknowns into a larger space. Each function is collective.
 namespace infem {

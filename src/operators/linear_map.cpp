@@ -1,4 +1,4 @@
-#include "model/parameters/linear_map.hpp"
+#include "operators/linear_map.hpp"
 
 #include <ranges>
 #include <utility>
