@@ -1,0 +1,56 @@
+#include "solvers/systems/system_structure.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace infem {
+namespace {
+
+/// Of two fields that are coupled both ways, the one with the lower rank is eliminated first.
+int elimination_rank(const SystemForm& form, std::size_t field) {
+  const FieldUnknowns& unknowns = *form.fields()[field].unknowns;
+  if (unknowns.is_constant()) return 5;
+  if (!form.has_block(field, field)) return 4;
+  const bool is_stiff = form.has_stiffness(field, field);
+  // A flux or a velocity comes before a scalar, whose own block may be a mere stabilisation.
+  if (unknowns.carrier()->space().components > 1) return is_stiff ? 0 : 1;
+  return is_stiff ? 2 : 3;
+}
+
+}  // namespace
+
+SystemStructure::SystemStructure(const SystemForm& form) : primals(form.fields().size()), groups(form.fields().size()) {
+  const std::size_t count = form.fields().size();
+  const auto is_mutual = [&](std::size_t i, std::size_t j) { return form.has_block(i, j) && form.has_block(j, i); };
+  std::vector<int> ranks(count);
+  for (std::size_t i = 0; i < count; ++i) ranks[i] = elimination_rank(form, i);
+  std::vector<std::size_t> left(count);
+  std::iota(left.begin(), left.end(), 0);
+  groups = left;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t j = 0; j < count; ++j) {
+      if (ranks[j] < ranks[i] && is_mutual(i, j)) primals[i].push_back(j);
+    }
+    // Beside a true constraint, a field with diffusion of its own is other physics, such as a temperature.
+    if (ranks[i] != 2) continue;
+    std::erase_if(primals[i], [&](std::size_t j) {
+      return std::ranges::any_of(left, [&](std::size_t k) { return ranks[k] == 4 && is_mutual(j, k); });
+    });
+  }
+  while (!left.empty()) {
+    const auto urgency = [&](std::size_t i) {
+      const auto is_primal = [&](std::size_t j) { return std::ranges::count(primals[i], j) > 0; };
+      const auto is_source = [&](std::size_t j) { return form.has_block(i, j) && !form.has_block(j, i); };
+      return std::tuple(std::ranges::any_of(left, is_primal), std::ranges::any_of(left, is_source), primals[i].empty());
+    };
+    order.push_back(std::ranges::min(left, {}, urgency));
+    std::erase(left, order.back());
+    for (const std::size_t primal : primals[order.back()]) {
+      const std::size_t merged = groups[order.back()], kept = groups[primal];
+      std::ranges::replace(groups, merged, kept);
+    }
+  }
+}
+
+}  // namespace infem
