@@ -1,12 +1,9 @@
 #include "mesh/space.hpp"
 
-#include <algorithm>
 #include <functional>
-#include <limits>
 #include <numeric>
 
 #include "base/random.hpp"
-#include "infem/errors.hpp"
 #include "mesh/entry_places.hpp"
 #include "mesh/topology.hpp"
 
@@ -51,14 +48,6 @@ std::shared_ptr<const Space> repeat_components(const Space& scalar, int componen
   auto map = std::make_shared<IndexMap>(mesh.communicator, owned * components, std::move(ghosts));
   return std::make_shared<Space>(
       Space{scalar.mesh, scalar.order, components, std::move(map), std::move(dofs), scalar.is_broken});
-}
-
-void require_countable(const Mesh& mesh, int order, int components) {
-  double entries = 0;
-  for (const CellBlock& block : mesh.blocks) entries += 1.0 * block.count * Element::of(block.shape, order).size();
-  if (mesh.communicator.max(entries * components) > std::numeric_limits<std::int32_t>::max()) {
-    throw ResourceError("one rank's cells would hold more than 2^31 entries of a field; use more ranks");
-  }
 }
 
 std::shared_ptr<const Space> make_scalar_broken_space(std::shared_ptr<const Mesh> mesh, int order) {
@@ -130,16 +119,6 @@ std::vector<double> Space::noise() const {
   return values;
 }
 
-std::vector<std::uint64_t> Space::keys() const {
-  std::vector<std::uint64_t> keys(map->stored(), std::numeric_limits<std::uint64_t>::max());
-  for (std::int32_t cell = 0; cell < mesh->cell_count(); ++cell) {
-    const std::uint64_t of_cell = random_key(0, mesh->cell_ids[cell]);
-    std::uint64_t entry = 0;
-    for (const std::int32_t dof : cell_dofs[cell]) keys[dof] = std::min(keys[dof], random_key(of_cell, entry++));
-  }
-  map->merge_copies(keys, std::ranges::min);
-  keys.resize(map->owned());
-  return keys;
-}
+std::vector<std::uint64_t> Space::keys() const { return entry_keys(*mesh, *map, cell_dofs); }
 
 }  // namespace infem

@@ -30,6 +30,12 @@ struct Mesh::Topology {
 /// The global number of each rank's first entry, and then the count of all. Collective.
 std::vector<std::int64_t> first_numbers(const Communicator& communicator, std::int32_t owned);
 
+/// For each owned entry a key of its own. It does not depend on the ranks unless the order within a cell does.
+/// Collective.
+std::vector<std::uint64_t> entry_keys(const Mesh& mesh, const IndexMap& map, const CellTable& cell_dofs);
+
+/// Throws ResourceError unless 32 bits can count the entries of such a field in each rank's cells. Collective.
+void require_countable(const Mesh& mesh, int order, int components);
 /// Throws InputError unless the coarsest level has a cell for each rank.
 void require_cell_for_each_rank(std::int64_t cells, int ranks);
 /// Throws ResourceError beyond `max_cells_on_a_rank`.
