@@ -52,6 +52,7 @@ Space::operator Value() const {
   return table_of({{"space", space},
                    {"order", order},
                    {"components", components},
+                   {"mean", mean},
                    {"coarsen", coarsen},
                    {"on", on},
                    {"where", where},

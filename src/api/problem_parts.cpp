@@ -76,12 +76,16 @@ void Problem::Parts::describe() {
   description = printable(problem_report(summary, placed));
   description.erase(description.find_last_not_of('\n') + 1);
 
-  const FieldDescription& state = summary.state;
-  fields = {{state.name, true, state.order, state.components, 0, summary.state_dofs / state.components, false, {}}};
   std::int64_t offset = 0;
+  for (const auto& [field, dofs] : summary.states) {
+    const int components = is_vector_family(field.family) ? 1 : field.components;
+    fields.push_back({field.name, name_of(field.family), true, field.order, components, offset, dofs / components, false, {}});
+    offset += dofs;
+  }
+  offset = 0;
   for (const ParameterSummary& parameter : summary.parameters) {
     const ParameterDescription& field = parameter.description;
-    fields.push_back({field.name, false, field.order, field.components, offset, parameter.dofs / field.components,
+    fields.push_back({field.name, space_name(field), false, field.order, field.components, offset, parameter.dofs / field.components,
                       field.faces.has_value(), field.regions ? field.regions->names : std::vector<std::string>()});
     offset += parameter.dofs;
   }

@@ -85,7 +85,7 @@ Traced test(const Traced& state) {
   return each_entry(state, [](const Expr& entry) {
     const form::Symbol& symbol = entry.node().symbol;
     if (entry.node().operation != form::Operation::symbol || symbol.kind != form::Symbol::Kind::field ||
-        symbol.derivative != form::Symbol::value || symbol.name.find('(') != std::string::npos) {
+        symbol.derivative != form::Symbol::value || symbol.side != form::Symbol::Side::none || symbol.name.find('(') != std::string::npos) {
       throw InputError("test takes a state and nothing else, as in test(u), test(u)[0] or grad(test(u))");
     }
     return form::field(form::test_name(symbol.name), symbol.component);
@@ -96,6 +96,9 @@ Traced grad(const Traced& a) { return traced(form::grad(tensor_of(a), traced_dim
 Traced div(const Traced& a) { return traced(form::div(tensor_of(a), traced_dimension("div"))); }
 Traced curl(const Traced& a) { return traced(form::curl(tensor_of(a), traced_dimension("curl"))); }
 Traced identity() { return traced(form::identity(traced_dimension("identity"))); }
+
+Traced jump(const Traced& a) { return traced(form::jump(tensor_of(a))); }
+Traced avg(const Traced& a) { return traced(form::avg(tensor_of(a))); }
 
 Traced stack(std::span<const Traced> parts) {
   std::vector<Tensor> tensors;

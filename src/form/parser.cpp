@@ -295,7 +295,10 @@ class Parser {
       lexer_.fail(token, fmt::format("{} takes {} argument{}, but found {}", function.name, function.arity,
                                      function.arity == 1 ? "" : "s", arguments.size()));
     }
-    return trace(token, [&] { return function.trace(function, arguments, context_.scope.dimension); });
+    return trace(token, [&] {
+      if (function.needs_sides) require_sides(context_.scope);
+      return function.trace(function, arguments, context_.scope.dimension);
+    });
   }
 
   Tensor table(const Token& token, const Expr& curve) {

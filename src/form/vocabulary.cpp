@@ -24,6 +24,11 @@ constexpr Function unary(std::string_view name) {
   return {name, 1, [](const Function&, Arguments arguments, int) { return function(arguments[0]); }};
 }
 
+constexpr Function of_two_sides(Function function) {
+  function.needs_sides = true;
+  return function;
+}
+
 template <Tensor (*function)(const Tensor&, const Tensor&)>
 constexpr Function binary(std::string_view name) {
   return {name, 2, [](const Function&, Arguments arguments, int) { return function(arguments[0], arguments[1]); }};
@@ -59,6 +64,8 @@ constexpr std::array functions{
     differential<grad>("grad"),
     differential<div>("div"),
     differential<curl>("curl"),
+    of_two_sides(unary<jump>("jump")),
+    of_two_sides(unary<avg>("avg")),
     binary<inner>("inner"),
     binary<dot>("dot"),
     unary<sym>("sym"),
@@ -79,7 +86,7 @@ constexpr std::array functions{
 };
 
 constexpr auto keywords =
-    std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "dt", "jump", "avg", "and", "or"});
+    std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "dt", "and", "or"});
 
 std::string list_fields(const Scope& scope) {
   if (scope.fields.empty()) return "no field can be used here";
@@ -141,11 +148,10 @@ Tensor named_value(const std::string& name, const Scope& scope) {
   }
   if (name == "n") {
     if (scope.has_normal) return normal(scope.dimension);
-    throw InputError("the normal n exists only in a density on boundary faces");
+    throw InputError("the normal n exists only in a density on faces");
   }
   if (name == "t" || name == "dt") throw InputError(name + " cannot be used: this problem has no time");
-  if (name == "jump" || name == "avg")
-    throw InputError(name + " is not supported by this version, whose states are continuous");
+  if (name == "face_size") throw InputError("face_size exists only in a density of [[pde.boundary]] or [[pde.facet]]");
   throw InputError(unknown_name(name, scope));
 }
 
@@ -159,6 +165,10 @@ Tensor test_function(const std::string& name, const Scope& scope) {
   return field_value(test_name(name), field->second);
 }
 
+void require_sides(const Scope& scope) {
+  if (!scope.has_sides) throw InputError("jump and avg exist only on faces between cells, in a density of [[pde.facet]]");
+}
+
 void require_in_scope(const Tensor& value, const Scope& scope) {
   const auto holds = [](const Tensor& whole, const Symbol& symbol) {
     return symbol.component < std::ssize(whole.entries());
@@ -170,6 +180,7 @@ void require_in_scope(const Tensor& value, const Scope& scope) {
       throw InputError("the function uses the unknown of a solve outside its equation; use what solve returns");
     }
     if (symbol.kind == Symbol::Kind::normal) return holds(named_value("n", scope), symbol);
+    if (symbol.side != Symbol::Side::none) require_sides(scope);
     if (symbol.derivative >= scope.dimension) return false;
     if (symbol.name.starts_with('(') || scope.definitions.contains(symbol.name)) return true;  // made by the reader
     if (const std::size_t open = symbol.name.find('('); open != std::string::npos) {

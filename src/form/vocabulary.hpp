@@ -13,6 +13,7 @@ struct Function {
   std::string_view name;
   std::size_t arity;
   Tensor (*trace)(const Function& self, std::span<const Tensor> arguments, int dimension);
+  bool needs_sides = false;
 };
 
 /// Null if `name` is no function. `test` is none: its argument is a name, not a value.
@@ -25,6 +26,8 @@ bool is_declared(const std::string& name, const Scope& scope);
 /// The value of a coordinate, `pi`, `n` or a field. For any other name, throws the reason why it has none.
 Tensor named_value(const std::string& name, const Scope& scope);
 Tensor test_function(const std::string& name, const Scope& scope);
+/// Throws unless the scope has the two sides of a face.
+void require_sides(const Scope& scope);
 /// For a value that a program has built, perhaps from what it kept of another place.
 void require_in_scope(const Tensor& value, const Scope& scope);
 

@@ -23,9 +23,9 @@ struct Mesh {
   operator Value() const;
 };
 
-/// Of a state, which takes the first three keys, or of a parameter.
+/// Of a state, which takes the first four keys, or of a parameter, which takes all but `mean`.
 struct Space {
-  Value space{}, order{}, components{}, coarsen{}, on{}, where{}, regions{};
+  Value space{}, order{}, components{}, mean{}, coarsen{}, on{}, where{}, regions{};
   operator Value() const;
 };
 

@@ -19,9 +19,11 @@ namespace infem::api {
 
 using NumbersView = std::span<const double>;
 
-/// A field's part of a state or a parameter: [component][node], from `offset` on.
+/// A field's part of a state or a parameter: [component][node], from `offset` on. In Hcurl and Hdiv an unknown is
+/// one number at one point, so these count as the nodes of one component; `Problem::evaluate` gives the vectors.
 struct Field {
   std::string name;
+  std::string space;  ///< as the key has it
   bool is_state = false;
   int order = 1, components = 1;
   std::int64_t offset = 0, nodes = 0;
@@ -133,7 +135,7 @@ class Problem {
   [[nodiscard]] const std::string& description() const;
   /// The mesh's lower and upper corner, [2][axis].
   [[nodiscard]] Array bounds() const;
-  /// The state, then the parameters.
+  /// The states, then the parameters.
   [[nodiscard]] const std::vector<Field>& fields() const;
   [[nodiscard]] std::int64_t state_dofs() const;
   [[nodiscard]] std::int64_t parameter_dofs() const;
@@ -145,7 +147,7 @@ class Problem {
   [[nodiscard]] const Numbers& truth() const;
 
   // On several ranks these two build a whole copy of the mesh on the rank that calls.
-  /// [node][axis] of a field. Order 0 has the centres of the cells.
+  /// [node][axis] of a field. Order 0 has the centres of the cells, and Hcurl and Hdiv the point of each unknown.
   [[nodiscard]] Array coordinates(const std::string& name) const;
   /// An expression of the fields, such as "m" or "exp(m)*grad(u)", [point][component], and NaN outside the mesh.
   /// `parameter` or `state` may be empty if it holds nothing of them.

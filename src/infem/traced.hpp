@@ -42,7 +42,7 @@ class Traced {
   std::shared_ptr<const Graph> graph_;
 };
 
-/// What a function may use where it is traced: the fields, the coordinates, `n`, `cell_size` and the names in `define`.
+/// What a function may use where it is traced: the fields, the coordinates, `n`, `cell_size`, `face_size` and the names in `define`.
 class Names {
  public:
   virtual ~Names() = default;
@@ -79,6 +79,12 @@ Traced grad(const Traced& a);
 Traced div(const Traced& a);
 Traced curl(const Traced& a);
 Traced identity();
+
+// For the densities of `Pde::facet`, whose `n` points from side a to side b.
+/// The value on side a less that on side b.
+Traced jump(const Traced& a);
+/// The mean of the two sides.
+Traced avg(const Traced& a);
 
 /// A vector from scalars, or a matrix from its rows.
 Traced stack(std::span<const Traced> parts);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "model/mesh_size.hpp"
+
 namespace infem {
 namespace {
 
@@ -29,18 +31,29 @@ std::optional<ModelDescription> on_coarser_mesh(const ModelDescription& fine, in
   return coarse;
 }
 
+/// A system's spaces may be stable together only at the orders that they were given.
 std::optional<ModelDescription> with_lower_order(const ModelDescription& fine) {
-  const int order = fine.pde.state.order, lower = (order + 1) / 2;
-  if (lower == order) return std::nullopt;
+  const int order = fine.pde.states.front().order, lower = (order + 1) / 2;
+  if (lower == order || fine.pde.is_system()) return std::nullopt;
   ModelDescription coarse = fine;
-  coarse.pde.state.order = lower;
+  coarse.pde.states.front().order = lower;
   return coarse;
 }
 
 /// The prior's solves, and the passes over the cells, do not shrink with the state's order.
 double action_work(const ModelDescription& description) {
-  const FieldDescription& state = description.pde.state;
-  return state.components * description.mesh.node_count(state.order) + description.mesh.node_count(1);
+  double work = description.mesh.node_count(1);
+  for (const StateDescription& state : description.pde.states) work += unknown_count(description.mesh, state);
+  return work;
+}
+
+/// Of the state that has most. The unknowns of a vector family count as nodes with a component for each axis.
+double state_nodes(const ModelDescription& description) {
+  double most = 0;
+  for (const StateDescription& state : description.pde.states) {
+    most = std::max(most, unknown_count(description.mesh, state) / state.components);
+  }
+  return most;
 }
 
 }  // namespace
@@ -48,10 +61,10 @@ double action_work(const ModelDescription& description) {
 std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks) {
   std::vector<ModelDescription> descriptions;
   for (const auto& coarse : {on_coarser_mesh(fine, ranks), with_lower_order(fine)}) {
-    if (!coarse || coarse->mesh.node_count(coarse->pde.state.order) < fewest_coarse_nodes) continue;
+    if (!coarse || state_nodes(*coarse) < fewest_coarse_nodes) continue;
     // The error of the smallest full rule is no larger than that of the level itself.
     PdeDescription& pde = descriptions.emplace_back(*coarse).pde;
-    pde.quadrature_degree = std::min(pde.quadrature_degree, 2 * pde.state.order);
+    pde.quadrature_degree = std::min(pde.quadrature_degree, 2 * std::max(1, highest_order(pde.states)));
   }
   return descriptions;
 }

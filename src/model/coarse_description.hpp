@@ -6,7 +6,7 @@
 
 namespace infem {
 
-/// The same problem on the next coarser mesh, and with a state of lower order: those of the two that exist and are
+/// The same problem on the next coarser mesh, and with an only H1 state at a lower order: those of the two that exist and are
 /// large enough to be worth solving, the better first. The first may prove impossible to build.
 std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks);
 

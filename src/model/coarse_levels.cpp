@@ -51,10 +51,10 @@ struct BuiltLevel {
 };
 
 /// Outside symmetric problems in boxes, `auto` factorises up to sizes at which that takes more time and memory than
-/// multigrid does on the next finer level.
+/// multigrid does on the next finer level. A system keeps `auto`, since not every one has a multigrid.
 SolverKind solver_below(const BuiltLevel& fine) {
   const Pde& pde = fine.parts->pde;
-  const bool keeps_choice = fine.description.solver != SolverKind::automatic || pde.solver_plan().is_direct() ||
+  const bool keeps_choice = fine.description.solver != SolverKind::automatic || fine.description.pde.is_system() || pde.solver_plan().is_direct() ||
                             (pde.is_symmetric() && fine.parts->mesh->mesh().spacing);
   return keeps_choice ? fine.description.solver : SolverKind::multigrid;
 }
@@ -62,7 +62,7 @@ SolverKind solver_below(const BuiltLevel& fine) {
 std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_ptr<Device>& solves) {
   const std::shared_ptr<const ModelMesh>& fine_mesh = fine.parts->mesh;
   for (ModelDescription& description : coarser_descriptions(fine.description, fine_mesh->mesh().communicator.size())) {
-    const int levels = description.pde.state.order == fine.description.pde.state.order ? 1 : 0;
+    const int levels = description.pde.states.front().order == fine.description.pde.states.front().order ? 1 : 0;
     if (levels > 0 && !fine_mesh->mesh().coarser) continue;
     description.solver = solver_below(fine);
     try {
@@ -89,7 +89,9 @@ std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
   while (std::optional<BuiltLevel> coarse = build_below(fine, solves)) {
     CoarseLevel& level = levels.emplace_back();
     level.problem = make_reduced_problem(coarse->parts, readings);
-    level.state_dofs = coarse->parts->pde.state_space()->space().map->global_size();
+    for (std::size_t i = 0; i < description.pde.states.size(); ++i) {
+      level.state_dofs += coarse->parts->pde.state_space()[i].layout()->map().global_size();
+    }
     level.relative_cost = relative_cost(coarse->description, description);
     if (coarse->parts->prior != fine.parts->prior) {
       const auto transfer = std::make_shared<ParameterTransfer>(coarse->parts, fine.parts);

@@ -54,6 +54,63 @@ MeshSize size_of(const MeshSource& source) {
   return size;
 }
 
+/// The parts of a mesh or of one cell. In 2D the cells count as triangles and quadrilaterals.
+struct Entities {
+  double vertices = 0, edges = 0, triangles = 0, quadrilaterals = 0, tetrahedra = 0, hexahedra = 0, prisms = 0;
+};
+
+constexpr Entities one_vertex{1}, one_edge{2, 1};
+
+Entities entities_of(Shape shape) {
+  constexpr std::array<Entities, 5> shapes = {
+      {{3, 3, 1}, {4, 4, 0, 1}, {4, 6, 4, 0, 1}, {8, 12, 0, 6, 0, 1}, {6, 9, 2, 3, 0, 0, 1}}};
+  return shapes.at(static_cast<std::size_t>(shape));
+}
+
+/// With a shared part once for each of its cells.
+Entities entities_in_cells(const MeshSource& source) {
+  Entities sum;
+  for (const auto& [shape, cells] : source.cells_by_shape()) {
+    for (const auto kind : {&Entities::vertices, &Entities::edges, &Entities::triangles, &Entities::quadrilaterals,
+                            &Entities::tetrahedra, &Entities::hexahedra, &Entities::prisms}) {
+      sum.*kind += cells * entities_of(shape).*kind;
+    }
+  }
+  return sum;
+}
+
+/// From the nodes of the first three orders, which leave open only how many of the faces in 3D are triangles.
+Entities entities_of(const MeshSource& source) {
+  Entities all = entities_in_cells(source);
+  all.vertices = source.node_count(1);
+  const double at_order_2 = source.node_count(2) - all.vertices - all.hexahedra;
+  const double at_order_3 = source.node_count(3) - all.vertices - 8 * all.hexahedra - 2 * all.prisms;
+  const double halves_of_faces = at_order_3 - 2 * at_order_2;
+  const double share = 2 * all.quadrilaterals / (all.triangles + 2 * all.quadrilaterals);
+  all.quadrilaterals = std::round(share * halves_of_faces / 2);
+  all.triangles = halves_of_faces - 2 * all.quadrilaterals;
+  all.edges = at_order_2 - all.quadrilaterals;
+  return all;
+}
+
+/// `parts` are those of one cell, one face or a whole mesh. Of L2 it counts the nodes as if they were shared.
+double unknowns_in(const Entities& parts, const FieldDescription& field, int dimension) {
+  const double k = field.order, inner = k - 1;
+  if (!is_vector_family(field.family)) {
+    const double in_triangle = inner * (k - 2) / 2;
+    return field.components *
+           (parts.vertices + parts.edges * inner + parts.triangles * in_triangle + parts.quadrilaterals * inner * inner +
+            parts.tetrahedra * in_triangle * (k - 3) / 3 + parts.prisms * in_triangle * inner +
+            parts.hexahedra * inner * inner * inner);
+  }
+  if (field.family == Family::hcurl || dimension == 2) {
+    return k * (parts.edges + inner * (parts.triangles + 2 * parts.quadrilaterals + parts.tetrahedra * (k - 2) / 2 +
+                                       parts.prisms * (3 * k - 4) / 2 + 3 * parts.hexahedra * inner));
+  }
+  return k * (parts.triangles * (k + 1) / 2 + parts.quadrilaterals * k +
+              inner * (parts.tetrahedra * (k + 1) / 2 + parts.prisms * (3 * k + 1) / 2 + 3 * parts.hexahedra * k));
+}
+
 Box middle_of(const Box& box) {
   constexpr std::int64_t finest = 1 << 24;  // smaller cells could vanish in the rounding of their corners
   Box sample = box;
@@ -86,6 +143,37 @@ std::vector<MeshSize> mesh_sizes(const MeshSource& source, int ranks) {
   for (std::optional<MeshSource> level = source; level; level = level->coarser(ranks))
     levels.push_back(size_of(*level));
   return levels;
+}
+
+double unknown_count(const MeshSource& source, const FieldDescription& field) {
+  if (field.family == Family::h1) return field.components * source.node_count(field.order);
+  return unknowns_in(field.family == Family::l2 ? entities_in_cells(source) : entities_of(source), field,
+                     source.dimension);
+}
+
+double cell_unknown_count(const MeshSource& source, const FieldDescription& field) {
+  return unknowns_in(entities_in_cells(source), field, source.dimension) / source.cell_count();
+}
+
+double coupling_count(const MeshSource& source, const FieldDescription& row, const FieldDescription& column,
+                      bool across_faces) {
+  const int dimension = source.dimension;
+  const auto pairs = [&](const Entities& part) {
+    return unknowns_in(part, row, dimension) * unknowns_in(part, column, dimension);
+  };
+  double count = 0;
+  for (const auto& [shape, cells] : source.cells_by_shape()) count += cells * pairs(entities_of(shape));
+  const Entities all = entities_of(source), repeated = entities_in_cells(source);
+  const double inner_triangles = repeated.triangles - all.triangles;
+  const double inner_quadrilaterals = repeated.quadrilaterals - all.quadrilaterals;
+  const double inner_faces = dimension == 2 ? repeated.edges - all.edges : inner_triangles + inner_quadrilaterals;
+  const double in_neighbours = across_faces ? 2 * inner_faces * count / source.cell_count() : 0;
+  if (row.family == Family::l2 || column.family == Family::l2) return count + in_neighbours;
+  // By inclusion and exclusion, so that a pair on a shared face, edge or vertex counts once.
+  if (dimension == 2) return count - inner_faces * pairs(one_edge) + all.vertices * pairs(one_vertex) + in_neighbours;
+  return count - inner_triangles * pairs(entities_of(Shape::triangle)) -
+         inner_quadrilaterals * pairs(entities_of(Shape::quadrilateral)) + all.edges * pairs(one_edge) -
+         all.vertices * pairs(one_vertex) + in_neighbours;
 }
 
 MeshSource sample_of(const MeshSource& source) {

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
-#include "mesh/mesh_source.hpp"
+#include "model/description.hpp"
 
 namespace infem {
 
@@ -26,6 +27,19 @@ struct MeshSize {
 
 /// The levels that `source` would make, the finest first.
 std::vector<MeshSize> mesh_sizes(const MeshSource& source, int ranks);
+
+/// The unknowns of a field in any family. On a mesh with prisms, those of H(curl) and H(div) are a close estimate.
+double unknown_count(const MeshSource& source, const FieldDescription& field);
+/// The mean number of a field's unknowns in a cell.
+double cell_unknown_count(const MeshSource& source, const FieldDescription& field);
+/// About how many pairs of unknowns of two fields share a cell, or with `across_faces` also lie in two neighbours.
+double coupling_count(const MeshSource& source, const FieldDescription& row, const FieldDescription& column,
+                      bool across_faces);
+
+template <class Field>
+int highest_order(const std::vector<Field>& fields) {
+  return std::ranges::max_element(fields, {}, &Field::order)->order;
+}
 
 /// A few cells from the middle of the mesh, on which an operator has the structure that it has on the whole.
 MeshSource sample_of(const MeshSource& source);

@@ -154,9 +154,39 @@ UserNumbers unstructured_numbers(const Space& space, const RootMesh& root) {
   return numbers;
 }
 
+/// For the owned entries of `map`, as the cells meet them in the user's order.
+UserNumbers numbers_by_cell(const std::shared_ptr<const Mesh>& mesh, const CellTable& cell_dofs, const IndexMap& map,
+                            const MeshSource& source) {
+  constexpr std::int64_t most_in_a_cell = 1 << 16;
+  const UserNumbers cells = node_numbers(*make_space(mesh, 0, 1), source);
+  UserNumbers numbers(map.stored(), std::numeric_limits<std::int64_t>::max());
+  for (std::int32_t cell = 0; cell < mesh->cell_count(); ++cell) {
+    std::int64_t key = cells[cell] * most_in_a_cell;
+    for (const std::int32_t dof : cell_dofs[cell]) numbers[dof] = std::min(numbers[dof], key++);
+  }
+  map.merge_copies(numbers, std::ranges::min);
+  numbers.resize(map.owned());
+  replace_by_places(numbers, mesh->communicator);
+  return numbers;
+}
+
 }  // namespace
 
+void replace_by_places(std::vector<std::int64_t>& keys, const Communicator& communicator) {
+  std::vector<std::int64_t> all = communicator.gather_all(keys);
+  std::ranges::sort(all);
+  for (std::int64_t& key : keys) key = std::ranges::lower_bound(all, key) - all.begin();
+}
+
+std::vector<std::int64_t> node_numbers(const VectorSpace& space, const MeshSource& source) {
+  return numbers_by_cell(space.mesh(), space.cell_dofs(), *space.map(), source);
+}
+
 std::vector<std::int64_t> node_numbers(const Space& space, const MeshSource& source) {
+  if (space.is_broken && space.order > 0) {
+    const auto scalar = make_broken_space(space.mesh, space.order, 1);
+    return numbers_by_cell(space.mesh, scalar->cell_dofs, *scalar->map, source);
+  }
   const auto scalar = make_space(space.mesh, space.order, 1);
   const std::optional<Box>& box = source.box();
   std::vector<std::int64_t> numbers =

@@ -13,10 +13,10 @@ namespace infem {
 /// depend on the ranks.
 class Numbering {
  public:
-  /// `numbers` has the place of each owned entry.
-  Numbering(std::shared_ptr<const Layout> layout, std::vector<std::int64_t> numbers);
+  /// `numbers` has the place of each owned entry. The last `hidden` places are not shown, and `scatter` puts zeros there.
+  Numbering(std::shared_ptr<const Layout> layout, std::vector<std::int64_t> numbers, std::size_t hidden = 0);
 
-  [[nodiscard]] std::size_t size() const { return layout_->map().global_size(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const Communicator& ranks() const { return layout_->communicator(); }
   /// Appends the whole vector, on every rank. Collective.
   void gather(const Vector& vector, std::vector<double>& whole) const;
@@ -27,6 +27,7 @@ class Numbering {
  private:
   std::shared_ptr<const Layout> layout_;
   std::vector<std::int64_t> numbers_;
+  std::size_t size_;
 };
 
 }  // namespace infem

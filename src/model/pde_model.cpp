@@ -97,9 +97,7 @@ const Vector& PdeModel::state_at(const Linearization& linearization) { return st
 void PdeModel::prepare_output(const FieldValue& value) const { parts_->mesh->prepare(value.components); }
 
 Plotter PdeModel::plotter(const std::vector<Point>& grid) const {
-  int order = 1;
-  for (const auto& [name, space] : parts_->pde.variables().spaces.fields) order = std::max(order, space->space().order);
-  return {parts_->mesh, order, grid};
+  return {parts_->mesh, PlotResolution::of(*description_), grid};
 }
 
 HostFields PdeModel::to_host(const Vector& parameter, const Vector* state) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "mesh/files/point_algebra.hpp"
+#include "model/mesh_size.hpp"
 
 namespace infem {
 namespace {
@@ -32,16 +33,26 @@ std::vector<double> in_linear_cells(const Space& space, CellFunction& function) 
 
 }  // namespace
 
-Plotter::Plotter(std::shared_ptr<const ModelMesh> mesh, int order, const std::vector<Point>& grid)
+PlotResolution PlotResolution::of(const ModelDescription& description) {
+  const std::vector<StateDescription>& states = description.pde.states;
+  const auto jumps = [](const StateDescription& state) { return state.family != Family::h1 && state.order > 0; };
+  return {std::clamp(std::max(highest_order(states), highest_order(description.parameters)), 1, 4),
+          std::ranges::any_of(states, jumps)};
+}
+
+Plotter::Plotter(std::shared_ptr<const ModelMesh> mesh, PlotResolution resolution, const std::vector<Point>& grid)
     : mesh_(std::move(mesh)), grid_size_(grid.size()), grid_(locate_points(mesh_->mesh(), grid)) {
-  plot_.space = make_space(mesh_->geometry()->mesh(), std::max(order, mesh_->mesh().geometry_order), 1);
+  const int order = std::max(resolution.order, mesh_->mesh().geometry_order);
+  plot_.space = (resolution.is_broken ? make_broken_space : make_space)(mesh_->geometry()->mesh(), order, 1);
   plot_.places = entry_places(*plot_.space);
 }
 
 PlotValues Plotter::on_mesh(const FieldValue& value, const HostFields& fields) const {
   CellFunction function = mesh_->function(value, fields);
   const auto components = static_cast<int>(value.components.size());
-  if (!function.is_continuous()) return {components, true, in_linear_cells(*plot_.space, function)};
+  if (!function.is_continuous() && !plot_.space->is_broken) {
+ return {components, true, in_linear_cells(*plot_.space, function)};
+}
   return {components, false, function.at_nodes(*plot_.space, plot_.places)};
 }
 

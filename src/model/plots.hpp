@@ -9,6 +9,14 @@
 
 namespace infem {
 
+/// The space whose nodes are the points of a plot.
+struct PlotResolution {
+  int order = 1;
+  bool is_broken = false;  ///< each cell has points of its own, since a state varies in the cells and jumps between them
+
+  static PlotResolution of(const ModelDescription& description);
+};
+
 /// This rank's cells with points in each that resolve every field.
 struct PlotMesh {
   std::shared_ptr<const Space> space;  ///< scalar; its stored entries are the points
@@ -24,8 +32,8 @@ struct PlotValues {
 /// Evaluates expressions of fields for output. Every method is collective.
 class Plotter {
  public:
-  /// `order` is the highest of the fields. `grid` may be empty, and may reach beyond the mesh.
-  Plotter(std::shared_ptr<const ModelMesh> mesh, int order, const std::vector<Point>& grid);
+  /// `grid` may be empty, and may reach beyond the mesh.
+  Plotter(std::shared_ptr<const ModelMesh> mesh, PlotResolution resolution, const std::vector<Point>& grid);
 
   [[nodiscard]] const PlotMesh& mesh() const { return plot_; }
   [[nodiscard]] PlotValues on_mesh(const FieldValue& value, const HostFields& fields) const;

@@ -29,9 +29,7 @@ OwnedNodes owned_nodes(const ParameterBlock& block, const MeshSource& source) {
   OwnedNodes nodes{all.space, block.face_entries(), {}};
   nodes.entries.resize(nodes.entries.size() / all.space->components);
   for (const std::int32_t entry : nodes.entries) nodes.numbers.push_back(all.numbers[entry]);
-  std::vector<std::int64_t> taken = block.layout()->communicator().gather_all(nodes.numbers);
-  std::ranges::sort(taken);
-  for (std::int64_t& number : nodes.numbers) number = std::ranges::lower_bound(taken, number) - taken.begin();
+  replace_by_places(nodes.numbers, block.layout()->communicator());
   return nodes;
 }
 
@@ -40,6 +38,36 @@ void append_components(std::vector<std::int64_t>& numbers, const OwnedNodes& nod
   for (std::int64_t end = first + dofs; first < end; first += dofs / nodes.space->components) {
     for (const std::int64_t number : nodes.numbers) numbers.push_back(first + number);
   }
+}
+
+std::vector<Point> points_of(const OwnedNodes& nodes) {
+  const std::vector<Point> stored = nodes.space->node_coordinates();
+  std::vector<Point> points;
+  for (const std::int32_t entry : nodes.entries) points.push_back(stored[entry]);
+  return points;
+}
+
+/// Where the functional of each owned unknown reads the field.
+std::vector<Point> points_of(const VectorSpace& space) {
+  const Mesh& mesh = *space.mesh();
+  std::vector<Point> points(space.map()->stored());
+  for (std::int32_t cell = 0; cell < mesh.cell_count(); ++cell) {
+    const std::int32_t* dof = space.cell_dofs()[cell].data();
+    for (const Functional& functional : space.functionals(cell)) {
+      points[*dof++] = ReferencePoint(mesh.shape(cell), functional.at).in(mesh, cell);
+    }
+  }
+  points.resize(space.map()->owned());
+  return points;
+}
+
+std::vector<Point> gather_in_order(const std::vector<Point>& own, const std::vector<std::int64_t>& own_numbers,
+                                   const Communicator& ranks) {
+  const std::vector<std::int64_t> numbers = ranks.gather_all(own_numbers);
+  const std::vector<Point> points = ranks.gather_all(own);
+  std::vector<Point> ordered(points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) ordered[numbers[i]] = points[i];
+  return ordered;
 }
 
 }  // namespace
@@ -61,27 +89,37 @@ Numbering PdeModel::parameter_numbering() const {
 }
 
 Numbering PdeModel::state_numbering() const {
-  const FieldSpace& state = *parts_->pde.state_space();
+  const StateSpace& states = parts_->pde.state_space();
   std::vector<std::int64_t> numbers;
-  append_components(numbers, owned_nodes(state.space(), description_->mesh), 0, state_dofs());
-  return {state.layout(), std::move(numbers)};
+  std::int64_t first = 0;
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    const IndexMap& map = states[i].layout()->map();
+    if (states[i].is_constant()) {
+      numbers.insert(numbers.end(), map.owned(), first);
+    } else if (const auto& space = states[i].vector_space()) {
+      for (const std::int64_t number : node_numbers(*space, description_->mesh)) numbers.push_back(first + number);
+    } else {
+      append_components(numbers, owned_nodes(states[i].carrier()->space(), description_->mesh), first, map.global_size());
+    }
+    first += map.global_size();
+  }
+  return {states.layout(), std::move(numbers), states.size() - description_->pde.states.size()};
 }
 
 std::vector<Point> PdeModel::node_coordinates(const std::string& field) const {
+  const MeshSource& source = description_->mesh;
+  const Communicator& ranks = parts_->mesh->mesh().communicator;
+  const auto in_order = [&](const OwnedNodes& nodes) { return gather_in_order(points_of(nodes), nodes.numbers, ranks); };
   const std::vector<ParameterDescription>& parameters = description_->parameters;
-  const auto parameter = std::ranges::find(parameters, field, &ParameterDescription::name);
-  const OwnedNodes nodes = parameter == parameters.end()
-                               ? owned_nodes(parts_->pde.state_space()->space(), description_->mesh)
-                               : owned_nodes(parts_->parameters[parameter - parameters.begin()], description_->mesh);
-  const std::vector<Point> stored = nodes.space->node_coordinates();
-  std::vector<Point> own;
-  for (const std::int32_t entry : nodes.entries) own.push_back(stored[entry]);
-  const Communicator& ranks = nodes.space->mesh->communicator;
-  const std::vector<std::int64_t> numbers = ranks.gather_all(nodes.numbers);
-  const std::vector<Point> points = ranks.gather_all(own);
-  std::vector<Point> ordered(points.size());
-  for (std::size_t i = 0; i < points.size(); ++i) ordered[numbers[i]] = points[i];
-  return ordered;
+  if (const auto found = std::ranges::find(parameters, field, &ParameterDescription::name); found != parameters.end()) {
+    return in_order(owned_nodes(parts_->parameters[found - parameters.begin()], source));
+  }
+  const std::vector<StateDescription>& states = description_->pde.states;
+  const FieldUnknowns& state =
+      parts_->pde.state_space()[std::ranges::find(states, field, &StateDescription::name) - states.begin()];
+  const auto& space = state.vector_space();
+  return space ? gather_in_order(points_of(*space), node_numbers(*space, source), ranks)
+               : in_order(owned_nodes(state.carrier()->space(), source));
 }
 
 }  // namespace infem

@@ -16,6 +16,7 @@ nb::list to_list(const std::vector<Item>& items, const Convert& convert) {
 nb::dict field_dict(const Field& field) {
   nb::dict result;
   result["name"] = to_str(field.name);
+  result["space"] = to_str(field.space);
   result["is_state"] = field.is_state;
   result["order"] = field.order;
   result["components"] = field.components;

@@ -24,7 +24,8 @@ Unary unary_named(std::string_view name) {
       {"arcsin", api::asin}, {"arccos", api::acos}, {"arctan", api::atan},
       {"sinh", api::sinh}, {"cosh", api::cosh}, {"tanh", api::tanh},
       {"arcsinh", api::asinh}, {"arccosh", api::acosh}, {"arctanh", api::atanh},
-      {"test", api::test}, {"grad", api::grad}, {"div", api::div}, {"curl", api::curl}};
+      {"test", api::test}, {"grad", api::grad}, {"div", api::div}, {"curl", api::curl},
+      {"jump", api::jump}, {"avg", api::avg}};
   return functions.at(name);
 }
 

@@ -32,7 +32,9 @@ void FieldOutput::add_parameters(const std::string& suffix, const Vector& parame
 void FieldOutput::add_solution(const std::string& suffix, const Vector& parameter, const Vector& state) {
   const HostFields fields = model_.to_host(parameter, &state);
   add_parameters(suffix, fields, true);
-  add(file_.model.pde.state.name + suffix, itself(file_.model.pde.state), fields, true);
+  for (const StateDescription& state_field : file_.model.pde.states) {
+ add(state_field.name + suffix, itself(state_field), fields, true);
+}
   for (const auto& [name, value] : file_.output.fields) add(name + suffix, value, fields, true);
 }
 

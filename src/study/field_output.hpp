@@ -15,7 +15,7 @@ class FieldOutput {
 
   /// Each parameter that varies in space, as NAME followed by `suffix`.
   void add_parameters(const std::string& suffix, const Vector& parameter, bool on_grid = true);
-  /// Those, the state and the derived fields.
+  /// Those, the states and the derived fields.
   void add_solution(const std::string& suffix, const Vector& parameter, const Vector& state);
 
  private:

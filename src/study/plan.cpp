@@ -81,7 +81,8 @@ int parameter_fields(const ProblemFile& file) {
 }
 
 int solution_fields(const ProblemFile& file) {
-  int count = parameter_fields(file) + file.model.pde.state.components;
+  int count = parameter_fields(file);
+  for (const StateDescription& state : file.model.pde.states) count += state.components;
   for (const auto& [name, value] : file.output.fields) count += static_cast<int>(value.components.size());
   return count;
 }

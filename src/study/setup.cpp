@@ -220,7 +220,9 @@ void Setup::build_model() {
   });
   const PdeModel& model = this->model();
   problem_.mesh = description.mesh;
-  problem_.state = description.pde.state;
+  for (const std::int64_t dofs : model.dofs_of_states()) {
+    problem_.states.push_back({description.pde.states[problem_.states.size()], dofs});
+  }
   problem_.state_dofs = model.state_dofs();
   for (const std::int64_t dofs : model.parameter_dofs()) {
     const ParameterDescription& parameter = description.parameters[problem_.parameters.size()];

@@ -28,6 +28,11 @@ struct HardwareSummary {
   std::string fallback;                ///< why `auto` left the card for the CPU; else empty
 };
 
+struct StateSummary {
+  FieldDescription description;
+  std::int64_t dofs = 0;
+};
+
 struct ParameterSummary {
   ParameterDescription description;
   std::int64_t dofs = 0;
@@ -49,7 +54,7 @@ struct DataSummary {
 
 struct ProblemSummary {
   MeshSource mesh;
-  FieldDescription state;
+  std::vector<StateSummary> states;
   std::int64_t state_dofs = 0, parameter_dofs = 0;
   std::vector<ParameterSummary> parameters;
   std::vector<DataSummary> data;

@@ -39,11 +39,7 @@ class SetReader {
       sensors_.kind =
           average->choice<Kind>({{"borehole", Kind::borehole}, {"region", Kind::region}, {"boundary", Kind::boundary}});
     }
-    const FieldDescription& state = problem_.model.pde.state;
-    const auto observe = table_.find("observe");
-    sensors_.observed =
-        observe ? read_quantity(*observe, problem_, sensors_.kind == Kind::boundary)
-                : FieldValue{form::field_value(state.name, state.components).entries(), table_.self().origin()};
+    sensors_.observed = read_observed();
     if (is_synthetic()) read_synthetic_noise();
     if (sensors_.kind == Kind::region || sensors_.kind == Kind::boundary) {
       read_parts();
@@ -76,6 +72,16 @@ class SetReader {
     for (const Setting& entry : noise.list(components(), "numbers, one for each component"))
       values.push_back(entry.positive());
     return values;
+  }
+
+  FieldValue read_observed() {
+    const std::vector<StateDescription>& states = problem_.model.pde.states;
+    if (states.size() == 1 && !table_.find("observe")) {
+      return {form::field_value(states[0].name, states[0].components).entries(), table_.self().origin()};
+    }
+    const std::string advice = fmt::format("say what the sensors read: one of the states {}, or an expression of them",
+                                           fmt::join(problem_.state_names(), ", "));
+    return read_quantity(table_.at("observe", advice), problem_, sensors_.kind == SensorSet::Kind::boundary);
   }
 
   void read_synthetic_noise() {

@@ -69,12 +69,13 @@ Definition read_by_region(const Setting& table, ProblemFile& problem, std::optio
 }
 
 /// The fields stay in scope while it is parsed, so that using one is reported as that, and not as an unknown name.
-void refuse_unknowns(const form::Tensor& value, const form::Scope& scope, const std::string* only,
+/// `only` limits the refusal to those fields.
+void refuse_unknowns(const form::Tensor& value, const form::Scope& scope, const std::optional<Names>& only,
                      const std::string& origin) {
   for (const form::Symbol& symbol : form::symbols(value.entries())) {
-    if (!scope.fields.contains(symbol.name) || (only != nullptr && symbol.name != *only)) continue;
+    if (!scope.fields.contains(symbol.name) || (only && std::ranges::count(*only, symbol.name) == 0)) continue;
     throw InputError(fmt::format("{}: this holds the field {}, but it may depend on the coordinates{} only", origin,
-                                 symbol.name, only != nullptr ? ", known fields and parameters" : " and known fields"));
+                                 symbol.name, only ? ", known fields and parameters" : " and known fields"));
   }
 }
 
@@ -102,18 +103,23 @@ Definition read_source(const Setting& setting, ProblemFile& problem, const std::
   return setting.is_table() ? read_by_region(setting, problem, use) : read_with_node_functions(setting, problem, use);
 }
 
+form::Tensor read_given_value(const Setting& setting, ProblemFile& problem, const std::optional<NodeUse>& use,
+                              Unknowns allowed) {
+  form::Tensor value = form::parse(read_source(setting, problem, use), problem.scope);
+  refuse_unknowns(value, problem.scope, allowed == Unknowns::none ? std::nullopt : std::optional(problem.state_names()),
+                  setting.origin());
+  return value;
+}
+
 FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem,
                             const std::optional<FunctionNodes>& nodes, Unknowns allowed) {
   const auto use = nodes ? std::optional(NodeUse{*nodes, components}) : std::nullopt;
-  const form::Tensor value = form::parse(read_source(setting, problem, use), problem.scope);
-  refuse_unknowns(value, problem.scope, allowed == Unknowns::none ? nullptr : &problem.model.pde.state.name,
-                  setting.origin());
-  return with_components(value, components, setting.origin());
+  return with_components(read_given_value(setting, problem, use, allowed), components, setting.origin());
 }
 
 FieldValue parameter_field_value(const Definition& source, int components, const form::Scope& scope) {
   const form::Tensor value = form::parse(source, scope);
-  refuse_unknowns(value, scope, nullptr, source.origin);
+  refuse_unknowns(value, scope, {}, source.origin);
   if (value.rank() == 0) return {std::vector(components, value.scalar()), source.origin};
   return with_components(value, components, source.origin);
 }

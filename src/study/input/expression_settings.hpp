@@ -31,6 +31,10 @@ form::Scope::Definition read_plain_source(const Setting& setting);
 /// Which of the unknown fields an expression may hold.
 enum class Unknowns : std::uint8_t { none, parameters };
 
+/// Of any shape.
+form::Tensor read_given_value(const Setting& setting, ProblemFile& problem, const std::optional<NodeUse>& use,
+                              Unknowns allowed);
+
 /// For several components the number 0 stands for the zero vector.
 FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem,
                             const std::optional<FunctionNodes>& nodes = {}, Unknowns allowed = Unknowns::none);

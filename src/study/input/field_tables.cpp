@@ -9,7 +9,7 @@ namespace infem {
 namespace {
 
 constexpr int max_components = 16;
-constexpr std::size_t max_parameters = 64;
+constexpr std::size_t max_states = 16, max_parameters = 64;
 
 enum class SpaceKind : std::uint8_t { continuous, cellwise, constant, regions };
 
@@ -37,13 +37,41 @@ SpaceKind space_kind(const SettingsTable& parameter) {
                                   {"Hcurl", "Hdiv"});
 }
 
-FieldDescription read_field(const SettingsTable& table, SpaceKind kind, form::Scope& scope) {
+StateDescription read_state(const Setting& entry, form::Scope& scope) {
+  const SettingsTable table = entry.table({"space", "order", "components", "mean"});
+  claim_name(entry, scope);
+  StateDescription state{{.name = entry.key()}};
+  state.origin = entry.origin();
+  if (const auto space = table.find("space")) {
+    state.family = space->choice<Family>(
+        {{"H1", Family::h1}, {"L2", Family::l2}, {"Hcurl", Family::hcurl}, {"Hdiv", Family::hdiv}});
+  }
+  const int lowest = state.family == Family::l2 ? 0 : 1;
+  const auto order = table.find("order");
+  state.order = order ? order->integer(lowest, state.family == Family::h1 ? 4 : highest_family_order) : lowest;
+
+  const auto components = table.find("components");
+  if (components) state.components = components->integer(1, max_components);
+  if (is_vector_family(state.family)) {
+    if (components && state.components != scope.dimension) {
+      components->fail(fmt::format("a field in {} has a component for each of the {} axes; leave this key out",
+                                   name_of(state.family), scope.dimension));
+    }
+    state.components = scope.dimension;
+  }
+  if (state.components > 1) table.refuse({"mean"}, "only a scalar field in H1 or L2 can be given a mean");
+  if (const auto mean = table.find("mean")) state.mean = mean->real();
+  scope.fields[state.name] = state.components;
+  return state;
+}
+
+FieldDescription read_parameter(const SettingsTable& table, SpaceKind kind, form::Scope& scope) {
   claim_name(table.self(), scope);
   FieldDescription field{.name = table.self().key(), .order = kind == SpaceKind::continuous ? 1 : 0};
   if (const auto order = table.find("order"); order && kind == SpaceKind::continuous) {
     field.order = order->integer(1, 4);
   } else if (order && order->integer(0, 4) > 0) {
-    order->fail("only H1 has an order above 0 in this version");
+    order->fail("only a parameter in H1 has an order above 0 in this version");
   }
   if (const auto components = table.find("components")) field.components = components->integer(1, max_components);
   scope.fields[field.name] = field.components;
@@ -100,18 +128,14 @@ void claim_name(const Setting& named, const form::Scope& scope) {
 
 void read_field_tables(const Setting& state, const Setting& parameter, ProblemFile& problem) {
   const std::vector<Setting> states = named_fields(state, "u");
-  if (states.size() > 1) {
-    states[1].fail(fmt::format("a second field beside {} is not supported by this version", states[0].path()));
-  }
-  const SettingsTable table = states.front().table({"space", "order", "components"});
-  if (const auto space = table.find("space")) space->require_word("H1", {"L2", "Hcurl", "Hdiv"});
-  problem.model.pde.state = read_field(table, SpaceKind::continuous, problem.scope);
+  if (states.size() > max_states) state.fail(fmt::format("more than the limit of {} fields", max_states));
+  for (const Setting& entry : states) problem.model.pde.states.push_back(read_state(entry, problem.scope));
 
   const std::vector<Setting> parameters = named_fields(parameter, "m");
   if (parameters.size() > max_parameters) parameter.fail(fmt::format("more than the limit of {}", max_parameters));
   for (const Setting& entry : parameters) {
     const SettingsTable keys = parameter_table(entry);
-    problem.model.parameters.push_back({read_field(keys, space_kind(keys), problem.scope)});
+    problem.model.parameters.push_back({read_parameter(keys, space_kind(keys), problem.scope)});
     problem.model.parameters.back().origin = entry.origin();
     problem.model.parameters.back().prior.mean = {std::vector<form::Expr>(problem.model.parameters.back().components),
                                                   entry.origin()};

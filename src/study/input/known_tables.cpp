@@ -51,7 +51,7 @@ void read_on_grid(const SettingsTable& table, const Setting& source, KnownField&
   for (Grid& grid : *grids) grid.is_nearest = is_nearest;
   field.components = static_cast<int>(grids->size());
   // The nearest value jumps, which a continuous field would smear.
-  field.source = KnownField::OnGrid{grids, is_nearest ? 0 : problem.model.pde.state.order};
+  field.source = KnownField::OnGrid{grids, is_nearest ? 0 : problem.sampling_order()};
 }
 
 void read_from_function(const SettingsTable& table, const Setting& source, KnownField& field, int state_order) {
@@ -101,7 +101,7 @@ void read_known_tables(const std::optional<Setting>& known, ProblemFile& problem
     if (const Setting source = known_source_key(table); source.key() == "array") {
       read_array(source, problem.model.mesh, field);
     } else if (source.key() == "function") {
-      read_from_function(table, source, field, problem.model.pde.state.order);
+      read_from_function(table, source, field, problem.sampling_order());
     } else {
       read_on_grid(table, source, field, problem);
     }

@@ -1,13 +1,16 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "form/vocabulary.hpp"
+#include "model/mesh_size.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/observations.hpp"
 #include "study/input/selections.hpp"
 #include "study/input/tables.hpp"
-#include "study/input/text_file.hpp"
 
 namespace infem {
 namespace {
@@ -31,9 +34,14 @@ bool holds_solve_for(const Setting& setting, const std::string& unknown) {
                              [&](const Setting& part) { return holds_solve_for(part, unknown); });
 }
 
-form::Scope density_scope(form::Scope scope, bool on_faces) {
+/// Unless the file gives this name a meaning of its own.
+constexpr const char* face_size = "face_size";
+
+form::Scope density_scope(form::Scope scope, Parts parts) {
   scope.has_test_functions = true;
-  scope.has_normal = on_faces;
+  scope.has_normal = parts != Parts::cells;
+  scope.has_sides = parts == Parts::inner_faces;
+  if (scope.has_normal && !form::is_declared(face_size, scope)) scope.known_fields[face_size] = 1;
   return scope;
 }
 
@@ -59,11 +67,13 @@ Density read_density(const Setting& residual, const form::Scope& scope, ProblemF
 form::Expr read_region_term(const Setting& region, ProblemFile& problem) {
   const SettingsTable table = region.table({"on", "where", "residual"});
   const Selection cells = read_selection(table, Parts::cells, problem);
-  const Density term = read_density(table.at("residual"), density_scope(problem.scope, false), problem);
-  if (const std::string test = form::test_name(problem.model.pde.state.name);
-      !form::is_linear_in(term.expression, test)) {
+  const Density term = read_density(table.at("residual"), density_scope(problem.scope, Parts::cells), problem);
+  Names tests = problem.state_names();
+  for (std::string& name : tests) name = form::test_name(name);
+  if (!form::is_linear_in(form::as_one_field(term.expression, tests, tests.front()), tests.front())) {
     table.at("residual")
-        .fail(fmt::format("the residual must be linear in {}; every term needs it as a factor, once", test));
+        .fail(fmt::format("the residual must be linear in {}; every term needs {} as a factor, once",
+                          fmt::join(tests, ", "), tests.size() == 1 ? "it" : "one of them"));
   }
   const std::string indicator = fmt::format("(region {})", problem.model.known.size());
   problem.model.known.push_back({indicator, cells.origin, KnownField::Indicator{cells}});
@@ -72,13 +82,24 @@ form::Expr read_region_term(const Setting& region, ProblemFile& problem) {
 
 BoundaryDensity read_face_term(const Setting& term, Parts parts, ProblemFile& problem) {
   const SettingsTable table = term.table({"on", "where", "residual"});
-  return {read_selection(table, parts, problem),
-          read_density(table.at("residual"), density_scope(problem.scope, true), problem)};
+  BoundaryDensity result{read_selection(table, parts, problem),
+                         read_density(table.at("residual"), density_scope(problem.scope, parts), problem)};
+  form::Expr& density = result.residual.expression;
+  if (form::is_declared(face_size, problem.scope) || !form::depends_on_field(density, face_size)) return result;
+  // Both sides of a face have the same size.
+  density = form::substitute(density, [](const form::Symbol& symbol) -> std::optional<form::Expr> {
+    if (!symbol.is_of_field(face_size)) return std::nullopt;
+    return symbol.derivative == form::Symbol::value ? form::field(face_size) : 0;
+  });
+  if (std::ranges::count(problem.model.known, face_size, &KnownField::name) == 0) {
+    problem.model.known.push_back({face_size, face_size, KnownField::FaceSize{}});
+  }
+  return result;
 }
 
 PointSources read_point_term(const Setting& term, ProblemFile& problem) {
   const SettingsTable table = term.table({"at", "file", "columns", "snap", "residual"});
-  form::Scope scope = density_scope(problem.scope, false);
+  form::Scope scope = density_scope(problem.scope, Parts::cells);
   PointSources sources;
   if (const auto file = table.find("file")) {
     if (const auto at = table.find("at")) at->fail("`file` is given too; keep one of them");
@@ -103,34 +124,19 @@ PointSources read_point_term(const Setting& term, ProblemFile& problem) {
   return sources;
 }
 
-DirichletCondition read_dirichlet(const Setting& dirichlet, ProblemFile& problem) {
-  const FieldDescription& state = problem.model.pde.state;
-  const SettingsTable table = dirichlet.table({"field", "on", "where", "at", "component", "value"});
-  if (const auto field = table.find("field"); field && trimmed(field->text()) != state.name) {
-    field->fail_expecting("the state's name, " + excerpt(state.name) +
-                          (state.components > 1 ? " (`component` picks some of its components)" : ""));
+/// The one value of an only state, or a table with those of some.
+void read_initial_guess(const Setting& guess, ProblemFile& problem) {
+  const Names names = problem.state_names();
+  const auto is_state = [&](const Setting& entry) { return std::ranges::count(names, entry.key()) > 0; };
+  const bool by_name = names.size() > 1 || (guess.is_table() && std::ranges::any_of(guess.entries(), is_state));
+  if (by_name && !guess.is_table()) {
+    guess.fail(fmt::format("there are several states, so give a table by field, as in {{ {} = ... }}", names.front()));
   }
-  DirichletCondition condition;
-  if (const auto at = table.find("at")) {
-    if (table.find("on") || table.find("where")) at->fail("faces are selected too; give either them or a point");
-    condition.pin = read_point(*at, problem.scope.dimension);
-    condition.faces.origin = at->origin();
-  } else {
-    condition.faces = read_selection(table, Parts::outer_faces, problem);
+  for (StateDescription& state : problem.model.pde.states) {
+    const auto value = by_name ? guess.table(names).find(state.name) : guess;
+    if (!value) continue;
+    state.initial_guess = read_field_value(*value, state.components, problem, FunctionNodes{std::min(state.order, 4)});
   }
-  for (const Setting& entry : entries_of(table, "component")) {
-    const int component = entry.integer(0, state.components - 1);
-    if (std::ranges::count(condition.components, component) > 0) entry.fail("this component is listed twice");
-    condition.components.push_back(component);
-  }
-  if (const auto list = table.find("component"); list && condition.components.empty()) {
-    list->fail_expecting("at least one component");
-  }
-  const int count = condition.components.empty() ? state.components : static_cast<int>(condition.components.size());
-  const FunctionNodes nodes =
-      condition.pin ? FunctionNodes{.pin = condition.pin} : FunctionNodes{state.order, condition.faces};
-  condition.value = read_field_value(table.at("value"), count, problem, nodes, Unknowns::parameters);
-  return condition;
 }
 
 }  // namespace
@@ -144,7 +150,7 @@ void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
     for (const Setting& entry : entries) {
       if (entry.is_table() != by_region) continue;
       claim_name(entry, problem.scope);
-      problem.scope.definitions[entry.key()] = read_source(entry, problem, NodeUse{{problem.model.pde.state.order}});
+      problem.scope.definitions[entry.key()] = read_source(entry, problem, NodeUse{{problem.sampling_order()}});
     }
   };
   // Conditions may use plain definitions, and definitions by region need the conditions.
@@ -158,7 +164,7 @@ void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
   if (const auto continuation = table.find("continuation")) read_continuation(*continuation, entries, problem);
 
   // A definition is traced only where it is used, so a fault in an unused one would pass in silence.
-  const form::Scope widest = density_scope(problem.scope, true);
+  const form::Scope widest = density_scope(problem.scope, Parts::inner_faces);
   const auto is_unknown = [&](const std::string& name) { return holds_solve_for(pde, name); };
   for (const auto& [name, definition] : problem.scope.definitions)
     form::check_definition(definition, widest, is_unknown);
@@ -167,22 +173,19 @@ void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
 void read_pde_table(const Setting& pde, ProblemFile& problem) {
   const SettingsTable table = pde_table(pde);
   PdeDescription& result = problem.model.pde;
-  const int order = std::ranges::max(problem.model.parameters, {}, &ParameterDescription::order).order;
+  const int order = std::max(highest_order(result.states), highest_order(problem.model.parameters));
   const auto degree = table.find("quadrature_degree");
-  result.quadrature_degree = degree ? degree->integer(0, 31) : 2 * std::max(result.state.order, order) + 2;
+  result.quadrature_degree = degree ? degree->integer(0, 31) : 2 * order + 2;
 
   const std::vector<Setting> regions = entries_of(table, "region");
   result.residual = {0, pde.origin()};
   if (regions.empty() || table.find("residual")) {
-    result.residual = read_density(table.at("residual"), density_scope(problem.scope, false), problem);
+    result.residual = read_density(table.at("residual"), density_scope(problem.scope, Parts::cells), problem);
   }
   for (const Setting& entry : regions) {
     result.residual.expression = result.residual.expression + read_region_term(entry, problem);
   }
-  if (const auto guess = table.find("initial_guess")) {
-    result.initial_guess =
-        read_field_value(*guess, result.state.components, problem, FunctionNodes{result.state.order});
-  }
+  if (const auto guess = table.find("initial_guess")) read_initial_guess(*guess, problem);
   for (const Setting& entry : entries_of(table, "boundary")) {
     result.boundary.push_back(read_face_term(entry, Parts::outer_faces, problem));
   }
@@ -191,7 +194,7 @@ void read_pde_table(const Setting& pde, ProblemFile& problem) {
   }
   for (const Setting& entry : entries_of(table, "point")) result.sources.push_back(read_point_term(entry, problem));
   for (const Setting& entry : entries_of(table, "dirichlet"))
-    result.dirichlet.push_back(read_dirichlet(entry, problem));
+    result.dirichlet.push_back(read_dirichlet_table(entry, problem));
 }
 
 }  // namespace infem

@@ -6,6 +6,7 @@
 
 #include "form/lexer.hpp"
 #include "infem/errors.hpp"
+#include "model/mesh_size.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/overrides.hpp"
 #include "study/input/tables.hpp"
@@ -55,6 +56,14 @@ ParameterValue ProblemFile::prior_mean() const {
   for (const ParameterDescription& parameter : model.parameters) mean.push_back(parameter.prior.mean);
   return mean;
 }
+
+std::vector<std::string> ProblemFile::state_names() const {
+  std::vector<std::string> names;
+  std::ranges::transform(model.pde.states, std::back_inserter(names), &StateDescription::name);
+  return names;
+}
+
+int ProblemFile::sampling_order() const { return std::clamp(highest_order(model.pde.states), 1, 4); }
 
 TomlValue read_document(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
   TomlValue document = read_toml_file(path);

@@ -70,6 +70,10 @@ struct ProblemFile {
   [[nodiscard]] ParameterValue parameter_value(const std::vector<std::string>& arguments, const std::string& option,
                                                ParameterValue value) const;
   [[nodiscard]] ParameterValue prior_mean() const;
+  /// In the file's order.
+  [[nodiscard]] std::vector<std::string> state_names() const;
+  /// Of the H1 space at whose nodes grids and functions are read: that of the states, as far as H1 goes.
+  [[nodiscard]] int sampling_order() const;
 };
 
 /// A forward solve needs no data, and of the priors only the means. A program may come to either, so it keeps what it

@@ -18,6 +18,7 @@ void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem);
 /// Where each parameter lives: on which level, faces or regions.
 void read_parameter_places(const Setting& parameter, ProblemFile& problem);
 void read_pde_table(const Setting& pde, ProblemFile& problem);
+DirichletCondition read_dirichlet_table(const Setting& dirichlet, ProblemFile& problem);
 void read_prior_table(const Setting& prior, ProblemFile& problem);
 /// Gives each parameter a prior that costs nothing to build.
 void keep_only_prior_means(ProblemFile& problem);

@@ -96,6 +96,15 @@ Json probe_json(const ProbeSummary& probe, const ProblemSummary& problem) {
   return json;
 }
 
+Json states_json(const ProblemSummary& problem) {
+  Json all;
+  for (const auto& [field, dofs] : problem.states) {
+    all[field.name] = {
+        {"space", name_of(field.family)}, {"order", field.order}, {"components", field.components}, {"dofs", dofs}};
+  }
+  return all;
+}
+
 Json parameters_json(const Summary& summary) {
   const ProblemSummary& problem = summary.problem;
   Json all;

@@ -5,6 +5,7 @@
 #include <exception>
 #include <utility>
 
+#include "model/mesh_size.hpp"
 #include "study/output/atomic_file.hpp"
 #include "study/output/json.hpp"
 #include "study/output/sensor_tables.hpp"
@@ -83,10 +84,9 @@ void ResultFiles::write_listed(const std::string& name, const std::function<std:
 
 double plot_memory_bytes(const ProblemFile& file, int fields) {
   const ModelDescription& model = file.model;
-  const int order =
-      std::max(model.pde.state.order, std::ranges::max(model.parameters, {}, &ParameterDescription::order).order);
+  const auto [order, is_broken] = PlotResolution::of(model);
   constexpr double grid_bytes = 60;  // of a value as a number, twice, and as text that grows by doubling
-  const double points = model.mesh.node_count(order);
+  const double points = unknown_count(model.mesh, {"", order, 1, is_broken ? Family::l2 : Family::h1});
   // Compression gains little on fields. The one that is being encoded takes the room of three more.
   constexpr double linear_cell_bytes = 11;
   const double linear_cells = model.mesh.cell_count() * std::pow(order, model.mesh.dimension);

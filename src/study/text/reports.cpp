@@ -147,9 +147,13 @@ std::string problem_report(const ProblemSummary& problem, const HardwareSummary&
   }
   std::string data;
   for (const DataSummary& set : problem.data) data += row("data", set_prefix(set) + count_of(set.sensors, "sensor"));
+  std::vector<std::string> names;
+  for (const auto& [state, dofs] : problem.states) {
+    text += row("state", field_text(state, fmt::format("{} of order {}", name_of(state.family), state.order), dofs));
+    names.push_back(state.name);
+  }
   return text +
-         row("state", field_text(problem.state, fmt::format("order {}", problem.state.order), problem.state_dofs)) +
-         row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", problem.state.name,
+         row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", fmt::join(names, ", "),
                                 problem.symmetric ? "symmetric" : "not symmetric")) +
          row("solver", problem.solver) + data +
          hardware_report(hardware, problem.estimated_memory_bytes, problem.estimated_device_bytes) + "\n";
