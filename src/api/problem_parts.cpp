@@ -79,14 +79,16 @@ void Problem::Parts::describe() {
   std::int64_t offset = 0;
   for (const auto& [field, dofs] : summary.states) {
     const int components = is_vector_family(field.family) ? 1 : field.components;
-    fields.push_back({field.name, name_of(field.family), true, field.order, components, offset, dofs / components, false, {}});
+    fields.push_back(
+        {field.name, name_of(field.family), true, field.order, components, offset, dofs / components, false, {}});
     offset += dofs;
   }
   offset = 0;
   for (const ParameterSummary& parameter : summary.parameters) {
     const ParameterDescription& field = parameter.description;
-    fields.push_back({field.name, space_name(field), false, field.order, field.components, offset, parameter.dofs / field.components,
-                      field.faces.has_value(), field.regions ? field.regions->names : std::vector<std::string>()});
+    fields.push_back({field.name, space_name(field), false, field.order, field.components, offset,
+                      parameter.dofs / field.components, field.faces.has_value(),
+                      field.regions ? field.regions->names : std::vector<std::string>()});
     offset += parameter.dofs;
   }
 

@@ -85,7 +85,8 @@ Traced test(const Traced& state) {
   return each_entry(state, [](const Expr& entry) {
     const form::Symbol& symbol = entry.node().symbol;
     if (entry.node().operation != form::Operation::symbol || symbol.kind != form::Symbol::Kind::field ||
-        symbol.derivative != form::Symbol::value || symbol.side != form::Symbol::Side::none || symbol.name.find('(') != std::string::npos) {
+        symbol.derivative != form::Symbol::value || symbol.side != form::Symbol::Side::none ||
+        symbol.name.find('(') != std::string::npos) {
       throw InputError("test takes a state and nothing else, as in test(u), test(u)[0] or grad(test(u))");
     }
     return form::field(form::test_name(symbol.name), symbol.component);

@@ -85,8 +85,7 @@ constexpr std::array functions{
              [](const Function&, Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
 };
 
-constexpr auto keywords =
-    std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "dt", "and", "or"});
+constexpr auto keywords = std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "dt", "and", "or"});
 
 std::string list_fields(const Scope& scope) {
   if (scope.fields.empty()) return "no field can be used here";
@@ -166,7 +165,8 @@ Tensor test_function(const std::string& name, const Scope& scope) {
 }
 
 void require_sides(const Scope& scope) {
-  if (!scope.has_sides) throw InputError("jump and avg exist only on faces between cells, in a density of [[pde.facet]]");
+  if (!scope.has_sides)
+    throw InputError("jump and avg exist only on faces between cells, in a density of [[pde.facet]]");
 }
 
 void require_in_scope(const Tensor& value, const Scope& scope) {

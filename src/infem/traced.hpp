@@ -42,7 +42,8 @@ class Traced {
   std::shared_ptr<const Graph> graph_;
 };
 
-/// What a function may use where it is traced: the fields, the coordinates, `n`, `cell_size`, `face_size` and the names in `define`.
+/// What a function may use where it is traced: the fields, the coordinates, `n`, `cell_size`, `face_size` and the names
+/// in `define`.
 class Names {
  public:
   virtual ~Names() = default;

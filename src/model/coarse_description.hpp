@@ -6,8 +6,8 @@
 
 namespace infem {
 
-/// The same problem on the next coarser mesh, and with an only H1 state at a lower order: those of the two that exist and are
-/// large enough to be worth solving, the better first. The first may prove impossible to build.
+/// The same problem on the next coarser mesh, and with an only H1 state at a lower order: those of the two that exist
+/// and are large enough to be worth solving, the better first. The first may prove impossible to build.
 std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks);
 
 /// What a Hessian action costs on `coarse`, roughly, as a part of one on `fine`.

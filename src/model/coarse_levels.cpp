@@ -54,8 +54,8 @@ struct BuiltLevel {
 /// multigrid does on the next finer level. A system keeps `auto`, since not every one has a multigrid.
 SolverKind solver_below(const BuiltLevel& fine) {
   const Pde& pde = fine.parts->pde;
-  const bool keeps_choice = fine.description.solver != SolverKind::automatic || fine.description.pde.is_system() || pde.solver_plan().is_direct() ||
-                            (pde.is_symmetric() && fine.parts->mesh->mesh().spacing);
+  const bool keeps_choice = fine.description.solver != SolverKind::automatic || fine.description.pde.is_system() ||
+                            pde.solver_plan().is_direct() || (pde.is_symmetric() && fine.parts->mesh->mesh().spacing);
   return keeps_choice ? fine.description.solver : SolverKind::multigrid;
 }
 

@@ -83,7 +83,11 @@ class MemoryModel::Tally {
     add(item::mesh, host_, root_bytes);
     for (const MeshSize& mesh : model_.meshes_)
       add(item::mesh, host_, mesh.bytes_per_cell * mesh.cells / model_.ranks_);
-    add_pde();
+    if (const SystemTraits* system = model_.system()) {
+      add_system(*system);
+    } else {
+      add_pde(*model_.jacobian());
+    }
     for (const ParameterTraits& parameter : model_.traits_.parameters) add_parameter(parameter);
     add_cell_buffer();
     const double output_bytes = workload_.output_bytes / model_.ranks_;
@@ -159,8 +163,44 @@ class MemoryModel::Tally {
     add(item::cell_buffer, *gpu, std::min(chunk, cells({}) * widest_cell_bytes_));
   }
 
-  void add_pde() {
-    const OperatorTraits& jacobian = model_.traits_.jacobian;
+  void add_system(const SystemTraits& system) {
+    const double copies = workload_.linearizations;
+    if (!model_.meshes_.front().is_box) add_space({0, 1, dimension_}, kernels_);  // the coordinates
+    for (std::size_t i = 0; i < system.carriers.size(); ++i) add_carrier(system.counts.fields[i], system.carriers[i]);
+    const double own = system.counts.unknowns() / model_.ranks_;
+    // As for one field, and each of those once more in parts, with the maps between the two.
+    add(item::state, kernels_,
+        own * (2 * (1 + 2 * copies + 2) * double_bytes + 2 * (matrix_entry_bytes + index_bytes)));
+
+    const bool is_direct = model_.is_direct();
+    const SystemSolverMemory solver = estimate_solver_memory(system.counts, is_direct);
+    const double share = is_direct && model_.is_first_rank_ ? 1 : 1.0 / model_.ranks_;
+    if (!is_direct || model_.is_first_rank_) {
+      add(item::solver, *model_.solves_device(), share * (copies * solver.each_operator + solver.solving));
+    }
+    add_passing(share * solver.passing);
+  }
+
+  void add_carrier(const FieldCounts& field, const CarrierTraits& carrier) {
+    const double all = cells({}) * carrier.entries;
+    if (field.family == Family::h1) {
+      add_space({0, field.order, field.components}, kernels_);
+    } else {
+      add(item::mesh, host_, index_bytes * all);
+      add(item::mesh, kernels_, (&kernels_ == &host_ ? 1 : 3) * index_bytes * all);
+      if (&kernels_ != &host_) widest_cell_bytes_ = std::max(widest_cell_bytes_, double_bytes * carrier.entries);
+    }
+    // Sparse matrices and their transposes lead to a carrier and to its images. On bricks they act along one axis.
+    const bool is_tensor_product = model_.meshes_.front().is_tensor_product;
+    const auto add_map = [&](double rows, double width) {
+      const double vectors = 3 + 2 * workload_.linearizations;
+      add(item::state, kernels_, rows * (2 * (width * matrix_entry_bytes + index_bytes) + vectors * double_bytes));
+    };
+    if (is_vector_family(field.family)) add_map(all, is_tensor_product ? field.order : field.cell_unknowns / 2);
+    add_map(all * carrier.mirrors, is_tensor_product ? field.order + 1 : carrier.entries / field.components);
+  }
+
+  void add_pde(const OperatorTraits& jacobian) {
     const double copies = workload_.linearizations;
     const double vector = vector_bytes(jacobian);
     add_space(finest_level(jacobian), kernels_);
@@ -221,7 +261,8 @@ class MemoryModel::Tally {
     add_copy_for_solves(item::prior, mass, 1);
     if (multiplies_assembled(finest_level(mass))) add_matrix(item::prior, finest_level(mass), 1);
     // Vectors of one size take turns in the same blocks.
-    const bool shares_blocks = finest_level(model_.traits_.jacobian) == finest_level(mass) && !model_.is_direct();
+    const bool shares_blocks =
+        model_.jacobian() != nullptr && finest_level(*model_.jacobian()) == finest_level(mass) && !model_.is_direct();
     add(item::prior, solves_, (shares_blocks ? 1 : 7) * vector_bytes(mass));
   }
 
@@ -329,17 +370,38 @@ bool MemoryModel::is_direct(const OperatorTraits& traits, SolverKind kind) const
                        meshes_.front().is_box);
 }
 
-bool MemoryModel::is_direct() const { return is_direct(traits_.jacobian, solver_); }
+double MemoryModel::state_dofs() const {
+  return system() != nullptr ? system()->counts.unknowns() : unknowns(*jacobian());
+}
+
+bool MemoryModel::is_symmetric() const {
+  return system() != nullptr ? system()->counts.symmetric : jacobian()->symmetric;
+}
+
+bool MemoryModel::is_direct() const {
+  return system() != nullptr ? starts_direct({solver_, placement_.solves, {}}, system()->counts)
+                             : is_direct(*jacobian(), solver_);
+}
+
+double MemoryModel::most_direct_unknowns() const {
+  return (system() != nullptr ? system_direct_limit : direct_limit)(meshes_.front().dimension);
+}
 
 std::string MemoryModel::solver_description() const {
   if (is_direct()) return "sparse direct";
-  const std::vector<Level> levels = multigrid_levels(traits_.jacobian, solver_, meshes_);
+  if (system() != nullptr) return "iterative, with a preconditioner for each field";
+  const std::vector<Level> levels = multigrid_levels(*jacobian(), solver_, meshes_);
   const bool ends_in_amg = unknowns_of(levels.back(), meshes_) > coarsest_unknowns;
   const char* preconditioner = !ends_in_amg ? "multigrid" : (levels.size() > 1 ? "multigrid and AMG" : "AMG");
   return std::string(is_symmetric() ? "CG with " : "GMRES with ") + preconditioner;
 }
 
-std::string MemoryModel::solves_backend() const { return (is_direct() ? cpu_device() : placement_.solves)->backend(); }
+std::shared_ptr<Device> MemoryModel::solves_device() const {
+  const bool is_on_host = is_direct() || (system() != nullptr && iterates_on_host(system()->counts));
+  return is_on_host ? cpu_device() : placement_.solves;
+}
+
+std::string MemoryModel::solves_backend() const { return solves_device()->backend(); }
 
 MemoryEstimate MemoryModel::estimate(const Workload& workload) const { return Tally(*this, workload).run(); }
 

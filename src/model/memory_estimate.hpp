@@ -37,21 +37,29 @@ class MemoryModel {
   /// Throws as `sample_operators` does. The first rank may need more than the others, since it alone factorises.
   MemoryModel(const ModelDescription& description, Placement placement, int ranks, bool is_first_rank);
 
-  [[nodiscard]] double state_dofs() const { return unknowns(traits_.jacobian); }
+  [[nodiscard]] double state_dofs() const;
   [[nodiscard]] double parameter_dofs() const;
-  [[nodiscard]] bool is_symmetric() const { return traits_.jacobian.symmetric; }
+  [[nodiscard]] bool is_symmetric() const;
   [[nodiscard]] bool is_direct() const;
+  /// The most unknowns that the direct solver takes of such a PDE.
+  [[nodiscard]] double most_direct_unknowns() const;
   /// The PDE's solver, in words.
   [[nodiscard]] std::string solver_description() const;
   /// Where the PDE's solves would really run.
   [[nodiscard]] std::string solves_backend() const;
   /// Whether `Workload::recomputes` has an effect.
-  [[nodiscard]] bool can_recompute() const { return !is_direct() && placement_.solves == placement_.kernels; }
+  [[nodiscard]] bool can_recompute() const {
+    return system() == nullptr && !is_direct() && placement_.solves == placement_.kernels;
+  }
 
   [[nodiscard]] MemoryEstimate estimate(const Workload& workload) const;
 
  private:
   class Tally;
+  /// One of these two is null.
+  [[nodiscard]] const SystemTraits* system() const { return std::get_if<SystemTraits>(&traits_.jacobian); }
+  [[nodiscard]] const OperatorTraits* jacobian() const { return std::get_if<OperatorTraits>(&traits_.jacobian); }
+  [[nodiscard]] std::shared_ptr<Device> solves_device() const;
   [[nodiscard]] double unknowns(const OperatorTraits& traits) const;
   /// On faces, a guess: those of one side of a cube.
   [[nodiscard]] double unknowns(const ParameterTraits& traits) const;

@@ -54,12 +54,10 @@ MeshSize size_of(const MeshSource& source) {
   return size;
 }
 
-/// The parts of a mesh or of one cell. In 2D the cells count as triangles and quadrilaterals.
+/// The parts of a mesh or of a cell. In 2D the cells count as triangles and quadrilaterals.
 struct Entities {
   double vertices = 0, edges = 0, triangles = 0, quadrilaterals = 0, tetrahedra = 0, hexahedra = 0, prisms = 0;
 };
-
-constexpr Entities one_vertex{1}, one_edge{2, 1};
 
 Entities entities_of(Shape shape) {
   constexpr std::array<Entities, 5> shapes = {
@@ -93,15 +91,14 @@ Entities entities_of(const MeshSource& source) {
   return all;
 }
 
-/// `parts` are those of one cell, one face or a whole mesh. Of L2 it counts the nodes as if they were shared.
+/// For L2 the cells must not share their `parts`.
 double unknowns_in(const Entities& parts, const FieldDescription& field, int dimension) {
   const double k = field.order, inner = k - 1;
   if (!is_vector_family(field.family)) {
     const double in_triangle = inner * (k - 2) / 2;
-    return field.components *
-           (parts.vertices + parts.edges * inner + parts.triangles * in_triangle + parts.quadrilaterals * inner * inner +
-            parts.tetrahedra * in_triangle * (k - 3) / 3 + parts.prisms * in_triangle * inner +
-            parts.hexahedra * inner * inner * inner);
+    return field.components * (parts.vertices + parts.edges * inner + parts.triangles * in_triangle +
+                               parts.quadrilaterals * inner * inner + parts.tetrahedra * in_triangle * (k - 3) / 3 +
+                               parts.prisms * in_triangle * inner + parts.hexahedra * inner * inner * inner);
   }
   if (field.family == Family::hcurl || dimension == 2) {
     return k * (parts.edges + inner * (parts.triangles + 2 * parts.quadrilaterals + parts.tetrahedra * (k - 2) / 2 +
@@ -153,27 +150,6 @@ double unknown_count(const MeshSource& source, const FieldDescription& field) {
 
 double cell_unknown_count(const MeshSource& source, const FieldDescription& field) {
   return unknowns_in(entities_in_cells(source), field, source.dimension) / source.cell_count();
-}
-
-double coupling_count(const MeshSource& source, const FieldDescription& row, const FieldDescription& column,
-                      bool across_faces) {
-  const int dimension = source.dimension;
-  const auto pairs = [&](const Entities& part) {
-    return unknowns_in(part, row, dimension) * unknowns_in(part, column, dimension);
-  };
-  double count = 0;
-  for (const auto& [shape, cells] : source.cells_by_shape()) count += cells * pairs(entities_of(shape));
-  const Entities all = entities_of(source), repeated = entities_in_cells(source);
-  const double inner_triangles = repeated.triangles - all.triangles;
-  const double inner_quadrilaterals = repeated.quadrilaterals - all.quadrilaterals;
-  const double inner_faces = dimension == 2 ? repeated.edges - all.edges : inner_triangles + inner_quadrilaterals;
-  const double in_neighbours = across_faces ? 2 * inner_faces * count / source.cell_count() : 0;
-  if (row.family == Family::l2 || column.family == Family::l2) return count + in_neighbours;
-  // By inclusion and exclusion, so that a pair on a shared face, edge or vertex counts once.
-  if (dimension == 2) return count - inner_faces * pairs(one_edge) + all.vertices * pairs(one_vertex) + in_neighbours;
-  return count - inner_triangles * pairs(entities_of(Shape::triangle)) -
-         inner_quadrilaterals * pairs(entities_of(Shape::quadrilateral)) + all.edges * pairs(one_edge) -
-         all.vertices * pairs(one_vertex) + in_neighbours;
 }
 
 MeshSource sample_of(const MeshSource& source) {

@@ -32,9 +32,6 @@ std::vector<MeshSize> mesh_sizes(const MeshSource& source, int ranks);
 double unknown_count(const MeshSource& source, const FieldDescription& field);
 /// The mean number of a field's unknowns in a cell.
 double cell_unknown_count(const MeshSource& source, const FieldDescription& field);
-/// About how many pairs of unknowns of two fields share a cell, or with `across_faces` also lie in two neighbours.
-double coupling_count(const MeshSource& source, const FieldDescription& row, const FieldDescription& column,
-                      bool across_faces);
 
 template <class Field>
 int highest_order(const std::vector<Field>& fields) {

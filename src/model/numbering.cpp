@@ -13,8 +13,8 @@ void Numbering::gather(const Vector& vector, std::vector<double>& whole) const {
   whole.resize(whole.size() + size(), 0.0);
   const std::span<double> own = std::span(whole).last(size());
   for (std::size_t i = 0; i < owned.size(); ++i) {
- if (numbers_[i] < std::ssize(own)) own[numbers_[i]] = owned[i];
-}
+    if (numbers_[i] < std::ssize(own)) own[numbers_[i]] = owned[i];
+  }
   constexpr std::size_t piece = 1U << 24U;  // MPI counts in an int
   for (std::size_t first = 0; first < own.size(); first += piece) {
     ranks().sum_in_place(own.subspan(first, std::min(piece, own.size() - first)));
@@ -29,7 +29,8 @@ std::vector<double> Numbering::gather(const Vector& vector) const {
 
 Vector Numbering::scatter(std::span<const double> whole) const {
   std::vector<double> owned(numbers_.size());
-  std::ranges::transform(numbers_, owned.begin(), [&](std::int64_t number) { return std::cmp_less(number, size()) ? whole[number] : 0.0; });
+  std::ranges::transform(numbers_, owned.begin(),
+                         [&](std::int64_t number) { return std::cmp_less(number, size()) ? whole[number] : 0.0; });
   return Vector::from_host(layout_, owned);
 }
 

@@ -13,7 +13,8 @@ namespace infem {
 /// depend on the ranks.
 class Numbering {
  public:
-  /// `numbers` has the place of each owned entry. The last `hidden` places are not shown, and `scatter` puts zeros there.
+  /// `numbers` has the place of each owned entry. The last `hidden` places are not shown, and `scatter` puts zeros
+  /// there.
   Numbering(std::shared_ptr<const Layout> layout, std::vector<std::int64_t> numbers, std::size_t hidden = 0);
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -7,6 +7,7 @@
 #include "model/given/field_values.hpp"
 #include "model/mesh_size.hpp"
 #include "model/parameters/parameter_block.hpp"
+#include "model/variables.hpp"
 #include "solvers/hierarchy.hpp"
 
 namespace infem {
@@ -16,13 +17,16 @@ using form::Expr;
 
 constexpr const char* trial_name = ParameterBlock::trial;
 
-/// A few cells with every field of a problem. Known fields, which such cells do not have, are 1.
+/// A few cells with every field of a problem. Known fields, which such cells do not have, are 1. States of the other
+/// families stand in H1, since they serve only in coefficients.
 class Sample {
  public:
   explicit Sample(const ModelDescription& description)
       : mesh_(sample_of(description.mesh).make(Communicator::self()), cpu_device(), {}, {}),
         spaces_{mesh_.geometry(), {}} {
-    add_field(description.pde.state);
+    for (const StateDescription& state : description.pde.states) {
+      add_field({state.name, state.family == Family::h1 ? state.order : 1, state.components});
+    }
     for (const KnownField& known : description.known) add_field({known.name, 1, known.components}).fill(1);
     for (const ParameterDescription& parameter : description.parameters) {
       Vector& values = add_field(parameter);
@@ -107,19 +111,84 @@ ParameterTraits parameter_traits(const ParameterDescription& parameter, Sample& 
   return traits;
 }
 
+OperatorTraits field_jacobian_traits(const PdeDescription& pde, Sample& sample) {
+  const StateDescription& state = pde.states.front();
+  const auto linearized = [&](const Density& density) {
+    return form::directional_derivative(density.expression, state.name, trial_name);
+  };
+  OperatorTraits traits = sample.traits_of(linearized(pde.residual), state, pde.quadrature_degree);
+  traits.symmetric &= std::ranges::all_of(pde.boundary, [&](const BoundaryDensity& term) {
+    return form::is_symmetric(linearized(term.residual), trial_name, form::test_name(state.name));
+  });
+  return traits;
+}
+
+bool has_symmetric_jacobian(const Density& density, const std::vector<StateDescription>& states) {
+  std::vector<std::string> trials, tests;
+  Expr linearized;
+  for (const StateDescription& state : states) {
+    trials.push_back(increment_name(state.name));
+    tests.push_back(form::test_name(state.name));
+    linearized = linearized + form::directional_derivative(density.expression, state.name, trials.back());
+  }
+  const Expr merged = form::as_one_field(form::as_one_field(linearized, trials, trials[0]), tests, tests[0]);
+  return form::is_symmetric(merged, trials[0], tests[0]);
+}
+
+/// The terms of the Jacobian in which one state meets its own test function.
+Expr diagonal_block(const Density& density, const StateDescription& state) {
+  const std::string test = form::test_name(state.name);
+  return form::directional_derivative(form::directional_derivative(density.expression, state.name, trial_name), test,
+                                      test);
+}
+
+bool holds_side_b(const Expr& density, const std::string& field) {
+  return std::ranges::any_of(form::symbols({&density, 1}), [&](const form::Symbol& symbol) {
+    return symbol.is_of_field(field) && symbol.side == form::Symbol::Side::b;
+  });
+}
+
+SystemTraits system_traits(const ModelDescription& description, Sample& sample) {
+  const PdeDescription& pde = description.pde;
+  const MeshSource& mesh = description.mesh;
+  SystemTraits traits{{mesh.dimension, mesh.cell_count(), has_symmetric_jacobian(pde.residual, pde.states), {}}, {}};
+  for (const BoundaryDensity& term : pde.boundary) {
+    traits.counts.symmetric &= has_symmetric_jacobian(term.residual, pde.states);
+  }
+  for (const StateDescription& state : pde.states) {
+    const Expr in_cells = diagonal_block(pde.residual, state);
+    FieldCounts field{
+        state.family,       state.order, state.components, unknown_count(mesh, state), cell_unknown_count(mesh, state),
+        !in_cells.is_zero()};
+    if (state.family == Family::h1 && field.has_block) {
+      field.values = sample.traits_of(in_cells, state, pde.quadrature_degree).values;
+    }
+    CarrierTraits carrier{cell_unknown_count(mesh, {state.name, state.order, state.components, Family::l2})};
+    for (const BoundaryDensity& term : pde.boundary) {
+      const Expr on_faces = diagonal_block(term.residual, state);
+      field.has_block |= !on_faces.is_zero();
+      field.has_facets |= holds_side_b(on_faces, trial_name);
+      const Expr& density = term.residual.expression;
+      if (holds_side_b(density, state.name) || holds_side_b(density, form::test_name(state.name))) {
+        carrier.mirrors = static_cast<double>(reference_faces(sample.mesh().shape(0)).size()) / 2;
+      }
+    }
+    traits.counts.fields.push_back(field);
+    traits.carriers.push_back(carrier);
+  }
+  return traits;
+}
+
 }  // namespace
 
 ModelTraits sample_operators(const ModelDescription& description) {
-  const PdeDescription& pde = description.pde;
-  const auto linearized = [&](const Density& density) {
-    return form::directional_derivative(density.expression, pde.state.name, trial_name);
-  };
   Sample sample(description);
-  ModelTraits traits{.jacobian = sample.traits_of(linearized(pde.residual), pde.state, pde.quadrature_degree),
-                     .parameters = {}};
-  traits.jacobian.symmetric &= std::ranges::all_of(pde.boundary, [&](const BoundaryDensity& term) {
-    return form::is_symmetric(linearized(term.residual), trial_name, form::test_name(pde.state.name));
-  });
+  ModelTraits traits;
+  if (description.pde.is_system()) {
+    traits.jacobian = system_traits(description, sample);
+  } else {
+    traits.jacobian = field_jacobian_traits(description.pde, sample);
+  }
   for (const ParameterDescription& parameter : description.parameters) {
     traits.parameters.push_back(parameter_traits(parameter, sample));
   }

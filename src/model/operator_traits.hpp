@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/description.hpp"
+#include "solvers/systems/system_counts.hpp"
 
 namespace infem {
 
@@ -23,8 +24,19 @@ struct ParameterTraits {
   std::optional<OperatorTraits> elliptic{}, mass{};  ///< those that are matrix-free
 };
 
+/// How forms reach a field of a system, for each cell.
+struct CarrierTraits {
+  double entries = 0;
+  double mirrors = 0;  ///< how many images of it facet terms read
+};
+
+struct SystemTraits {
+  SystemCounts counts;
+  std::vector<CarrierTraits> carriers;  ///< of each field
+};
+
 struct ModelTraits {
-  OperatorTraits jacobian;
+  std::variant<OperatorTraits, SystemTraits> jacobian;
   std::vector<ParameterTraits> parameters;
 };
 

@@ -51,8 +51,8 @@ PlotValues Plotter::on_mesh(const FieldValue& value, const HostFields& fields) c
   CellFunction function = mesh_->function(value, fields);
   const auto components = static_cast<int>(value.components.size());
   if (!function.is_continuous() && !plot_.space->is_broken) {
- return {components, true, in_linear_cells(*plot_.space, function)};
-}
+    return {components, true, in_linear_cells(*plot_.space, function)};
+  }
   return {components, false, function.at_nodes(*plot_.space, plot_.places)};
 }
 

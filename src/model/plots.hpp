@@ -12,7 +12,8 @@ namespace infem {
 /// The space whose nodes are the points of a plot.
 struct PlotResolution {
   int order = 1;
-  bool is_broken = false;  ///< each cell has points of its own, since a state varies in the cells and jumps between them
+  bool is_broken =
+      false;  ///< each cell has points of its own, since a state varies in the cells and jumps between them
 
   static PlotResolution of(const ModelDescription& description);
 };

@@ -99,7 +99,8 @@ Numbering PdeModel::state_numbering() const {
     } else if (const auto& space = states[i].vector_space()) {
       for (const std::int64_t number : node_numbers(*space, description_->mesh)) numbers.push_back(first + number);
     } else {
-      append_components(numbers, owned_nodes(states[i].carrier()->space(), description_->mesh), first, map.global_size());
+      append_components(numbers, owned_nodes(states[i].carrier()->space(), description_->mesh), first,
+                        map.global_size());
     }
     first += map.global_size();
   }
@@ -109,7 +110,9 @@ Numbering PdeModel::state_numbering() const {
 std::vector<Point> PdeModel::node_coordinates(const std::string& field) const {
   const MeshSource& source = description_->mesh;
   const Communicator& ranks = parts_->mesh->mesh().communicator;
-  const auto in_order = [&](const OwnedNodes& nodes) { return gather_in_order(points_of(nodes), nodes.numbers, ranks); };
+  const auto in_order = [&](const OwnedNodes& nodes) {
+    return gather_in_order(points_of(nodes), nodes.numbers, ranks);
+  };
   const std::vector<ParameterDescription>& parameters = description_->parameters;
   if (const auto found = std::ranges::find(parameters, field, &ParameterDescription::name); found != parameters.end()) {
     return in_order(owned_nodes(parts_->parameters[found - parameters.begin()], source));

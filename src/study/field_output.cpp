@@ -33,8 +33,8 @@ void FieldOutput::add_solution(const std::string& suffix, const Vector& paramete
   const HostFields fields = model_.to_host(parameter, &state);
   add_parameters(suffix, fields, true);
   for (const StateDescription& state_field : file_.model.pde.states) {
- add(state_field.name + suffix, itself(state_field), fields, true);
-}
+    add(state_field.name + suffix, itself(state_field), fields, true);
+  }
   for (const auto& [name, value] : file_.output.fields) add(name + suffix, value, fields, true);
 }
 

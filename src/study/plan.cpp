@@ -11,7 +11,6 @@
 #include "inference/coarse_hessian.hpp"
 #include "inference/conjugate_directions.hpp"
 #include "model/coarse_description.hpp"
-#include "solvers/linear_solver.hpp"
 #include "study/format_bytes.hpp"
 #include "study/output/result_files.hpp"
 
@@ -226,10 +225,10 @@ std::string Planner::host_shortage(const StagePlan& stage, double built_bytes) c
         model_.state_dofs(), model_.parameter_dofs(), format_bytes(needed), communicator_.size() > 1 ? where : "",
         limit->source, format_bytes(taken + limit->bytes), group_model_ ? "fewer --groups, " : ""));
   };
-  if (model_.is_direct() && model_.state_dofs() > direct_limit(dimension_)) {
+  if (model_.is_direct() && model_.state_dofs() > model_.most_direct_unknowns()) {
     return fmt::format(
         "the direct solver takes at most {:.0f} unknowns in {}D, and the PDE has {:.0f}; set solver.kind = \"auto\"",
-        direct_limit(dimension_), dimension_, model_.state_dofs());
+        model_.most_direct_unknowns(), dimension_, model_.state_dofs());
   }
   try {
     communicator_.agree_on_errors([&] {

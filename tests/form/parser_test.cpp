@@ -97,8 +97,8 @@ TEST_CASE("each kind of mistake has its own message and column") {
       {"u * * 2", "column 5: expected a number, a name or a bracket, but found \"*\""},
       {"sin(t)", "column 5: t cannot be used: this problem has no time"},
       {"dt(u)", "column 1: dt cannot be used: this problem has no time"},
-      {"jump(u)", "column 1: jump is not supported by this version"},
-      {"2*avg(u)", "column 3: avg is not supported by this version"},
+      {"jump(u)", "column 1: jump and avg exist only on faces between cells"},
+      {"2*avg(u)", "column 3: jump and avg exist only on faces between cells"},
       {"u**2", "column 2: unexpected \"**\"; write a power as a^b"},
       {"x == 1", "column 3: unexpected \"==\"; there is no test for equality"},
       {"u = 0", "column 3: unexpected \"=\"; an expression holds no equation"},
@@ -161,7 +161,7 @@ TEST_CASE("each kind of mistake has its own message and column") {
   };
   for (const auto& [text, message] : expected) CHECK(error_of(text) == Contains(message));
   const Scope bare{.dimension = 2, .fields = {{"u", 1}}, .definitions = {}};
-  CHECK(error_of("n[0]", bare) == Contains("column 1: the normal n exists only in a density on boundary faces"));
+  CHECK(error_of("n[0]", bare) == Contains("column 1: the normal n exists only in a density on faces"));
   CHECK(error_of("test(u)", bare) == Contains("column 1: test functions exist only in a residual"));
 }
 

@@ -23,7 +23,7 @@ ModelDescription describe(const std::string& residual, Box box = {2, {7, 5, 1}},
   ModelDescription model;
   model.mesh = box;
   model.parameters = {{{"m", 1}}};
-  model.pde = {{"u", order}, 2 * order + 2, {parse(residual, box.dimension), "residual"}, {}, {}};
+  model.pde = {{{{"u", order}}}, 2 * order + 2, {parse(residual, box.dimension), "residual"}, {}, {}};
   model.pde.dirichlet = {{{{"left"}, {}, "on"}, value("1 + y")}};
   model.parameters[0].prior.mean = value("0.1*x");
   // On the Dirichlet boundary, beside it, and inside.
@@ -67,7 +67,7 @@ double manufactured_error(const std::shared_ptr<const Mesh>& mesh, int order) {
                              cpu_device(), Reporter::silent());
   const Vector zero(parts.parameters.layout());
   Vector error = parts.pde.solve({{"m", &zero}}, {}).state;
-  error.add(-1, interpolate(*parts.mesh, *parts.pde.state_space(), value(exact, mesh->dimension)));
+  error.add(-1, interpolate(*parts.mesh, *parts.pde.state_space()[0].carrier(), value(exact, mesh->dimension)));
   return norm(error) / std::sqrt(static_cast<double>(error.global_size()));
 }
 

@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(SampleProblem, "every key arrives where it belongs") {
 
   const PdeDescription& pde = problem.model.pde;
   const ParameterDescription& parameter = problem.model.parameters.at(0);
-  CHECK(std::tie(pde.state.name, pde.state.order, pde.state.components) == std::tuple("w", 3, 2));
+  CHECK(std::tie(pde.states.at(0).name, pde.states[0].order, pde.states[0].components) == std::tuple("w", 3, 2));
   CHECK(std::tie(parameter.name, parameter.order, parameter.components) == std::tuple("log_k", 2, 1));
   CHECK(pde.quadrature_degree == 5);
   const Expr load = -2.5e-7 * coordinate(0);
@@ -136,7 +136,7 @@ TEST_CASE_FIXTURE(SampleProblem, "what is left out has its documented default") 
   const ProblemFile problem = read();
   CHECK(problem.model.mesh.box().value().cells == std::array<std::int64_t, 3>{4, 6, 1});
   CHECK(problem.model.mesh.upper == Point{1, 1, 1});
-  CHECK(problem.model.pde.state.order == 1);
+  CHECK(problem.model.pde.states.at(0).order == 1);
   CHECK(problem.model.pde.quadrature_degree == 4);
   CHECK(problem.model.parameters[0].prior.kind == PriorDescription::Kind::bilaplacian);
   CHECK_FALSE(problem.model.parameters[0].prior.robin);

@@ -87,7 +87,8 @@ DirichletCondition read_dirichlet_table(const Setting& dirichlet, ProblemFile& p
   const SettingsTable table = dirichlet.table({"field", "on", "where", "at", "component", "value"});
   const std::size_t index = read_constrained_state(table, problem);
   const StateDescription& state = problem.model.pde.states[index];
-  DirichletCondition condition = (is_vector_family(state.family) ? read_trace : read_nodal_values)(table, state, problem);
+  DirichletCondition condition =
+      (is_vector_family(state.family) ? read_trace : read_nodal_values)(table, state, problem);
   condition.state = index;
   return condition;
 }

@@ -161,6 +161,7 @@ void add_problem(Json& json, const Summary& summary) {
                   {"lower", along_axes(mesh.lower, mesh.dimension)},
                   {"upper", along_axes(mesh.upper, mesh.dimension)}};
   json["pde"] = {{"linear", problem.linear}, {"symmetric", problem.symmetric}, {"solver", problem.solver}};
+  json["states"] = states_json(problem);
   json["parameters"] = parameters_json(summary);
   json["data"] = data_json(summary);
 }
