@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
       {"parameter.m={space='regions'}", "expected some regions"},
       {"parameter.m={space='L2',on='top'}", "only an H1 field"},
       {"parameter.m={space='constant',coarsen=1}", "only a field"},
-      {"parameter.m={space='L2',order=1}", "only H1 has an order"},
+      {"parameter.m={space='L2',order=1}", "only a parameter in H1 has an order"},
       {"mesh.boundaries.left='x<0'", "has a meaning on the mesh already"},
       {"mesh.regions.clay='m<0'", "holds the field m"},
       {"known.k.array=porosity", "a box has no arrays"},

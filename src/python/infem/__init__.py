@@ -8,7 +8,7 @@ from infem import _loading  # noqa: F401
 
 # isort: split
 from infem import _core, plot
-from infem._calculus import curl, div, dot, grad, identity, inner, solve, sym, test, tr, transpose, where
+from infem._calculus import avg, curl, div, dot, grad, identity, inner, jump, solve, sym, test, tr, transpose, where
 from infem._definition import (
     Box,
     Continuation,
@@ -54,6 +54,6 @@ __all__ = [
     "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mesh", "NewtonStep", "NodeFunction", "Output",
     "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError", "Sensors", "SolveError", "Solver",
     "Space", "Synthetic", "Table", "Term", "Traced", "Variances",
-    "curl", "div", "dot", "grad", "hardware", "identity", "inner", "load", "plot", "solve", "sym", "test", "tr",
-    "transpose", "where",
+    "avg", "curl", "div", "dot", "grad", "hardware", "identity", "inner", "jump", "load", "plot", "solve", "sym",
+    "test", "tr", "transpose", "where",
 ]  # fmt: skip

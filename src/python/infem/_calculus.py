@@ -3,6 +3,7 @@
 Those that take no derivative also work on plain arrays, so that one helper function serves a residual and a plot.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +11,11 @@ import numpy as np
 
 from infem import _core
 from infem._errors import InputError
-from infem._traced import Traced, is_traced, pack, unpack
+from infem._traced import Traced, entrywise, is_traced, pack, unpack
 
 
 def test(state: Traced) -> Traced:
-    """The test function of the state, or of one of its components. A residual is linear in it."""
+    """The test function of a state, or of one of its components. A residual is linear in it."""
     return unpack(_core.of_whole("test", pack(state)))
 
 
@@ -34,6 +35,16 @@ def div(a: Any) -> Traced:
 def curl(a: Any) -> Traced:
     """In 3D a vector; in 2D a scalar for a vector, and ``[da/dy, -da/dx]`` for a scalar."""
     return unpack(_core.of_whole("curl", pack(a)))
+
+
+def jump(a: Any) -> Traced:
+    """In a term of `Pde.facet`: the value on side a less that on side b, entry by entry. `n` points from a to b."""
+    return entrywise(functools.partial(_core.unary, "jump"), a)
+
+
+def avg(a: Any) -> Traced:
+    """In a term of `Pde.facet`: the mean of the two sides, entry by entry."""
+    return entrywise(functools.partial(_core.unary, "avg"), a)
 
 
 def identity() -> Traced:

@@ -114,12 +114,16 @@ class Mesh(Keys):
 
 @_table
 class Space(Keys):
-    """Of the state, which takes the first three keys, or of a parameter. By default a continuous field of order 1."""
+    """Of a state, which takes the first four keys, or of a parameter. By default a continuous field of order 1.
 
-    space: Literal["H1", "L2", "regions", "constant"] | None = None
+    Hcurl, Hdiv and L2 above order 0 are for states. `mean` holds a scalar state's mean over the mesh at that number.
+    """
+
+    space: Literal["H1", "L2", "Hcurl", "Hdiv", "regions", "constant"] | None = None
     _: KW_ONLY
     order: int | None = None
     components: int | None = None
+    mean: float | None = None
     coarsen: int | None = None
     on: Names | None = None
     where: GivenField | None = None
@@ -213,7 +217,10 @@ class PointTerm(Keys):
 
 @_table
 class Dirichlet(Keys):
-    """A fixed `value` of the state on the faces that `on` names and `where` selects, or `at` a vertex."""
+    """A fixed `value` of the state `field` on the faces that `on` names and `where` selects, or `at` a vertex.
+
+    In Hcurl it sets the tangential part of a vector. In Hdiv it sets the normal part, which a scalar gives outwards.
+    """
 
     _: KW_ONLY
     field: str | None = None
@@ -236,10 +243,11 @@ class Continuation(Keys):
 
 @_table
 class Pde(Keys):
-    """The weak form: the state makes the sum of all its integrals zero for every test function.
+    """The weak form: the states make the sum of all its integrals zero for every test function.
 
     `residual` is the integrand over the cells. `region`, `boundary`, `facet` and `point` add further terms, and
-    `define` names expressions that every other one may use.
+    `define` names expressions that every other one may use. A `facet` term may hold `jump` and `avg`. With several
+    states, `initial_guess` is a dict by their names.
     """
 
     residual: Expression | None = None

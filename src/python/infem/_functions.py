@@ -53,7 +53,7 @@ def at_nodes(function: Callable[..., Any], points: Floats) -> Floats:
 
 
 def trace(function: Callable[..., Any], own_names: Sequence[str] | None, dimension: int) -> Packed:
-    """Calls `function` with what its arguments name. `own_names` are the problem's, the state first."""
+    """Calls `function` with what its arguments name. `own_names` are the problem's, the states first."""
     title = getattr(function, "__name__", None) or type(function).__name__
     try:
         parameters = inspect.signature(function).parameters.values()
@@ -94,8 +94,8 @@ def _argument(name: str, title: str, own_names: Sequence[str] | None, dimension:
     else:
         advice = "give any other argument a default"
     raise InputError(
-        f'{title} has the unknown argument "{name}"; arguments are bound by name to {names}, and on the boundary n; '
-        + advice
+        f'{title} has the unknown argument "{name}"; arguments are bound by name to {names}, and on faces n and '
+        f"face_size; {advice}"
     )
 
 

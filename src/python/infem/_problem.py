@@ -118,7 +118,7 @@ class Problem:
     ----------
     mesh : Mesh
     state, parameter : dict of Space
-        By name. There is one state.
+        By name. Several states make a system, and follow each other in this order.
     pde : Pde
     prior : Prior, or a dict with one for each parameter, optional
     data : Data, or a dict of named sets, optional
@@ -138,7 +138,7 @@ class Problem:
     definition : mapping
         All the tables that were given, by the names above.
     fields : mapping of Field
-        The state, then the parameters.
+        The states, then the parameters.
     sensors : tuple of Sensors
     observed, noise_std : ndarray
         Of every reading; NaN where one is missing.
@@ -246,14 +246,18 @@ class Problem:
     # Fields
 
     def coordinates(self, name: str) -> Floats:
-        """The nodes of a field, one in each row; for order 0 the centres of the cells. Not collective."""
+        """The nodes of a field, one in each row. Not collective.
+
+        Order 0 has the centres of the cells, and Hcurl and Hdiv the point of each unknown.
+        """
         with self._call():
             return self._core.coordinates(str(name))
 
     def split(self, parameter: ArrayLike | None = None, state: ArrayLike | None = None) -> dict[str, Floats]:
         """Views of a parameter, a state or both by the fields' names, with a row for each of `coordinates`.
 
-        A vector field has a column for each component. Leading axes, as of samples, are kept.
+        A vector field has a column for each component. Leading axes, as of samples, are kept. The unknowns of Hcurl and
+        Hdiv are no values of the field: `evaluate` gives those.
         """
         parts = {}
         for given, is_state, size in (parameter, False, self.parameter_dofs), (state, True, self.state_dofs):

@@ -11,10 +11,12 @@ from infem._arrays import Floats
 class Field:
     """A field's part of a state or a parameter: `components` times `nodes` numbers, by component, from `offset` on.
 
-    `regions` stand for the nodes of a constant or of values by region.
+    `regions` stand for the nodes of a constant or of values by region. In the `space` Hcurl or Hdiv an unknown is one
+    number at one point, so these count as the nodes of one component; `Problem.evaluate` gives the vectors.
     """
 
     name: str
+    space: str
     is_state: bool
     order: int
     components: int
