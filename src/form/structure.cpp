@@ -64,6 +64,14 @@ bool is_linear_in(const Expr& expression, const std::string& field) {
   return is_affine_in(expression, field) && substitute(expression, zero).is_zero();
 }
 
+Expr only_of(const Expr& expression, const std::string& kept, std::span<const std::string> fields) {
+  return substitute(expression, [&](const Symbol& symbol) {
+    const bool is_other =
+        symbol.kind == Symbol::Kind::field && symbol.name != kept && std::ranges::count(fields, symbol.name) > 0;
+    return is_other ? std::optional<Expr>(0) : std::nullopt;
+  });
+}
+
 Expr as_one_field(const Expr& expression, std::span<const std::string> fields, const std::string& name) {
   return substitute(expression, [&](const Symbol& symbol) -> std::optional<Expr> {
     const auto found = std::ranges::find(fields, symbol.name);

@@ -13,6 +13,9 @@ namespace infem::form {
 bool is_affine_in(const Expr& expression, const std::string& field);
 /// Affine, and zero where the field is.
 bool is_linear_in(const Expr& expression, const std::string& field);
+/// The part of an expression that is linear in several `fields` which holds the one that is `kept`.
+Expr only_of(const Expr& expression, const std::string& kept, std::span<const std::string> fields);
+
 /// With the components of several fields as those of the one field `name`, so that the questions here can be asked of
 /// them together.
 Expr as_one_field(const Expr& expression, std::span<const std::string> fields, const std::string& name);

@@ -6,34 +6,10 @@
 #include <utility>
 
 #include "operators/cpu/bilinear_kernel.hpp"
+#include "operators/row_exchange.hpp"
 
 namespace infem {
 namespace {
-
-struct Triplet {
-  std::int64_t row, column;
-  double value;
-};
-
-/// Sends the rows of the ghosts to their owners, and returns what arrives, sorted by row.
-std::vector<Triplet> exchange_ghost_rows(const IndexMap& map, const HostMatrix& sparsity,
-                                         const std::vector<double>& values, const std::vector<std::uint8_t>& fixed) {
-  std::vector<std::vector<Triplet>> outgoing(map.communicator().size());
-  for (std::int32_t row = map.owned(); row < map.stored(); ++row) {
-    auto& triplets = outgoing[map.owner(map.global_number(row))];
-    for (std::int32_t k = sparsity.offsets[row]; k < sparsity.offsets[row + 1]; ++k) {
-      const std::int32_t column = sparsity.columns[k];
-      if (values[k] == 0 || (row != column && (fixed[row] | fixed[column]) != 0)) continue;
-      triplets.push_back({map.global_number(row), map.global_number(column), values[k]});
-    }
-  }
-  std::vector<Triplet> incoming;
-  for (const auto& triplets : map.communicator().exchange(outgoing)) {
-    incoming.insert(incoming.end(), triplets.begin(), triplets.end());
-  }
-  std::ranges::stable_sort(incoming, {}, &Triplet::row);
-  return incoming;
-}
 
 /// The matrix of unit diffusion along `axis` by finite differences between the nodes, [column][row].
 std::vector<double> edge_matrix(const Element& element, int axis) {
@@ -169,49 +145,8 @@ HostMatrix Assembler::assemble_edge_laplacian(const StoredOperator& stored) cons
 }
 
 HostMatrix Assembler::finish(const std::vector<double>& values) const {
-  const IndexMap& map = *space_->space().map;
-  const auto& fixed = constraints_->is_fixed();
-  const std::vector<Triplet> incoming = exchange_ghost_rows(map, sparsity_, values, fixed);
-  const auto is_owned = [&](std::int64_t global) {
-    return global >= map.first() && global < map.first() + map.owned();
-  };
-  std::vector<std::int64_t> ghosts = map.ghosts();
-  for (const Triplet& triplet : incoming) {
-    if (!is_owned(triplet.column)) ghosts.push_back(triplet.column);
-  }
-  std::ranges::sort(ghosts);
-  ghosts.erase(std::ranges::unique(ghosts).begin(), ghosts.end());
-  const auto local_number = [&](std::int64_t global) {
-    return static_cast<std::int32_t>(is_owned(global)
-                                         ? global - map.first()
-                                         : map.owned() + std::ranges::lower_bound(ghosts, global) - ghosts.begin());
-  };
-
-  HostMatrix matrix;
-  matrix.columns.reserve(values.size() - std::ranges::count(values, 0.0) + incoming.size());
-  matrix.values.reserve(matrix.columns.capacity());
-  auto arrived = incoming.begin();
-  for (std::int32_t row = 0; row < map.owned(); ++row) {
-    for (std::int32_t k = sparsity_.offsets[row]; k < sparsity_.offsets[row + 1]; ++k) {
-      const std::int32_t column = sparsity_.columns[k];
-      if (row != column && (values[k] == 0 || (fixed[row] | fixed[column]) != 0)) continue;
-      matrix.add(column < map.owned() ? column : local_number(map.global_number(column)), values[k]);
-    }
-    for (; arrived != incoming.end() && arrived->row == map.first() + row; ++arrived) {
-      const std::int32_t column = local_number(arrived->column);
-      const auto known = std::find(matrix.columns.begin() + matrix.offsets.back(), matrix.columns.end(), column);
-      if (known == matrix.columns.end()) {
-        matrix.add(column, arrived->value);
-      } else {
-        matrix.values[known - matrix.columns.begin()] += arrived->value;
-      }
-    }
-    // No other row sees a fixed entry, so its diagonal only has to be of a fitting size, and not zero.
-    if (fixed[row] != 0 && matrix.values.back() == 0) matrix.values.back() = 1;
-    matrix.end_row();
-  }
-  matrix.column_map = std::make_shared<IndexMap>(map.communicator(), map.owned(), std::move(ghosts));
-  return matrix;
+  const MatrixAxis axis{*space_->space().map, constraints_->is_fixed()};
+  return sum_into_owned_rows(sparsity_, values, axis, axis);
 }
 
 std::vector<double> axis_stiffness(const StoredOperator& stored, std::size_t part) {

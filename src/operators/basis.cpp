@@ -14,6 +14,21 @@ std::vector<double> entrywise_product(std::span<const double> a, std::span<const
 
 }  // namespace
 
+std::vector<double> dense_tables(const Element& element, std::span<const Point> points) {
+  const int dimension = dimension_of(element.shape());
+  const std::size_t table = points.size() * element.size();
+  std::vector<double> tables((1 + dimension) * table);
+  for (std::size_t entry = 0; const Point& point : points) {
+    const auto values = element.values(point);
+    const auto gradients = element.gradients(point);
+    for (int node = 0; node < element.size(); ++node, ++entry) {
+      tables[entry] = values[node];
+      for (int axis = 0; axis < dimension; ++axis) tables[(1 + axis) * table + entry] = gradients[node][axis];
+    }
+  }
+  return tables;
+}
+
 Basis make_basis(const Element& element, const Quadrature& rule) {
   Basis basis;
   basis.dimension = dimension_of(element.shape());
@@ -30,18 +45,7 @@ Basis make_basis(const Element& element, const Quadrature& rule) {
     if (collocated) basis.collocation = tabulate_line(rule.line_points[0], rule.line_points[0]).slopes;
     return basis;
   }
-  const std::size_t table = static_cast<std::size_t>(basis.points) * basis.nodes;
-  basis.dense.resize((1 + basis.dimension) * table);
-  for (int point = 0; point < basis.points; ++point) {
-    const auto values = element.values(rule.points[point]);
-    const auto gradients = element.gradients(rule.points[point]);
-    for (int node = 0; node < basis.nodes; ++node) {
-      const std::size_t entry = static_cast<std::size_t>(point) * basis.nodes + node;
-      basis.dense[entry] = values[node];
-      for (int axis = 0; axis < basis.dimension; ++axis)
-        basis.dense[(1 + axis) * table + entry] = gradients[node][axis];
-    }
-  }
+  basis.dense = dense_tables(element, rule.points);
   return basis;
 }
 

@@ -32,6 +32,9 @@ struct Basis {
   [[nodiscard]] bool is_tensor_product() const { return line_nodes > 0; }
 };
 
+/// [slot][point][node], for a cell of any shape.
+std::vector<double> dense_tables(const Element& element, std::span<const Point> points);
+
 Basis make_basis(const Element& element, const Quadrature& rule);
 
 /// The basis whose values are the products of two slots of `basis`. It has no derivatives. Integrating a coefficient

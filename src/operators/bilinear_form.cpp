@@ -6,45 +6,13 @@
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "operators/point_matrix.hpp"
 #include "operators/straight_simplex.hpp"
 
 namespace infem {
 namespace {
 
 using form::Expr;
-
-/// The matrix at a point, as numbers times as few stored expressions as will do.
-struct PointMatrix {
-  std::vector<Expr> stored;
-  std::vector<BilinearTerm> terms;
-};
-
-PointMatrix point_matrix(const Expr& density, const std::vector<form::Symbol>& trial,
-                         const std::vector<form::Symbol>& test, bool symmetric) {
-  std::vector<Expr> entries;
-  std::vector<std::pair<int, int>> places;
-  const std::vector<Expr> rows = form::partial_derivatives(density, test);
-  const int size = static_cast<int>(rows.size());
-  for (int row = 0; row < size; ++row) {
-    const std::vector<Expr> columns = form::partial_derivatives(rows[row], trial);
-    for (int column = symmetric ? row : 0; column < size; ++column) {
-      if (columns[column].is_zero()) continue;
-      entries.push_back(columns[column]);
-      places.emplace_back(row, column);
-    }
-  }
-  const auto [atoms, factors] = form::linear_combinations(entries);
-  PointMatrix matrix{atoms, {}};
-  for (std::size_t entry = 0; entry < entries.size(); ++entry) {
-    const auto [row, column] = places[entry];
-    for (int atom = 0; std::cmp_less(atom, atoms.size()); ++atom) {
-      if (factors[entry][atom] == 0) continue;
-      matrix.terms.push_back({row, column, atom, factors[entry][atom]});
-      if (symmetric && row != column) matrix.terms.push_back({column, row, atom, factors[entry][atom]});
-    }
-  }
-  return matrix;
-}
 
 /// The terms for which `keeps` holds, and the expressions that they use.
 template <class Predicate>

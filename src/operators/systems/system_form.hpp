@@ -25,8 +25,9 @@ struct SystemField {
 /// functions of field i for its rows. The vectors of the whole are a `Concatenation` of the fields' unknowns.
 class SystemForm {
  public:
-  SystemForm(std::vector<SystemField> fields, std::vector<Integral> integrals, std::vector<FacetIntegral> facets,
-             FormSpaces spaces);
+  /// Collective.
+  SystemForm(std::vector<SystemField> fields, const std::vector<Integral>& integrals,
+             const std::vector<FacetIntegral>& facets, FormSpaces spaces);
   ~SystemForm();
 
   [[nodiscard]] const std::vector<SystemField>& fields() const { return fields_; }
@@ -45,7 +46,7 @@ class SystemForm {
 
   /// The block at these values of the other fields. Its coefficients are computed on the fields' device, and summed on
   /// the host. Its rows are the owned unknowns of one field, and `column_map` numbers those of the other. A fixed
-  /// unknown keeps only a diagonal entry, which is not zero; other zeros are left out. Collective.
+  /// unknown keeps only a diagonal entry, which is not zero. Zeros off the diagonal are left out. Collective.
   [[nodiscard]] HostMatrix assemble(std::size_t row, std::size_t column, const FieldValues& values) const;
   /// A block on the diagonal, of an H1 field and without its terms on facets, as a matrix-free form. Collective.
   [[nodiscard]] const BilinearForm& matrix_free(std::size_t field) const;
