@@ -69,7 +69,7 @@ class StationReadout final : public Readout {
   StationReadout(const SensorSet& set, Stations stations, const ModelMesh& mesh, const Variables& variables)
       : communicator_(mesh.mesh().communicator),
         size_(set.reading_count()),
-        map_(std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(stations.places)), set.observed.components,
+        map_(std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(stations.places)), mesh.on_carriers(set.observed).components,
              variables) {
     const std::size_t width = set.observed.components.size();
     for (std::size_t i = 0; i < stations.sensors.size() * width; ++i) {
@@ -180,8 +180,7 @@ Observations::Observations(const std::vector<SensorSet>& sets, const ModelMesh& 
                            const Variables& variables, int quadrature_degree, Reporter& reporter) {
   std::shared_ptr<const Integrator> integrator;
   for (const SensorSet& set : sets) {
-    const auto& [expressions, origin] = set.observed;
-    mesh.prepare(expressions);
+    const auto [expressions, origin] = mesh.on_carriers(set.observed);
     if (set.kind != SensorSet::Kind::boundary) parameters.require_defined(set.observed, nullptr);
     if (set.parts.empty()) {
       Stations stations = set.kind == SensorSet::Kind::point

@@ -1,101 +1,61 @@
-// The residual's terms and their derivatives. The solution of the state is in pde_solve.cpp.
-#include "model/pde.hpp"
+// The derivatives of the residual. The solution of the state is in pde_solve.cpp.
 
-#include <fmt/format.h>
+#include "model/pde.hpp"
 
 #include <algorithm>
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
-#include "infem/errors.hpp"
-#include "model/points/locate.hpp"
+#include "model/state/residual_terms.hpp"
 
 namespace infem {
 namespace {
 
 using form::Expr;
 
-Variables make_variables(const FieldDescription& state, const ModelMesh& mesh, const ParameterSpace& parameters) {
-  Variables variables{{mesh.geometry(), {}}, state.name, {}};
-  variables.add(state.name, mesh.make_space(state.order, state.components));
+Variables make_variables(const StateSpace& states, const ModelMesh& mesh, const ParameterSpace& parameters) {
+  Variables variables{{mesh.geometry(), {}}, {}, {}};
+  for (const auto& field : states.fields()) variables.add(variables.states.emplace_back(field->name()), field->carrier());
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    variables.parameters.push_back(parameters[i].description().name);
-    variables.add(variables.parameters.back(), parameters[i].carrier());
+    variables.add(variables.parameters.emplace_back(parameters[i].description().name), parameters[i].carrier());
   }
   return variables;
 }
 
-void require_residual(const Density& density, const Variables& variables) {
-  const std::string test = form::test_name(variables.state);
-  if (!form::is_linear_in(density.expression, test)) {
-    throw InputError(fmt::format("{}: the residual must be linear in {}; every term needs it as a factor, once",
-                                 density.origin, test));
-  }
-  for (const std::string& name : variables.parameters) {
-    if (!form::depends_on_field(density.expression, form::test_name(name))) continue;
-    throw InputError(fmt::format("{}: only the state has a test function; {} is a parameter", density.origin, name));
-  }
-}
+std::string adjoint_increment_name(const std::string& name) { return increment_name(adjoint_name(name)); }
 
-PointTerm source_term(const PointSources& sources, const ModelMesh& mesh, const std::string& state,
-                      Reporter& reporter) {
-  if (form::depends_on_field(sources.residual.expression, state)) {
-    throw InputError(fmt::format(
-        "{}: a term at a point cannot hold the state {}, which has no finite value at a source; spread it over a "
-        "small region",
-        sources.residual.origin, state));
+/// The residual with each state's `multiplier` for its test function.
+Expr tested_by(Expr density, const Variables& variables, Alias multiplier) {
+  for (const std::string& state : variables.states) {
+    density = form::rename_field(density, form::test_name(state), multiplier(state));
   }
-  const PlacedPoints placed = place_points(mesh.mesh(), sources.places, reporter);
-  PointValues own;
-  for (const auto& [name, values] : sources.constants) {
-    std::vector<double>& column = own[name];
-    for (const LocatedPoint& point : placed.owned) column.push_back(values[point.number]);
-  }
-  return {sources.residual.expression,
-          std::make_shared<PointCloud>(mesh.geometry()->mesh(), placed.places(), std::move(own))};
-}
-
-Terms make_terms(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
-                 const Variables& variables, Reporter& reporter) {
-  const auto check = [&](const Density& density, const Faces* faces) {
-    require_residual(density, variables);
-    parameters.require_defined({{density.expression}, density.origin}, faces);
-  };
-  const int degree = description.quadrature_degree;
-  check(description.residual, nullptr);
-  Terms terms{{{description.residual.expression, mesh.geometry()->cells(), degree}}, {}};
-  for (const auto& [selection, density] : description.boundary) {
-    const Faces faces = select_faces(mesh, selection);
-    check(density, &faces);
-    std::ranges::copy(faces.integrals(mesh.mesh(), density.expression, degree, density.origin),
-                      std::back_inserter(terms.integrals));
-  }
-  for (const PointSources& sources : description.sources) {
-    check(sources.residual, nullptr);
-    terms.points.push_back(source_term(sources, mesh, variables.state, reporter));
-  }
-  if (!form::depends_on_field(description.residual.expression, variables.state)) {
-    throw InputError(fmt::format("{}: the residual does not hold the state {}, so it cannot determine it",
-                                 description.residual.origin, variables.state));
-  }
-  mesh.prepare(terms.densities());
-  return terms;
-}
-
-/// The residual with the field `multiplier` for its test function.
-Expr tested_by(const Expr& density, const Variables& variables, const std::string& multiplier) {
-  return form::rename_field(density, form::test_name(variables.state), multiplier);
+  return density;
 }
 
 Expr lagrangian_increment(const Expr& density, const Variables& variables) {
-  return along_increments(tested_by(density, variables, adjoint_name(variables.state)), variables.all());
+  return along_increments(tested_by(density, variables, adjoint_name), variables.all());
 }
 
 Terms moved_along(const Terms& terms, const std::vector<std::string>& fields) {
   return terms.derived([&](const Expr& density) { return along_increments(density, fields); });
 }
 
+bool is_affine_in(const Terms& terms, const std::vector<std::string>& fields) {
+  return std::ranges::all_of(terms.densities(), [&](const Expr& density) {
+    return form::is_affine_in(form::as_one_field(density, fields, "(states)"), "(states)");
+  });
+}
+
 }  // namespace
+
+bool PdeDescription::is_system() const {
+  const auto has_sides = [](const BoundaryDensity& term) {
+    return std::ranges::any_of(form::symbols({&term.residual.expression, 1}),
+                               [](const form::Symbol& symbol) { return symbol.side != form::Symbol::Side::none; });
+  };
+  return states.size() > 1 || states.front().family != Family::h1 || states.front().mean ||
+         std::ranges::any_of(boundary, has_sides);
+}
 
 Pde::Pde(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
          const SolverPlan::Options& solver, Reporter& reporter)
@@ -103,62 +63,51 @@ Pde::Pde(const PdeDescription& description, const ModelMesh& mesh, const Paramet
       reporter_(reporter),
       origin_(description.residual.origin),
       continuation_(description.continuation),
-      variables_(make_variables(description.state, mesh, parameters)),
-      terms_(make_terms(description, mesh, parameters, variables_, reporter)),
-      dirichlet_(description, mesh, parameters, variables_, reporter),
-      linear_(std::ranges::all_of(terms_.densities(),
-                                  [&](const Expr& term) { return form::is_affine_in(term, variables_.state); })),
-      residual_(terms_, variables_.spaces, form::test_name(variables_.state)),
-      increment_load_(moved_along(terms_, dirichlet_.moves() ? variables_.all() : variables_.parameters),
-                      variables_.spaces, form::test_name(variables_.state)),
-      gradient_(
-          terms_.derived([&](const Expr& term) { return tested_by(term, variables_, adjoint_name(variables_.state)); }),
-          variables_.spaces, variables_.parameters),
+      states_(description.states, mesh),
+      variables_(make_variables(states_, mesh, parameters)),
+      terms_(residual_terms(description, mesh, parameters, variables_, reporter)),
+      jacobian_terms_(moved_along(terms_, variables_.states)),
+      dirichlet_(description, mesh, states_, parameters, variables_, reporter),
+      linear_(is_affine_in(terms_, variables_.states)),
+      residual_(terms_, variables_, states_),
+      increment_load_(moved_along(terms_, dirichlet_.moves() ? variables_.all() : variables_.parameters), variables_,
+                      states_),
+      gradient_(terms_.derived([&](const Expr& term) { return tested_by(term, variables_, adjoint_name); }),
+                variables_.spaces, variables_.parameters),
       second_order_load_(terms_.derived([&](const Expr& term) { return lagrangian_increment(term, variables_); }),
-                         variables_.spaces, {variables_.state}),
+                         variables_.spaces, variables_.states),
       hessian_action_(terms_.derived([&](const Expr& term) {
-        return lagrangian_increment(term, variables_) +
-               tested_by(term, variables_, increment_name(adjoint_name(variables_.state)));
+        return lagrangian_increment(term, variables_) + tested_by(term, variables_, adjoint_increment_name);
       }),
                       variables_.spaces, variables_.parameters),
-      jacobian_product_(moved_along(terms_, {variables_.state}).integrals, variables_.spaces,
-                        form::test_name(variables_.state)),
-      transposed_product_(terms_
-                              .derived([&](const Expr& term) {
-                                const std::string& state = variables_.state;
-                                return form::directional_derivative(tested_by(term, variables_, increment_name(state)),
-                                                                    state, form::test_name(state));
-                              })
-                              .integrals,
-                          variables_.spaces, form::test_name(variables_.state)),
-      jacobian_(moved_along(terms_, {variables_.state}).integrals, variables_.spaces, increment_name(variables_.state),
-                form::test_name(variables_.state), dirichlet_.constraints()),
-      solver_plan_(std::make_shared<SolverPlan>(jacobian_.pattern(), solver, reporter)) {}
+      jacobian_((description.is_system() ? make_system_jacobian : make_matrix_free_jacobian)(
+          {jacobian_terms_, variables_, states_, dirichlet_, reporter}, solver)) {}
 
-FieldValues Pde::with_state(FieldValues at, const Vector& state) const {
-  at[variables_.state] = &state;
-  return at;
+Vector Pde::residual(const FieldValues& at, const Vector& state) const {
+  return residual_.evaluate(states_.carriers(state).added_to(at));
 }
 
 Vector Pde::free_part(Vector load) const {
-  dirichlet_.constraints()->set_zero(load);
+  dirichlet_.set_zero(load);
   return load;
 }
 
-Vector Pde::product(const LinearForm& form, FieldValues at, const Vector& x) const {
-  at[increment_name(variables_.state)] = &x;
-  return form.evaluate(at);
+Vector Pde::product(const FieldValues& at, const Vector& x, bool is_transposed) const {
+  std::optional<StateLoad>& load = products_[is_transposed ? 1 : 0];
+  if (!load) load.emplace(is_transposed ? transposed(jacobian_terms_, variables_) : jacobian_terms_, variables_, states_);
+  return load->evaluate(states_.carriers(x).added_to(at, increment_name));
 }
 
-std::vector<Vector> Pde::solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
+std::vector<Vector> Pde::solve_increments(const OperatorSolver& jacobian, std::vector<FieldValues> ats,
                                           double tolerance) const {
   std::vector<Vector> fixed(ats.size());
-  for (std::size_t i = 0; i < ats.size(); ++i) {
-    if (dirichlet_.moves()) fixed[i] = dirichlet_.increment(ats[i]);
-    ats[i][increment_name(variables_.state)] = &fixed[i];
+  std::vector<Carriers> held;
+  for (std::size_t i = 0; i < ats.size() && dirichlet_.moves(); ++i) {
+    fixed[i] = dirichlet_.increment(ats[i]);
+    held.emplace_back(states_.carriers(fixed[i])).bind(ats[i], increment_name);
   }
   std::vector<Vector> loads = increment_load_.evaluate_each(ats);
-  for (Vector& load : loads) dirichlet_.constraints()->set_zero(load);
+  for (Vector& load : loads) dirichlet_.set_zero(load);
   std::vector<Vector> increments = jacobian.solve(loads, {.tolerance = tolerance});
   for (std::size_t i = 0; i < ats.size(); ++i) {
     increments[i].scale(-1);
@@ -167,20 +116,20 @@ std::vector<Vector> Pde::solve_increments(const LinearSolver& jacobian, std::vec
   return increments;
 }
 
-std::vector<Adjoint> Pde::solve_adjoints(const LinearSolver& jacobian, const FieldValues& at, std::vector<Vector> loads,
-                                         SolveOptions options) const {
+std::vector<Adjoint> Pde::solve_adjoints(const OperatorSolver& jacobian, const FieldValues& at,
+                                         std::vector<Vector> loads, SolveOptions options) const {
   std::vector<Adjoint> adjoints;
   for (Vector& load : loads) {
     adjoints.push_back({{}, dirichlet_.reactions(load)});
     load.scale(-1);
-    dirichlet_.constraints()->set_zero(load);
+    dirichlet_.set_zero(load);
   }
   options.transposed = true;
   std::vector<Vector> solutions = jacobian.solve(loads, options);
   for (auto solution = solutions.begin(); auto& [values, reactions] : adjoints) {
     values = std::move(*solution++);
     if (!dirichlet_.moves()) continue;
-    const Dirichlet::Reactions through_pde = dirichlet_.reactions(product(transposed_product_, at, values));
+    const Dirichlet::Reactions through_pde = dirichlet_.reactions(product(at, values, true));
     for (std::size_t i = 0; i < through_pde.size(); ++i) {
       std::ranges::transform(reactions[i], through_pde[i], reactions[i].begin(), std::plus());
     }
@@ -190,21 +139,27 @@ std::vector<Adjoint> Pde::solve_adjoints(const LinearSolver& jacobian, const Fie
 
 void Pde::add_gradients(std::span<Loads> loads, const FieldValues& at, std::span<const Adjoint> adjoints) const {
   std::vector<FieldValues> ats(loads.size(), at);
-  for (std::size_t i = 0; i < ats.size(); ++i) ats[i][adjoint_name(variables_.state)] = &adjoints[i].values;
+  std::vector<Carriers> held;
+  for (std::size_t i = 0; i < ats.size(); ++i) {
+    held.emplace_back(states_.carriers(adjoints[i].values)).bind(ats[i], adjoint_name);
+  }
   gradient_.add_to_each(loads, ats);
   for (std::size_t i = 0; i < ats.size(); ++i) dirichlet_.add_transpose(loads[i], ats[i], adjoints[i].reactions);
 }
 
 void Pde::add_second_order_loads(std::span<Loads> loads, std::vector<FieldValues> ats, const Adjoint& adjoint) const {
-  for (FieldValues& at : ats) at[adjoint_name(variables_.state)] = &adjoint.values;
+  const Carriers multipliers = states_.carriers(adjoint.values);
+  for (FieldValues& at : ats) multipliers.bind(at, adjoint_name);
   second_order_load_.add_to_each(loads, ats);
 }
 
 void Pde::add_hessian_actions(std::span<Loads> loads, std::vector<FieldValues> ats, const Adjoint& adjoint,
                               std::span<const Adjoint> increments) const {
+  const Carriers multipliers = states_.carriers(adjoint.values);
+  std::vector<Carriers> held;
   for (std::size_t i = 0; i < ats.size(); ++i) {
-    ats[i][adjoint_name(variables_.state)] = &adjoint.values;
-    ats[i][increment_name(adjoint_name(variables_.state))] = &increments[i].values;
+    multipliers.bind(ats[i], adjoint_name);
+    held.emplace_back(states_.carriers(increments[i].values)).bind(ats[i], adjoint_increment_name);
   }
   hessian_action_.add_to_each(loads, ats);
   for (std::size_t i = 0; i < ats.size(); ++i) {

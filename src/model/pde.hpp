@@ -1,18 +1,16 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
-#include "model/dirichlet.hpp"
-#include "model/terms.hpp"
-#include "operators/bilinear_form.hpp"
-#include "solvers/linear_solver.hpp"
+#include "model/state/jacobian.hpp"
 
 namespace infem {
 
 /// A state and the solver of the Jacobian A = L_pu there.
 struct ForwardSolution {
   Vector state;
-  std::shared_ptr<const LinearSolver> jacobian;
+  std::shared_ptr<const OperatorSolver> jacobian;
 };
 
 /// The multipliers of the PDE's equations and of its moving Dirichlet values, or their increments.
@@ -29,17 +27,17 @@ class Pde {
   /// `mesh` and `reporter` must outlive it.
   Pde(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
       const SolverPlan::Options& solver, Reporter& reporter);
+  Pde(const Pde&) = delete;
+  Pde& operator=(const Pde&) = delete;
 
   [[nodiscard]] const Variables& variables() const { return variables_; }
-  [[nodiscard]] const std::shared_ptr<const FieldSpace>& state_space() const {
-    return variables_.spaces.fields.at(variables_.state);
-  }
-  [[nodiscard]] const SolverPlan& solver_plan() const { return *solver_plan_; }
+  [[nodiscard]] const StateSpace& state_space() const { return states_; }
+  [[nodiscard]] const SolverStatus& solver_plan() const { return jacobian_->status(); }
   [[nodiscard]] bool is_linear() const { return linear_; }
-  [[nodiscard]] bool is_symmetric() const { return jacobian_.pattern()->is_symmetric(); }
+  [[nodiscard]] bool is_symmetric() const { return jacobian_->is_symmetric(); }
 
   /// From now on, compute the Jacobian's coefficients in each product instead of storing them: slower, but it saves
-  /// half of the memory. Only an iterative solver on the device of the kernels can.
+  /// half of the memory. Only an iterative solver of one H1 field, on the device of the kernels, can.
   void recompute_coefficients(bool recompute) const { recompute_ = recompute; }
 
   /// One linear solve, or Newton's method with a line search. Throws SolveError; the first call throws InputError if
@@ -47,10 +45,10 @@ class Pde {
   [[nodiscard]] ForwardSolution solve(const FieldValues& parameters, const SolveOptions& options) const;
 
   /// How the state moves with the parameters' increments, for each binding of those.
-  [[nodiscard]] std::vector<Vector> solve_increments(const LinearSolver& jacobian, std::vector<FieldValues> ats,
+  [[nodiscard]] std::vector<Vector> solve_increments(const OperatorSolver& jacobian, std::vector<FieldValues> ats,
                                                      double tolerance) const;
   /// The multipliers that cancel each of the `loads` on the state.
-  [[nodiscard]] std::vector<Adjoint> solve_adjoints(const LinearSolver& jacobian, const FieldValues& at,
+  [[nodiscard]] std::vector<Adjoint> solve_adjoints(const OperatorSolver& jacobian, const FieldValues& at,
                                                     std::vector<Vector> loads, SolveOptions options) const;
 
   // These add to each of the `loads`, with the binding and the multipliers of the same place in their lists.
@@ -63,15 +61,16 @@ class Pde {
                            std::span<const Adjoint> increments) const;
 
  private:
-  class JacobianProduct;
+  // `at` holds the parameters alone.
+  [[nodiscard]] Vector residual(const FieldValues& at, const Vector& state) const;
+  [[nodiscard]] std::shared_ptr<const OperatorSolver> linearize(const FieldValues& at, const Vector& state, const Vector& residual) const;
+  /// The size of a Newton step relative to the state, in the field where that is largest.
+  [[nodiscard]] double relative_change(const FieldValues& at, const Vector& state, const Vector& step) const;
 
-  [[nodiscard]] FieldValues with_state(FieldValues at, const Vector& state) const;
   [[nodiscard]] Vector free_part(Vector load) const;
-  /// `form` of the Jacobian or its transpose, times `x`.
-  [[nodiscard]] Vector product(const LinearForm& form, FieldValues at, const Vector& x) const;
-
-  [[nodiscard]] std::shared_ptr<const LinearSolver> linearize(const FieldValues& at, const Vector& residual) const;
-  void require_solvable(const StoredOperator& jacobian, const Vector& residual) const;
+  /// Of the Jacobian or its transpose, with the rows and columns of the fixed entries.
+  [[nodiscard]] Vector product(const FieldValues& at, const Vector& x, bool is_transposed = false) const;
+  [[noreturn]] void refuse(const std::string& fault) const;
   [[nodiscard]] ForwardSolution solve_linear(const FieldValues& at, SolveOptions options) const;
   [[nodiscard]] ForwardSolution solve_nonlinear(const FieldValues& at, Vector state, const SolveOptions& options) const;
   [[nodiscard]] ForwardSolution solve_by_continuation(const FieldValues& at, double tolerance) const;
@@ -82,15 +81,15 @@ class Pde {
   Reporter& reporter_;
   std::string origin_;
   std::optional<Continuation> continuation_;
+  StateSpace states_;
   Variables variables_;
-  Terms terms_;
+  Terms terms_, jacobian_terms_;
   Dirichlet dirichlet_;
   bool linear_;
-  Load residual_, increment_load_;
+  StateLoad residual_, increment_load_;
   Gradient gradient_, second_order_load_, hessian_action_;
-  LinearForm jacobian_product_, transposed_product_;
-  BilinearForm jacobian_;
-  std::shared_ptr<SolverPlan> solver_plan_;
+  std::unique_ptr<const Jacobian> jacobian_;
+  mutable std::array<std::optional<StateLoad>, 2> products_;  // of the Jacobian and its transpose; made on first use
   mutable bool checked_ = false, pins_checked_ = false, recompute_ = false;
 };
 

@@ -16,14 +16,23 @@ PdeModel::PdeModel(const ModelDescription& description, const Communicator& comm
       parts_(std::make_shared<Discretization>(
           description,
           std::make_shared<ModelMesh>(description.mesh.make(communicator), placement.kernels, description.mesh,
-                                      description.known),
+                                      description.known, description.pde.states),
           placement.solves, reporter)) {}
 
 PdeModel PdeModel::copy_on(const Communicator& communicator, Reporter& reporter) const {
   return {*description_, communicator, placement_, reporter};
 }
 
-std::int64_t PdeModel::state_dofs() const { return parts_->pde.state_space()->space().map->global_size(); }
+std::int64_t PdeModel::state_dofs() const {
+  const std::vector<std::int64_t> dofs = dofs_of_states();
+  return std::reduce(dofs.begin(), dofs.end());
+}
+
+std::vector<std::int64_t> PdeModel::dofs_of_states() const {
+  std::vector<std::int64_t> dofs(description_->pde.states.size());
+  for (std::size_t i = 0; i < dofs.size(); ++i) dofs[i] = parts_->pde.state_space()[i].layout()->map().global_size();
+  return dofs;
+}
 
 std::vector<std::int64_t> PdeModel::parameter_dofs() const {
   std::vector<std::int64_t> dofs(parts_->parameters.size());
@@ -79,9 +88,7 @@ Vector PdeModel::solve_state(const Vector& parameter) const {
 
 std::vector<double> PdeModel::observe(const Vector& state, const Vector& parameter) const {
   const Carriers carriers = parts_->parameters.carriers(parameter);
-  FieldValues at = {{parts_->pde.variables().state, &state}};
-  carriers.bind(at);
-  return parts_->observe(at);
+  return parts_->observe(parts_->pde.state_space().carriers(state).added_to(carriers.added_to({})));
 }
 
 std::shared_ptr<const InverseProblem> PdeModel::inverse_problem(const Readings& readings) const {
@@ -94,7 +101,7 @@ std::vector<CoarseLevel> PdeModel::coarse_levels(const Readings& readings) const
 
 const Vector& PdeModel::state_at(const Linearization& linearization) { return state_of(linearization); }
 
-void PdeModel::prepare_output(const FieldValue& value) const { parts_->mesh->prepare(value.components); }
+void PdeModel::prepare_output(const FieldValue& value) const { static_cast<void>(parts_->mesh->on_carriers(value)); }
 
 Plotter PdeModel::plotter(const std::vector<Point>& grid) const {
   return {parts_->mesh, PlotResolution::of(*description_), grid};
@@ -105,7 +112,8 @@ HostFields PdeModel::to_host(const Vector& parameter, const Vector* state) const
   const Carriers carriers = parts_->parameters.carriers(parameter);
   FieldValues at;
   carriers.bind(at);
-  if (state != nullptr) at[variables.state] = state;
+  const Carriers states = state != nullptr ? parts_->pde.state_space().carriers(*state) : Carriers();
+  states.bind(at);
   HostFields fields;
   for (const auto& [name, vector] : at) {
     fields[name] =

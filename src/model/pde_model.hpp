@@ -28,7 +28,9 @@ class PdeModel {
   /// The same model on other ranks, with the same devices.
   [[nodiscard]] PdeModel copy_on(const Communicator& communicator, Reporter& reporter) const;
 
+  // Without the multipliers of means, which the vector of a state has at its end.
   [[nodiscard]] std::int64_t state_dofs() const;
+  [[nodiscard]] std::vector<std::int64_t> dofs_of_states() const;
   /// Of each parameter.
   [[nodiscard]] std::vector<std::int64_t> parameter_dofs() const;
   [[nodiscard]] bool is_linear() const;
@@ -74,7 +76,7 @@ class PdeModel {
   /// Throws InputError now if an expression could not be plotted later.
   void prepare_output(const FieldValue& value) const;
   [[nodiscard]] Plotter plotter(const std::vector<Point>& grid) const;
-  /// The parameters, and the state unless that is null, by name and on the state's mesh.
+  /// The parameters, and the state unless that is null, by name and as their carriers.
   [[nodiscard]] HostFields to_host(const Vector& parameter, const Vector* state) const;
 
  private:

@@ -2,12 +2,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "form/equation.hpp"
 #include "infem/errors.hpp"
-#include "model/free_level.hpp"
 #include "model/pde.hpp"
 
 namespace infem {
@@ -32,66 +32,50 @@ class Restore {
 
 }  // namespace
 
-/// The Jacobian or its transpose with nothing stored at the points. It must not outlive the PDE.
-class Pde::JacobianProduct final : public Operator {
- public:
-  JacobianProduct(const Pde& pde, const LinearForm& form, const FieldValues& at) : pde_(pde), form_(form) {
-    for (const auto& [name, vector] : at) {
-      if (name != pde.variables_.state || !pde.linear_) at_[name] = &(copies_[name] = *vector);
-    }
-  }
-
-  void apply(const Vector& x, Vector& y) const override {
-    at_[increment_name(pde_.variables_.state)] = &x;
-    form_.evaluate(at_, y);
-    pde_.dirichlet_.constraints()->set_zero(y);
-  }
-
- private:
-  const Pde& pde_;
-  const LinearForm& form_;
-  std::map<std::string, Vector> copies_;
-  mutable FieldValues at_;
-};
-
-void Pde::require_solvable(const StoredOperator& jacobian, const Vector& residual) const {
-  const std::string& state = variables_.state;
+void Pde::refuse(const std::string& fault) const {
   const char* advice = linear_ ? "" : guess_advice;
-  if (!std::isfinite(largest_magnitude(residual) + jacobian.largest_coefficient())) {
-    if (!form::deliberate_nans(terms_.densities()).empty()) {
-      throw SolveError("the residual or its derivative is not finite at the first guess of " + state);
-    }
-    throw InputError(fmt::format(
-        "{}: the residual or its derivative is not finite at the first parameter and the first guess of {}; look for "
-        "a division by zero, an overflow, or the root or logarithm of a number that is not positive{}",
-        origin_, state, advice));
+  if (!fault.empty()) throw InputError(fmt::format("{}: {}{}", origin_, fault, advice));
+  const std::string state = states_.size() == 1 ? variables_.states.front() : "the state";
+  if (!form::deliberate_nans(terms_.densities()).empty()) {
+    throw SolveError("the residual or its derivative is not finite at the first guess of " + state);
   }
-  const char* where = mesh_.mesh().body_count > 1 ? " on one of the mesh's separate bodies" : "";
-  if (has_free_level(jacobian)) {
-    throw InputError(fmt::format(
-        "{}: nothing fixes the level of {}: {}has only flux conditions{}, so its solution is not unique; add a "
-        "[[pde.dirichlet]] condition on faces or `at` a point, or a term in {} itself on a boundary or in the cells{}",
-        origin_, state, state_space()->space().components > 1 ? "one of its components " : "the PDE ", where, state,
-        advice));
-  }
-  if (has_free_rotation(jacobian)) {
-    throw InputError(fmt::format(
-        "{}: nothing keeps {} from rotating as a rigid body{}, so its solution is not unique; fix a further component "
-        "with [[pde.dirichlet]], on faces or `at` a point{}",
-        origin_, state, where, advice));
-  }
+  throw InputError(fmt::format(
+      "{}: the residual or its derivative is not finite at the first parameter and the first guess of {}; look for "
+      "a division by zero, an overflow, or the root or logarithm of a number that is not positive{}",
+      origin_, state, advice));
 }
 
-std::shared_ptr<const LinearSolver> Pde::linearize(const FieldValues& at, const Vector& residual) const {
-  StoredOperator jacobian = jacobian_.at(at);
-  if (!checked_) require_solvable(jacobian, residual);
-  checked_ = true;
-  if (!recompute_ || solver_plan_->is_direct() || solver_plan_->device() != state_space()->device()) {
-    return std::make_shared<LinearSolver>(solver_plan_, std::move(jacobian));
+std::shared_ptr<const OperatorSolver> Pde::linearize(const FieldValues& at, const Vector& state,
+                                                     const Vector& residual) const {
+  Jacobian::Options options{.recompute = recompute_};
+  if (!checked_) {
+    if (!std::isfinite(largest_magnitude(residual))) refuse({});
+    options.refuse = [this](const std::string& fault) { refuse(fault); };
   }
-  return std::make_shared<LinearSolver>(
-      solver_plan_, std::move(jacobian), std::make_shared<JacobianProduct>(*this, jacobian_product_, at),
-      is_symmetric() ? nullptr : std::make_shared<JacobianProduct>(*this, transposed_product_, at));
+  auto solver = jacobian_->at(linear_ ? at : states_.carriers(state).added_to(at), options);
+  checked_ = true;
+  return solver;
+}
+
+// The fields may differ in their units, so each is measured against itself. One whose solution is zero would then never
+// settle: it counts only while its step moves the equations by more than their rounding error.
+double Pde::relative_change(const FieldValues& at, const Vector& state, const Vector& step) const {
+  std::vector<double> changes = states_.largest_magnitudes(step);
+  const std::vector<double> sizes = states_.largest_magnitudes(state);
+  for (std::size_t i = 0; i < changes.size(); ++i) changes[i] = changes[i] == 0 ? 0 : changes[i] / sizes[i];
+  constexpr double settled = 1e-7;
+  const auto [least, most] = std::ranges::minmax(changes);
+  if (least > settled || most <= settled) return most;
+  const Carriers fields = states_.carriers(state);
+  const auto effect = [&](const Vector& x, std::size_t field) {
+    return largest_magnitude(product(fields.added_to(at), states_.only(field, states_.part(x, field))));
+  };
+  double scale = 0;
+  for (std::size_t i = 0; i < changes.size(); ++i) scale = std::max(scale, effect(state, i));
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    if (changes[i] > settled && effect(step, i) <= 1e-11 * scale) changes[i] = 0;
+  }
+  return std::ranges::max(changes);
 }
 
 ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& options) const {
@@ -117,8 +101,7 @@ ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& op
                     linear_ ? "" : guess_advice));
   }
   if (dirichlet_.has_pins() && !std::exchange(pins_checked_, true)) {
-    dirichlet_.check_pins(residual_.evaluate(with_state(parameters, solution.state)),
-                          residual_.evaluate(with_state(parameters, dirichlet_.start(parameters))), reporter_);
+    dirichlet_.check_pins(residual(parameters, solution.state), residual(parameters, dirichlet_.start(parameters)), reporter_);
   }
   return solution;
 }
@@ -131,32 +114,31 @@ ForwardSolution Pde::solve_linear(const FieldValues& at, SolveOptions options) c
     moved.add(1, *start);
     start = &moved;
   }
-  const FieldValues at_start = with_state(at, *start);
-  const Vector residual = free_part(residual_.evaluate(at_start));
-  ForwardSolution solution{{}, linearize(at_start, residual)};
+  const Vector load = free_part(residual(at, *start));
+  ForwardSolution solution{{}, linearize(at, *start, load)};
   Vector departure;
   if (options.guess != nullptr) {
     departure = *start;
     departure.add(-1, *std::exchange(options.guess, &departure));
-    dirichlet_.constraints()->set_zero(departure);
+    dirichlet_.set_zero(departure);
   }
-  solution.state = solution.jacobian->solve(residual, options);
+  solution.state = solution.jacobian->solve(load, options);
   solution.state.combine(1, *start, -1);
   return solution;
 }
 
 void Pde::follow_dirichlet_values(const FieldValues& at, Vector& state) const {
   Vector step = dirichlet_.jump(state, at);
-  if (largest_magnitude(step) > 1e-6 * largest_magnitude(state)) {
-    const FieldValues before = with_state(at, state);
-    const Vector load = free_part(product(jacobian_product_, before, step));
-    step.add(-1, linearize(before, load)->solve(load, {.tolerance = 1e-6, .give_up_early = true}));
+  const auto is_slight = [](double jump, double size) { return jump <= 1e-6 * size; };
+  if (!std::ranges::equal(states_.largest_magnitudes(step), states_.largest_magnitudes(state), is_slight)) {
+    const Vector load = free_part(product(states_.carriers(state).added_to(at), step));
+    step.add(-1, linearize(at, state, load)->solve(load, {.tolerance = 1e-6, .give_up_early = true}));
   }
   state.add(1, step);
 }
 
 ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, const SolveOptions& options) const {
-  const auto residual_at = [&](const Vector& trial) { return free_part(residual_.evaluate(with_state(at, trial))); };
+  const auto residual_at = [&](const Vector& trial) { return free_part(this->residual(at, trial)); };
   if (dirichlet_.moves()) follow_dirichlet_values(at, state);
   ForwardSolution solution{std::move(state), nullptr};
   Vector residual = residual_at(solution.state);
@@ -164,14 +146,13 @@ ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, const 
   const int limit = options.give_up_early ? 25 : 100;
   for (int iteration = 0; iteration < limit; ++iteration) {
     solution.jacobian.reset();
-    solution.jacobian = linearize(with_state(at, solution.state), residual);
+    solution.jacobian = linearize(at, solution.state, residual);
     // The step will be about the square of the last one, and needs no digits beyond its own square or the tolerance.
     const double expected = std::min(previous_change * previous_change, 1e-3);
     const double forcing = std::clamp(0.1 * std::max(expected, options.tolerance / expected), 1e-8, 1e-3);
     const Vector step =
         solution.jacobian->solve(residual, {.tolerance = forcing, .give_up_early = options.give_up_early});
-    const double size = largest_magnitude(step);
-    const double change = size == 0 ? 0 : size / largest_magnitude(solution.state);
+    const double change = relative_change(at, solution.state, step);
     // A step this small leaves the Jacobian as it is. Rounding error shows as small steps that stop shrinking.
     if (change <= options.tolerance || (change <= 1e-9 && change > previous_change / 2)) {
       solution.state.add(-1, step);

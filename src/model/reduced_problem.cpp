@@ -35,7 +35,8 @@ class PdeLinearization final : public Linearization {
     forward_ = pde().solve(
         at_,
         {.tolerance = tolerance_, .guess = nearby != nullptr ? &nearby->state() : nullptr, .give_up_early = trial_});
-    at_[pde().variables().state] = &forward_.state;
+    states_ = pde().state_space().carriers(forward_.state);
+    states_.bind(at_);
     predicted_ = trial_ ? model().sensors.values(at_) : model().observe(at_);
     std::tie(misfit_, multipliers_) = data_->misfit().value_and_gradient(predicted_);
     if (nearby != nullptr) adjoint_ = nearby->adjoint_;
@@ -98,12 +99,13 @@ class PdeLinearization final : public Linearization {
     const std::vector<Carriers> increments =
         one_by_one(directions, [&](const Vector& v) { return model().parameters.carriers(v); });
     std::vector<FieldValues> ats(count, at_);
-    for (std::size_t i = 0; i < count; ++i) increments[i].bind(ats[i], true);
+    for (std::size_t i = 0; i < count; ++i) increments[i].bind(ats[i], increment_name);
     const std::vector<Vector> state_increments = pde().solve_increments(*forward_.jacobian, ats, tolerance);
 
+    std::vector<Carriers> held;
     std::vector<Loads> loads(count);
     for (std::size_t i = 0; i < count; ++i) {
-      ats[i][increment_name(pde().variables().state)] = &state_increments[i];
+      held.emplace_back(pde().state_space().carriers(state_increments[i])).bind(ats[i], increment_name);
       model().sensors.add_transpose(loads[i], ats[i],
                                     data_->misfit().apply_hessian(predicted_, model().sensors.increments(ats[i])));
       if (kind == HessianKind::full) model().sensors.add_curvature(loads[i], ats[i], multipliers_);
@@ -140,7 +142,7 @@ class PdeLinearization final : public Linearization {
   /// For the state's part of each of the `loads`, which it takes.
   [[nodiscard]] std::vector<Adjoint> solve_adjoints(std::span<Loads> loads, const SolveOptions& options) const {
     std::vector<Vector> on_state;
-    for (Loads& load : loads) on_state.push_back(load.take(pde().variables().state, state().layout()));
+    for (Loads& load : loads) on_state.push_back(pde().state_space().take(load));
     return pde().solve_adjoints(*forward_.jacobian, at_, std::move(on_state), options);
   }
 
@@ -150,6 +152,7 @@ class PdeLinearization final : public Linearization {
   bool trial_;
   double tolerance_;
   ForwardSolution forward_;
+  Carriers states_;
   FieldValues at_;
   std::vector<double> predicted_;
   std::vector<double> multipliers_;  // the misfit's derivative by each predicted reading

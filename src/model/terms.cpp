@@ -8,6 +8,7 @@ std::vector<form::Expr> Terms::densities() const {
   std::vector<form::Expr> all;
   for (const Integral& integral : integrals) all.push_back(integral.density);
   for (const PointTerm& term : points) all.push_back(term.density);
+  for (const FacetIntegral& facet : facets) all.push_back(facet.density);
   return all;
 }
 
@@ -19,11 +20,13 @@ Terms Terms::derived(const std::function<form::Expr(const form::Expr&)>& derive)
   };
   apply(result.integrals);
   apply(result.points);
+  apply(result.facets);
   return result;
 }
 
 Load::Load(const Terms& terms, const FormSpaces& spaces, const std::string& test) : space_(spaces.fields.at(test)) {
   if (!terms.integrals.empty()) integrals_.emplace(terms.integrals, spaces, test);
+  if (!terms.facets.empty()) facets_.emplace(terms.facets, spaces, test);
   for (const PointTerm& term : terms.points) {
     std::vector<form::Symbol> slots = form::symbols({&term.density, 1});
     std::erase_if(slots, [&](const form::Symbol& symbol) { return !symbol.is_of_field(test); });
@@ -38,15 +41,19 @@ Vector Load::evaluate(const FieldValues& values, const PointValues& constants) c
 
 std::vector<Vector> Load::evaluate_each(std::span<const FieldValues> columns, const PointValues& constants) const {
   std::vector<Vector> loads = integrals_ ? integrals_->evaluate_each(columns) : std::vector<Vector>(columns.size());
-  if (integrals_ && points_.empty()) return loads;
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    Vector load(space_->layout());
+    if (!integrals_) loads[column] = Vector(space_->layout());
+    if (facets_) facets_->add_to(loads[column], columns[column]);
+  }
+  if (points_.empty()) return loads;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    Vector load = integrals_ || facets_ ? Vector(space_->layout()) : std::move(loads[column]);
     for (const auto& [slots, factors] : points_) {
       const auto by_slot = factors.evaluate(columns[column], constants);
       for (std::size_t i = 0; i < slots.size(); ++i) factors.cloud().add_transpose(*space_, slots[i], by_slot[i], load);
     }
     load.sum_ghosts();
-    if (integrals_) load.add(1, loads[column]);
+    if (integrals_ || facets_) load.add(1, loads[column]);
     loads[column] = std::move(load);
   }
   return loads;

@@ -8,6 +8,7 @@
 #include "model/points/point_cloud.hpp"
 #include "model/variables.hpp"
 #include "operators/linear_form.hpp"
+#include "operators/systems/facet_form.hpp"
 
 namespace infem {
 
@@ -20,11 +21,12 @@ struct PointTerm {
 struct Terms {
   std::vector<Integral> integrals;
   std::vector<PointTerm> points;
+  std::vector<FacetIntegral> facets{};
 
   [[nodiscard]] std::vector<form::Expr> densities() const;
   /// With `derive` of each density, and without the terms that this makes zero.
   [[nodiscard]] Terms derived(const std::function<form::Expr(const form::Expr&)>& derive) const;
-  [[nodiscard]] bool empty() const { return integrals.empty() && points.empty(); }
+  [[nodiscard]] bool empty() const { return integrals.empty() && points.empty() && facets.empty(); }
 };
 
 /// Terms that are linear in a test field, for each of its basis functions.
@@ -46,6 +48,7 @@ class Load {
 
   std::shared_ptr<const FieldSpace> space_;
   std::optional<LinearForm> integrals_;
+  std::optional<FacetForm> facets_;
   std::vector<PointPart> points_;
 };
 

@@ -14,8 +14,14 @@ void Variables::add(const std::string& name, const std::shared_ptr<const FieldSp
 }
 
 std::vector<std::string> Variables::all() const {
-  std::vector<std::string> names = parameters;
-  names.insert(names.begin(), state);
+  std::vector<std::string> names = states;
+  names.insert(names.end(), parameters.begin(), parameters.end());
+  return names;
+}
+
+std::vector<std::string> Variables::tests() const {
+  std::vector<std::string> names(states.size());
+  std::ranges::transform(states, names.begin(), form::test_name);
   return names;
 }
 
@@ -29,6 +35,19 @@ form::Expr along_increments(const form::Expr& expression, const std::vector<std:
     sum = sum + form::directional_derivative(expression, name, increment_name(name));
   }
   return sum;
+}
+
+void Carriers::keep(const std::string& name, Vector field) {
+  borrow(name, *storage_.emplace_back(std::make_unique<Vector>(std::move(field))));
+}
+
+void Carriers::bind(FieldValues& values, Alias alias) const {
+  for (const auto& [name, vector] : fields_) values[alias != nullptr ? alias(name) : name] = vector;
+}
+
+FieldValues Carriers::added_to(FieldValues values, Alias alias) const {
+  bind(values, alias);
+  return values;
 }
 
 void Loads::add(const std::string& name, Vector load, double factor) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,21 +13,40 @@ namespace infem {
 inline std::string increment_name(const std::string& name) { return "increment(" + name + ")"; }
 inline std::string adjoint_name(const std::string& name) { return "adjoint(" + name + ")"; }
 
+using Alias = std::string (*)(const std::string&);
+
 /// The unknown fields of a problem, all on the state's mesh.
 struct Variables {
   FormSpaces spaces;
-  std::string state;
+  std::vector<std::string> states;  ///< with the multipliers of their means
   std::vector<std::string> parameters;
 
   /// Adds the field with its test function, its increment, its adjoint and that one's increment.
   void add(const std::string& name, const std::shared_ptr<const FieldSpace>& space);
-  /// The state, then the parameters.
+  /// Of the states.
+  [[nodiscard]] std::vector<std::string> tests() const;
+  /// The states, then the parameters.
   [[nodiscard]] std::vector<std::string> all() const;
   [[nodiscard]] bool holds_parameter(const form::Expr& expression) const;
 };
 
 /// The derivative of `expression` when each of the `fields` moves along its increment.
 form::Expr along_increments(const form::Expr& expression, const std::vector<std::string>& fields);
+
+/// The fields that forms read for one vector of unknowns. It may borrow that vector, which must then outlive it.
+class Carriers {
+ public:
+  void borrow(const std::string& name, const Vector& field) { fields_[name] = &field; }
+  void keep(const std::string& name, Vector field);
+
+  /// Adds them to `values` under their own names, or under an `alias` of each.
+  void bind(FieldValues& values, Alias alias = nullptr) const;
+  [[nodiscard]] FieldValues added_to(FieldValues values, Alias alias = nullptr) const;
+
+ private:
+  FieldValues fields_;
+  std::vector<std::unique_ptr<const Vector>> storage_;
+};
 
 /// A dual vector for some of the unknown fields; the others' are zero.
 class Loads {

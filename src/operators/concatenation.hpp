@@ -14,6 +14,14 @@ class Concatenation {
  public:
   /// Collective.
   explicit Concatenation(const std::vector<std::shared_ptr<const Layout>>& parts);
+  /// Of the `layout()` of each.
+  template <class Pointer>
+  static Concatenation of(const std::vector<Pointer>& owners) {
+    std::vector<std::shared_ptr<const Layout>> parts;
+    parts.reserve(owners.size());
+    for (const Pointer& owner : owners) parts.push_back(owner->layout());
+    return Concatenation(parts);
+  }
 
   [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
   [[nodiscard]] Vector part(const Vector& whole, std::size_t index) const;

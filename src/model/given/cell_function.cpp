@@ -63,7 +63,7 @@ CellFunction::CellFunction(std::span<const form::Expr> outputs, std::shared_ptr<
       throw InputError(origin_ + ": this expression may hold only the coordinates and known fields");
     }
     fields_.push_back(fields.at(input.name));
-    if (input.derivative != form::Symbol::value || fields_.back()->space->order == 0) is_continuous_ = false;
+    if (input.derivative != form::Symbol::value || fields_.back()->space->is_broken) is_continuous_ = false;
   }
 }
 

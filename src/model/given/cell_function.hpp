@@ -34,11 +34,13 @@ class ReferencePoint {
   }
 
  private:
+  static constexpr int orders = highest_family_order + 1;
+
   Shape shape_;
   Point point_;
-  mutable std::array<std::vector<double>, 5> values_;
-  mutable std::array<std::vector<std::pair<int, double>>, 5> terms_;
-  mutable std::array<std::vector<Point>, 5> gradients_;
+  mutable std::array<std::vector<double>, orders> values_;
+  mutable std::array<std::vector<std::pair<int, double>>, orders> terms_;
+  mutable std::array<std::vector<Point>, orders> gradients_;
 };
 
 struct HostField {

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "infem/errors.hpp"
+#include "mesh/files/point_algebra.hpp"
 #include "mesh/root_mesh.hpp"
 #include "model/given/function_field.hpp"
 #include "model/given/selection.hpp"
@@ -81,9 +82,36 @@ class KnownFieldMaker {
     return field;
   }
 
+  /// A component for each face of the reference cell.
+  HostField operator()(const KnownField::FaceSize& /*source*/) const {
+    const auto space = make_space(level_.geometry()->mesh(), 0, 2 * mesh_.dimension);
+    std::vector<double> sizes(space->map->stored(), 0.0);
+    for (const CellBlock& block : mesh_.blocks) {
+      for (int face = 0; const ReferenceFace& reference : reference_faces(block.shape)) {
+        const Quadrature rule = make_quadrature(block.shape, mesh_.is_affine() ? 0 : 2 * mesh_.geometry_order, face);
+        const auto points = ReferencePoint::list(block.shape, rule.points);
+        for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
+          double area = 0;
+          for (std::size_t i = 0; i < points.size(); ++i) area += rule.weights[i] * area_ratio(cell, points[i], reference.normal);
+          sizes[space->cell_dofs[cell][face]] = mesh_.dimension == 2 ? area : std::sqrt(area);
+        }
+        ++face;
+      }
+    }
+    return {space, std::move(sizes)};
+  }
+
   HostField operator()(const KnownField::Adjustable& source) const { return cellwise(source.value); }
 
  private:
+  /// Of the physical face to the reference one, by Nanson's formula.
+  [[nodiscard]] double area_ratio(std::int32_t cell, const ReferencePoint& point, const Point& normal) const {
+    const auto rows = mesh_.jacobian(cell, point.gradients(mesh_.geometry_order));
+    Point scaled{};
+    for (int i = 0; i < 3; ++i) scaled[i] = mesh_files::dot(normal, mesh_files::cross(rows[(i + 1) % 3], rows[(i + 2) % 3]));
+    return mesh_files::length(scaled);
+  }
+
   [[nodiscard]] HostField cellwise(double value) const {
     return {make_space(level_.geometry()->mesh(), 0, 1), std::vector<double>(mesh_.cell_count(), value)};
   }

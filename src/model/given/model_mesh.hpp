@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -16,7 +17,7 @@ class ModelMesh {
  public:
   /// `mesh` is a level of what `source` makes.
   ModelMesh(std::shared_ptr<const Mesh> mesh, const std::shared_ptr<Device>& device, MeshSource source,
-            std::vector<KnownField> known);
+            std::vector<KnownField> known, std::vector<StateDescription> states = {});
 
   [[nodiscard]] const Mesh& mesh() const { return *geometry_->mesh(); }
   [[nodiscard]] std::shared_ptr<const Geometry> geometry() const { return geometry_; }
@@ -33,9 +34,20 @@ class ModelMesh {
 
   /// Makes the known fields in `expressions` ready for forms. Throws InputError where one has no value.
   void prepare(std::span<const form::Expr> expressions) const;
-  /// `fields` are those that it may read besides the known ones.
+  /// From the user's components of the states to those of their carriers, and prepared. Once for each expression.
+  [[nodiscard]] form::Expr on_carriers(const form::Expr& expression) const;
+  [[nodiscard]] FieldValue on_carriers(FieldValue value) const;
+  /// With the size of this reference face, if it holds a face's size.
+  [[nodiscard]] form::Expr on_face(const form::Expr& density, int face) const;
+  /// Of the user's components. `fields` are the carriers that it may read besides the known fields.
   [[nodiscard]] CellFunction function(const FieldValue& value, HostFields fields = {}) const;
 
+  /// Whether `symbol` is of a known field with such a source.
+  template <class Source>
+  [[nodiscard]] bool is(const form::Symbol& symbol) const {
+    const auto known = std::ranges::find(known_, symbol.name, &KnownField::name);
+    return known != known_.end() && std::holds_alternative<Source>(known->source);
+  }
   /// Whether one of the expressions holds an adjustable field.
   [[nodiscard]] bool is_adjustable(std::span<const form::Expr> expressions) const;
   /// For forms. Functions on the host keep the field's own value.
@@ -45,6 +57,7 @@ class ModelMesh {
   std::shared_ptr<Geometry> geometry_;
   MeshSource source_;
   std::vector<KnownField> known_;
+  std::vector<StateDescription> states_;
   mutable HostFields on_host_;
   mutable std::unique_ptr<ModelMesh> coarser_;
 };

@@ -10,57 +10,38 @@
 
 namespace infem {
 
-void Carriers::bind(FieldValues& values, bool as_increments) const {
-  for (const auto& [name, vector] : fields_) values[as_increments ? increment_name(name) : name] = vector;
+namespace {
+
+using Blocks = std::vector<std::unique_ptr<const ParameterBlock>>;
+
+Blocks make_blocks(const std::vector<ParameterDescription>& parameters, const ModelMesh& mesh,
+                   const SolverPlan::Options& solver, Reporter& reporter) {
+  Blocks blocks;
+  for (const auto& parameter : parameters) blocks.push_back(std::make_unique<ParameterBlock>(parameter, mesh, solver, reporter));
+  return blocks;
 }
+
+}  // namespace
 
 ParameterSpace::ParameterSpace(const std::vector<ParameterDescription>& parameters, const ModelMesh& mesh,
-                               const SolverPlan::Options& solver, Reporter& reporter) {
-  std::size_t owned = 0;
-  for (const ParameterDescription& parameter : parameters) {
-    blocks_.push_back(std::make_unique<ParameterBlock>(parameter, mesh, solver, reporter));
-    owned += blocks_.back()->layout()->map().owned();
-  }
-  layout_ = blocks_.front()->layout();
-  if (blocks_.size() == 1) return;
-  layout_ = plain_layout(*layout_, owned);
-  std::int32_t next = 0;
-  for (const auto& block : blocks_) {
-    HostMatrix rows;
-    while (rows.row_count() < block->layout()->map().owned()) {
-      rows.add(next++, 1);
-      rows.end_row();
-    }
-    parts_.emplace_back(rows, layout_, block->layout());
-  }
-}
-
-Vector ParameterSpace::part(const Vector& whole, std::size_t block) const {
-  return parts_.empty() ? whole : parts_[block].apply(whole);
-}
-
-Vector ParameterSpace::join(const std::function<Vector(std::size_t)>& make) const {
-  if (parts_.empty()) return make(0);
-  Vector whole = parts_.front().apply_transpose(make(0));
-  for (std::size_t block = 1; block < size(); ++block) whole.add(1, parts_[block].apply_transpose(make(block)));
-  return whole;
-}
+                               const SolverPlan::Options& solver, Reporter& reporter)
+    : blocks_(make_blocks(parameters, mesh, solver, reporter)), whole_(Concatenation::of(blocks_)) {}
 
 Vector ParameterSpace::transform(const Vector& whole,
                                  const std::function<Vector(std::size_t, const Vector&)>& apply) const {
-  if (parts_.empty()) return apply(0, whole);
+  if (size() == 1) return apply(0, whole);
   return join([&](std::size_t block) { return apply(block, part(whole, block)); });
 }
 
 Carriers ParameterSpace::carriers(const Vector& whole) const {
   Carriers result;
   for (std::size_t block = 0; block < size(); ++block) {
-    const Vector* carrier = &whole;
-    if (!parts_.empty() || !blocks_[block]->is_its_carrier()) {
-      result.storage_.push_back(std::make_unique<Vector>(blocks_[block]->to_carrier(part(whole, block))));
-      carrier = result.storage_.back().get();
+    const std::string& name = blocks_[block]->description().name;
+    if (size() == 1 && blocks_[block]->is_its_carrier()) {
+      result.borrow(name, whole);
+    } else {
+      result.keep(name, blocks_[block]->to_carrier(part(whole, block)));
     }
-    result.fields_[blocks_[block]->description().name] = carrier;
   }
   return result;
 }
@@ -103,7 +84,7 @@ void ParameterSpace::require_defined(const FieldValue& value, const Faces* faces
       is_covered = std::ranges::all_of(entries_on(blocks_[block]->carrier()->space(), *faces),
                                        [&](std::int32_t entry) { return std::abs(covered[entry] - 1) < 1e-9; });
     }
-    if (!layout_->communicator().any(!is_covered)) continue;
+    if (!layout()->communicator().any(!is_covered)) continue;
     throw InputError(
         fmt::format("{}: {} has no value in some of the places where this is evaluated; it lives only on "
                     "the faces of {}",

@@ -6,20 +6,9 @@
 
 #include "model/parameters/parameter_block.hpp"
 #include "model/variables.hpp"
+#include "operators/concatenation.hpp"
 
 namespace infem {
-
-/// The carriers of one vector of parameters. It may borrow that vector, which must then outlive it.
-class Carriers {
- public:
-  /// Adds them to `values` under the parameters' names, or under those of their increments.
-  void bind(FieldValues& values, bool as_increments = false) const;
-
- private:
-  friend class ParameterSpace;
-  FieldValues fields_;
-  std::vector<std::unique_ptr<const Vector>> storage_;
-};
 
 /// All the parameters as one vector, which is what inference sees. Every method that computes is collective.
 class ParameterSpace {
@@ -28,13 +17,13 @@ class ParameterSpace {
   ParameterSpace(const std::vector<ParameterDescription>& parameters, const ModelMesh& mesh,
                  const SolverPlan::Options& solver, Reporter& reporter);
 
-  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return whole_.layout(); }
   [[nodiscard]] std::size_t size() const { return blocks_.size(); }
   [[nodiscard]] const ParameterBlock& operator[](std::size_t block) const { return *blocks_[block]; }
 
-  [[nodiscard]] Vector part(const Vector& whole, std::size_t block) const;
+  [[nodiscard]] Vector part(const Vector& whole, std::size_t block) const { return whole_.part(whole, block); }
   /// The vector with `make(i)` for each block i.
-  [[nodiscard]] Vector join(const std::function<Vector(std::size_t)>& make) const;
+  [[nodiscard]] Vector join(const std::function<Vector(std::size_t)>& make) const { return whole_.join(make); }
   /// The vector with `apply(i, part i of whole)` for each block i.
   [[nodiscard]] Vector transform(const Vector& whole,
                                  const std::function<Vector(std::size_t, const Vector&)>& apply) const;
@@ -53,8 +42,7 @@ class ParameterSpace {
 
  private:
   std::vector<std::unique_ptr<const ParameterBlock>> blocks_;
-  std::shared_ptr<const Layout> layout_;
-  std::vector<LinearMap> parts_;  // none for a single block, whose layout this space takes
+  Concatenation whole_;
 };
 
 }  // namespace infem

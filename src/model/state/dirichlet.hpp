@@ -7,6 +7,7 @@
 #include "base/reporter.hpp"
 #include "model/parameters/parameter_space.hpp"
 #include "model/points/point_map.hpp"
+#include "model/state/state_space.hpp"
 #include "operators/constraints.hpp"
 
 namespace infem {
@@ -18,10 +19,17 @@ class Dirichlet {
   /// The load on each moving entry that this rank evaluates.
   using Reactions = std::vector<std::vector<double>>;
 
-  Dirichlet(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
-            const Variables& variables, Reporter& reporter);
+  /// `space` must outlive it.
+  Dirichlet(const PdeDescription& description, const ModelMesh& mesh, const StateSpace& space,
+            const ParameterSpace& parameters, const Variables& variables, Reporter& reporter);
 
-  [[nodiscard]] const std::shared_ptr<const Constraints>& constraints() const { return constraints_; }
+  /// For each stored unknown of a field.
+  [[nodiscard]] const std::vector<std::uint8_t>& is_fixed(std::size_t field) const { return fields_[field].is_fixed; }
+  /// The same for multigrid. Null unless the field is in H1.
+  [[nodiscard]] const std::shared_ptr<const Constraints>& constraints(std::size_t field) const {
+    return fields_[field].constraints;
+  }
+  void set_zero(Vector& x) const;
   [[nodiscard]] bool moves() const { return !moving_.empty(); }
 
   /// A state whose free entries hold the initial guess, or else the mean of the fixed ones. Solves then find only the
@@ -43,10 +51,16 @@ class Dirichlet {
   void check_pins(const Vector& residual, const Vector& load, Reporter& reporter) const;
 
  private:
-  /// Entries of one component under one condition.
+  struct Field {
+    std::vector<std::uint8_t> is_fixed;
+    std::shared_ptr<const Constraints> constraints;
+    mutable std::vector<double> given;  // until the first call of `start`: the owned entries, NaN where nothing is given
+  };
+  /// Those under one rule that this rank evaluates.
   struct Entries {
-    std::shared_ptr<const PointCloud> cloud;
-    form::Symbol slot;
+    std::size_t field;
+    std::shared_ptr<const Layout> layout;
+    LinearMap picking;  // from the field's unknowns
     std::string origin;
   };
   struct Moving {
@@ -54,14 +68,16 @@ class Dirichlet {
     PointMap values;
   };
 
+  void add_field(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
+                 const Variables& variables, Reporter& reporter);
+  [[nodiscard]] std::vector<double> read(const Entries& entries, const Vector& whole) const;
   [[nodiscard]] Vector scatter(const Reactions& values) const;
 
-  std::shared_ptr<const FieldSpace> space_;
-  std::shared_ptr<const Constraints> constraints_;
+  const StateSpace& space_;
+  std::vector<Field> fields_;
+  Buffer owned_fixed_;
   std::vector<Moving> moving_;
   std::vector<Entries> pins_;
-  // Until the first call of `start`: the owned entries, NaN where nothing is given.
-  mutable std::vector<double> given_;
   mutable Vector start_;
 };
 

@@ -1,4 +1,4 @@
-#include "model/free_level.hpp"
+#include "model/state/free_level.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -34,28 +34,21 @@ Vector resistance(const StoredOperator& stored, const std::vector<double>& motio
   return all;
 }
 
-/// The number of an owned entry's body times the components, plus its component.
-class LevelNumbers {
- public:
-  explicit LevelNumbers(const Space& space) : space_(space) {
-    if (space.mesh->body_count > 1) places_ = entry_places(space);
-  }
-  std::int32_t operator[](std::size_t dof) const {
-    const std::int32_t body = places_.empty() ? 0 : space_.mesh->bodies[places_[dof].cell];
-    return body * space_.components + space_.component_of_owned(static_cast<std::int32_t>(dof));
-  }
-
- private:
-  const Space& space_;
-  std::vector<EntryPlace> places_;
-};
-
 }  // namespace
+
+std::vector<std::int32_t> level_numbers(const Space& space) {
+  const std::vector<EntryPlace> places = space.mesh->body_count > 1 ? entry_places(space) : std::vector<EntryPlace>();
+  std::vector<std::int32_t> levels(space.map->owned());
+  for (std::int32_t dof = 0; dof < space.map->owned(); ++dof) {
+    levels[dof] = (places.empty() ? 0 : space.mesh->bodies[places[dof].cell]) * space.components + space.component_of_owned(dof);
+  }
+  return levels;
+}
 
 bool has_free_level(const StoredOperator& jacobian) {
   const OperatorPattern& pattern = *jacobian.pattern();
   const Space& space = pattern.space()->space();
-  const LevelNumbers levels(space);
+  const std::vector<std::int32_t> levels = level_numbers(space);
   std::vector<double> fixed(static_cast<std::size_t>(space.mesh->body_count) * space.components, 0.0);
   const std::vector<std::uint8_t>& is_fixed = pattern.constraints()->is_fixed();
   for (std::size_t dof = 0, owned = space.map->owned(); dof < owned; ++dof) {
@@ -78,7 +71,7 @@ bool has_free_rotation(const StoredOperator& jacobian) {
   const Mesh& mesh = *space.mesh;
   const int dimension = mesh.dimension;
   if (space.components != dimension) return false;
-  const LevelNumbers levels(space);
+  const std::vector<std::int32_t> levels = level_numbers(space);
   const std::vector<Point> nodes = space.node_coordinates();
   double extent = 0;
   for (int axis = 0; axis < dimension; ++axis) extent = std::max(extent, mesh.upper[axis] - mesh.lower[axis]);
