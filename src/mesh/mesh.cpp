@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mesh/files/point_algebra.hpp"
+
 namespace infem {
 
 std::optional<Box> halved(Box box, int ranks) {
@@ -59,25 +61,26 @@ Point Mesh::point(std::int32_t cell, std::span<const double> shape_values) const
   return result;
 }
 
-std::array<Point, 3> Mesh::inverse_jacobian(std::int32_t cell, std::span<const Point> gradients) const {
-  std::array<Point, 3> jacobian{};
-  if (dimension == 2) jacobian[2][2] = 1;
+std::array<Point, 3> Mesh::jacobian(std::int32_t cell, std::span<const Point> gradients) const {
+  std::array<Point, 3> rows{};
+  if (dimension == 2) rows[2][2] = 1;
   auto gradient = gradients.begin();
   for (const std::int32_t node : cell_nodes[cell]) {
     for (int i = 0; i < dimension; ++i) {
-      for (int j = 0; j < dimension; ++j) jacobian[i][j] += nodes[node][i] * (*gradient)[j];
+      for (int j = 0; j < dimension; ++j) rows[i][j] += nodes[node][i] * (*gradient)[j];
     }
     ++gradient;
   }
-  const auto cofactor = [&](int i, int j) {
-    const auto entry = [&](int down, int right) { return jacobian[(i + down) % 3][(j + right) % 3]; };
-    return entry(1, 1) * entry(2, 2) - entry(1, 2) * entry(2, 1);
-  };
-  double determinant = 0;
-  for (int j = 0; j < 3; ++j) determinant += jacobian[0][j] * cofactor(0, j);
+  return rows;
+}
+
+std::array<Point, 3> Mesh::inverse_jacobian(std::int32_t cell, std::span<const Point> gradients) const {
+  const std::array<Point, 3> rows = jacobian(cell, gradients);
+  const double determinant = mesh_files::determinant(rows);
   std::array<Point, 3> inverse{};
   for (int i = 0; i < 3; ++i) {
-    for (int j = 0; j < 3; ++j) inverse[j][i] = cofactor(i, j) / determinant;
+    const Point cofactors = mesh_files::cross(rows[(i + 1) % 3], rows[(i + 2) % 3]);
+    for (int j = 0; j < 3; ++j) inverse[j][i] = cofactors[j] / determinant;
   }
   return inverse;
 }

@@ -133,7 +133,10 @@ struct Mesh {
   [[nodiscard]] Point local_point(std::int32_t cell, std::span<const double> shape_values) const;
   /// The same point in the user's coordinates.
   [[nodiscard]] Point point(std::int32_t cell, std::span<const double> shape_values) const;
-  /// [reference axis][physical axis], where the geometry's element has the `gradients`.
+  /// [physical axis][reference axis], where the geometry's element has the `gradients`; the identity beyond the
+  /// dimension.
+  [[nodiscard]] std::array<Point, 3> jacobian(std::int32_t cell, std::span<const Point> gradients) const;
+  /// [reference axis][physical axis]
   [[nodiscard]] std::array<Point, 3> inverse_jacobian(std::int32_t cell, std::span<const Point> gradients) const;
   /// The same place on the next coarser mesh.
   [[nodiscard]] CellPoint in_parent(const CellPoint& point) const;

@@ -69,8 +69,8 @@ class StationReadout final : public Readout {
   StationReadout(const SensorSet& set, Stations stations, const ModelMesh& mesh, const Variables& variables)
       : communicator_(mesh.mesh().communicator),
         size_(set.reading_count()),
-        map_(std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(stations.places)), mesh.on_carriers(set.observed).components,
-             variables) {
+        map_(std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(stations.places)),
+             mesh.on_carriers(set.observed).components, variables) {
     const std::size_t width = set.observed.components.size();
     for (std::size_t i = 0; i < stations.sensors.size() * width; ++i) {
       shares_.push_back({stations.sensors[i / width] * width + i % width, stations.weights[i / width]});

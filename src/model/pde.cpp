@@ -15,7 +15,8 @@ using form::Expr;
 
 Variables make_variables(const StateSpace& states, const ModelMesh& mesh, const ParameterSpace& parameters) {
   Variables variables{{mesh.geometry(), {}}, {}, {}};
-  for (const auto& field : states.fields()) variables.add(variables.states.emplace_back(field->name()), field->carrier());
+  for (const auto& field : states.fields())
+    variables.add(variables.states.emplace_back(field->name()), field->carrier());
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     variables.add(variables.parameters.emplace_back(parameters[i].description().name), parameters[i].carrier());
   }
@@ -94,7 +95,8 @@ Vector Pde::free_part(Vector load) const {
 
 Vector Pde::product(const FieldValues& at, const Vector& x, bool is_transposed) const {
   std::optional<StateLoad>& load = products_[is_transposed ? 1 : 0];
-  if (!load) load.emplace(is_transposed ? transposed(jacobian_terms_, variables_) : jacobian_terms_, variables_, states_);
+  if (!load)
+    load.emplace(is_transposed ? transposed(jacobian_terms_, variables_) : jacobian_terms_, variables_, states_);
   return load->evaluate(states_.carriers(x).added_to(at, increment_name));
 }
 

@@ -63,7 +63,8 @@ class Pde {
  private:
   // `at` holds the parameters alone.
   [[nodiscard]] Vector residual(const FieldValues& at, const Vector& state) const;
-  [[nodiscard]] std::shared_ptr<const OperatorSolver> linearize(const FieldValues& at, const Vector& state, const Vector& residual) const;
+  [[nodiscard]] std::shared_ptr<const OperatorSolver> linearize(const FieldValues& at, const Vector& state,
+                                                                const Vector& residual) const;
   /// The size of a Newton step relative to the state, in the field where that is largest.
   [[nodiscard]] double relative_change(const FieldValues& at, const Vector& state, const Vector& step) const;
 

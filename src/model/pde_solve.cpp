@@ -101,7 +101,8 @@ ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& op
                     linear_ ? "" : guess_advice));
   }
   if (dirichlet_.has_pins() && !std::exchange(pins_checked_, true)) {
-    dirichlet_.check_pins(residual(parameters, solution.state), residual(parameters, dirichlet_.start(parameters)), reporter_);
+    dirichlet_.check_pins(residual(parameters, solution.state), residual(parameters, dirichlet_.start(parameters)),
+                          reporter_);
   }
   return solution;
 }

@@ -10,6 +10,7 @@
 
 #include "form/tape.hpp"
 #include "mesh/entry_places.hpp"
+#include "mesh/family.hpp"
 
 // Expressions at single points of cells, on the host: for input and output, not for solves.
 namespace infem {

@@ -92,7 +92,8 @@ class KnownFieldMaker {
         const auto points = ReferencePoint::list(block.shape, rule.points);
         for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
           double area = 0;
-          for (std::size_t i = 0; i < points.size(); ++i) area += rule.weights[i] * area_ratio(cell, points[i], reference.normal);
+          for (std::size_t i = 0; i < points.size(); ++i)
+            area += rule.weights[i] * area_ratio(cell, points[i], reference.normal);
           sizes[space->cell_dofs[cell][face]] = mesh_.dimension == 2 ? area : std::sqrt(area);
         }
         ++face;
@@ -108,7 +109,8 @@ class KnownFieldMaker {
   [[nodiscard]] double area_ratio(std::int32_t cell, const ReferencePoint& point, const Point& normal) const {
     const auto rows = mesh_.jacobian(cell, point.gradients(mesh_.geometry_order));
     Point scaled{};
-    for (int i = 0; i < 3; ++i) scaled[i] = mesh_files::dot(normal, mesh_files::cross(rows[(i + 1) % 3], rows[(i + 2) % 3]));
+    for (int i = 0; i < 3; ++i)
+      scaled[i] = mesh_files::dot(normal, mesh_files::cross(rows[(i + 1) % 3], rows[(i + 2) % 3]));
     return mesh_files::length(scaled);
   }
 

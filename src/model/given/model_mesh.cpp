@@ -12,7 +12,8 @@ ModelMesh::ModelMesh(std::shared_ptr<const Mesh> mesh, const std::shared_ptr<Dev
                      std::vector<KnownField> known, std::vector<StateDescription> states)
     : geometry_(std::make_shared<Geometry>(std::move(mesh), device)),
       source_(std::move(source)),
-      known_(std::move(known)), states_(std::move(states)) {}
+      known_(std::move(known)),
+      states_(std::move(states)) {}
 
 CellPoint ModelMesh::in_root(CellPoint point) const {
   const Mesh* level = &mesh();
@@ -40,8 +41,11 @@ void ModelMesh::prepare(std::span<const form::Expr> expressions) const {
   for (const form::Symbol& symbol : form::symbols(expressions)) {
     const auto known = std::ranges::find(known_, symbol.name, &KnownField::name);
     const bool is_jacobian = symbol.name == jacobian_name;
-    if (symbol.kind != form::Symbol::Kind::field || (known == known_.end() && !is_jacobian) || on_host_.contains(symbol.name)) continue;
-    const auto field = std::make_shared<HostField>(is_jacobian ? make_jacobian_field(geometry_->mesh()) : make_known_field(*known, *this));
+    if (symbol.kind != form::Symbol::Kind::field || (known == known_.end() && !is_jacobian) ||
+        on_host_.contains(symbol.name))
+      continue;
+    const auto field = std::make_shared<HostField>(is_jacobian ? make_jacobian_field(geometry_->mesh())
+                                                               : make_known_field(*known, *this));
     const auto space = std::make_shared<FieldSpace>(field->space, geometry_->device());
     geometry_->set_known(
         symbol.name, space,
@@ -75,7 +79,8 @@ CellFunction ModelMesh::function(const FieldValue& value, HostFields fields) con
 }
 
 bool ModelMesh::is_adjustable(std::span<const form::Expr> expressions) const {
-  return std::ranges::any_of(form::symbols(expressions), [&](const form::Symbol& symbol) { return is<KnownField::Adjustable>(symbol); });
+  return std::ranges::any_of(form::symbols(expressions),
+                             [&](const form::Symbol& symbol) { return is<KnownField::Adjustable>(symbol); });
 }
 
 void ModelMesh::adjust(const std::string& name, double value) const {

@@ -17,7 +17,8 @@ using Blocks = std::vector<std::unique_ptr<const ParameterBlock>>;
 Blocks make_blocks(const std::vector<ParameterDescription>& parameters, const ModelMesh& mesh,
                    const SolverPlan::Options& solver, Reporter& reporter) {
   Blocks blocks;
-  for (const auto& parameter : parameters) blocks.push_back(std::make_unique<ParameterBlock>(parameter, mesh, solver, reporter));
+  for (const auto& parameter : parameters)
+    blocks.push_back(std::make_unique<ParameterBlock>(parameter, mesh, solver, reporter));
   return blocks;
 }
 

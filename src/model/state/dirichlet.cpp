@@ -59,7 +59,8 @@ struct FieldRules {
     const bool is_zero = std::ranges::all_of(value.components, &form::Expr::is_zero);
     if (!is_zero && (!is_scalar || space.family() == Family::hcurl)) require_components(value, space.mesh()->dimension);
     if (is_scalar && !is_zero && on.has_inner) {
-      throw InputError(value.origin + ": some of these faces are inside the mesh, where no side is outward; give a vector");
+      throw InputError(value.origin +
+                       ": some of these faces are inside the mesh, where no side is outward; give a vector");
     }
     rules.push_back({value, sites_on(space, on.all(), is_scalar && !is_zero), false});
   }
@@ -112,7 +113,8 @@ PointMap moving_values(const ModelMesh& mesh, const std::vector<Site>& sites, co
     sum = sum + form::Expr(form::Symbol{.kind = form::Symbol::Kind::constant, .name = name}) * value.components[i];
     std::ranges::transform(sites, std::back_inserter(weights[name]), [&](const Site& site) { return site.weights[i]; });
   }
-  return {std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(places), std::move(weights)), {sum}, variables};
+  return {
+      std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(places), std::move(weights)), {sum}, variables};
 }
 
 /// Of the owned unknowns; NaN where the mean of the fixed ones is to stand.
@@ -127,7 +129,8 @@ std::vector<double> first_guess(const ModelMesh& mesh, const FieldUnknowns& fiel
   if (is_given) {
     require_components(*state->initial_guess, state->components);
     const std::vector<Site> sites = sites_in_cells(*field.vector_space());
-    for (std::size_t i = 0; const double value : values_at(mesh, sites, *state->initial_guess)) values[sites[i++].dof] = value;
+    for (std::size_t i = 0; const double value : values_at(mesh, sites, *state->initial_guess))
+      values[sites[i++].dof] = value;
   }
   values.resize(owned);
   return values;
@@ -183,8 +186,9 @@ void Dirichlet::add_field(const PdeDescription& description, const ModelMesh& me
     }
   }
   for (Rule& rule : own.rules) {
-    rule.moves = mesh.is_adjustable(rule.value.components) ||
-                 std::ranges::any_of(rule.value.components, [&](const auto& value) { return variables.holds_parameter(value); });
+    rule.moves =
+        mesh.is_adjustable(rule.value.components) ||
+        std::ranges::any_of(rule.value.components, [&](const auto& value) { return variables.holds_parameter(value); });
   }
   const std::vector<Claim> claims = claim_entries(mesh, unknowns.layout()->map(), own.rules);
   for (int number = 0; number < std::ssize(own.rules); ++number) {
@@ -222,11 +226,11 @@ const Vector& Dirichlet::start(const FieldValues& at) const {
   }
   const Vector moved = moves() ? jump(Vector(space_.layout()), at) : Vector();
   return start_ = space_.join([&](std::size_t i) {
-           std::vector<double> given = std::exchange(fields_[i].given, {});
-           if (moves()) std::ranges::transform(given, space_.part(moved, i).to_host(), given.begin(), std::plus());
-           if (space_[i].is_its_carrier()) fill_with_means(space_[i].carrier()->space(), given);
-           return Vector::from_host(space_[i].layout(), given);
-         });
+    std::vector<double> given = std::exchange(fields_[i].given, {});
+    if (moves()) std::ranges::transform(given, space_.part(moved, i).to_host(), given.begin(), std::plus());
+    if (space_[i].is_its_carrier()) fill_with_means(space_[i].carrier()->space(), given);
+    return Vector::from_host(space_[i].layout(), given);
+  });
 }
 
 std::vector<double> Dirichlet::read(const Entries& entries, const Vector& whole) const {
@@ -238,7 +242,8 @@ Vector Dirichlet::scatter(const Reactions& values) const {
     Vector sum(space_[field].layout());
     for (std::size_t i = 0; i < moving_.size(); ++i) {
       const Entries& entries = moving_[i].entries;
-      if (entries.field == field) sum.add(1, entries.picking.apply_transpose(Vector::from_host(entries.layout, values[i])));
+      if (entries.field == field)
+        sum.add(1, entries.picking.apply_transpose(Vector::from_host(entries.layout, values[i])));
     }
     return sum;
   });

@@ -54,7 +54,8 @@ class Dirichlet {
   struct Field {
     std::vector<std::uint8_t> is_fixed;
     std::shared_ptr<const Constraints> constraints;
-    mutable std::vector<double> given;  // until the first call of `start`: the owned entries, NaN where nothing is given
+    mutable std::vector<double>
+        given;  // until the first call of `start`: the owned entries, NaN where nothing is given
   };
   /// Those under one rule that this rank evaluates.
   struct Entries {

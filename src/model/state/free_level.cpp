@@ -40,7 +40,8 @@ std::vector<std::int32_t> level_numbers(const Space& space) {
   const std::vector<EntryPlace> places = space.mesh->body_count > 1 ? entry_places(space) : std::vector<EntryPlace>();
   std::vector<std::int32_t> levels(space.map->owned());
   for (std::int32_t dof = 0; dof < space.map->owned(); ++dof) {
-    levels[dof] = (places.empty() ? 0 : space.mesh->bodies[places[dof].cell]) * space.components + space.component_of_owned(dof);
+    levels[dof] =
+        (places.empty() ? 0 : space.mesh->bodies[places[dof].cell]) * space.components + space.component_of_owned(dof);
   }
   return levels;
 }

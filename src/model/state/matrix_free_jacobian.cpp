@@ -13,8 +13,8 @@ namespace {
 /// The Jacobian or its transpose with nothing stored at the points.
 class RecomputedProduct final : public Operator {
  public:
-  RecomputedProduct(const Terms& terms, const LinearForm& form, const std::string& state, const Constraints& constraints,
-                    const FieldValues& at)
+  RecomputedProduct(const Terms& terms, const LinearForm& form, const std::string& state,
+                    const Constraints& constraints, const FieldValues& at)
       : form_(form), trial_(increment_name(state)), constraints_(constraints) {
     for (const form::Symbol& symbol : form::symbols(terms.densities())) {
       const auto field = at.find(symbol.name);
@@ -67,7 +67,8 @@ class MatrixFreeJacobian final : public Jacobian {
       product.emplace((is_transposed ? transposed(source_.terms, source_.variables) : source_.terms).integrals,
                       source_.variables.spaces, form::test_name(state_));
     }
-    return std::make_shared<RecomputedProduct>(source_.terms, *product, state_, *form_.pattern()->constraints(), values);
+    return std::make_shared<RecomputedProduct>(source_.terms, *product, state_, *form_.pattern()->constraints(),
+                                               values);
   }
 
   void find_faults(const StoredOperator& stored, const std::function<void(const std::string&)>& refuse) const {

@@ -47,7 +47,8 @@ std::vector<Site> sites_in_cells(const VectorSpace& space) {
   std::vector<Site> sites;
   for (std::int32_t cell = 0; cell < space.mesh()->cell_count(); ++cell) {
     for (int unknown = 0; const Functional& functional : space.functionals(cell)) {
-      sites.push_back({space.cell_dofs()[cell][unknown++], {cell, functional.at}, space.physical_direction(cell, functional)});
+      sites.push_back(
+          {space.cell_dofs()[cell][unknown++], {cell, functional.at}, space.physical_direction(cell, functional)});
     }
   }
   return sites;

@@ -21,7 +21,8 @@ std::vector<Site> sites_on(const Space& space, const std::vector<BoundaryFace>& 
 std::vector<Site> sites_on(const VectorSpace& space, const std::vector<BoundaryFace>& faces, bool of_normal_part);
 /// Of every unknown in each cell, for a value that is a vector.
 std::vector<Site> sites_in_cells(const VectorSpace& space);
-/// For each component, the nearest node to a corner of the cell that holds the pin, on the rank of that cell. Collective.
+/// For each component, the nearest node to a corner of the cell that holds the pin, on the rank of that cell.
+/// Collective.
 std::vector<Site> pinned_sites(const Space& space, const DirichletCondition& condition, Reporter& reporter);
 
 /// The unknown at each site. Throws InputError where `value` is not finite. Collective.

@@ -19,7 +19,8 @@ std::vector<Vector> StateLoad::evaluate_each(std::span<const FieldValues> column
   for (const Load& load : loads_) by_field.push_back(load.evaluate_each(columns));
   std::vector<Vector> results;
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    results.push_back(space_.join([&](std::size_t i) { return space_[i].from_carrier(std::move(by_field[i][column])); }));
+    results.push_back(
+        space_.join([&](std::size_t i) { return space_[i].from_carrier(std::move(by_field[i][column])); }));
   }
   return results;
 }

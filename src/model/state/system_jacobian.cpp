@@ -95,8 +95,10 @@ class SystemJacobian final : public Jacobian {
     return fmt::format(
         "nothing fixes the level of {}{}{}, so the solution is not unique; {}give it a condition on a boundary or `at` "
         "a point",
-        space.components > 1 ? "one component of " : "", name, has_bodies ? " on one of the mesh's separate bodies" : "",
-        space.components > 1 || has_bodies ? "" : "add `mean = 0` to [state." + name + "], as enclosed flow needs, or ");
+        space.components > 1 ? "one component of " : "", name,
+        has_bodies ? " on one of the mesh's separate bodies" : "",
+        space.components > 1 || has_bodies ? ""
+                                           : "add `mean = 0` to [state." + name + "], as enclosed flow needs, or ");
   }
 
   Source source_;

@@ -86,6 +86,18 @@ bool SystemForm::has_facets(std::size_t row, std::size_t column) const { return 
 
 bool SystemForm::has_stiffness(std::size_t row, std::size_t column) const { return block(row, column).has_stiffness; }
 
+bool SystemForm::varies(std::size_t row, std::size_t column) const {
+  const auto is_coefficient = [&](const form::Symbol& symbol) {
+    return symbol.kind == form::Symbol::Kind::field && symbol.name != fields_[row].test &&
+           symbol.name != fields_[column].trial;
+  };
+  const auto reads_field = [&](const auto& integral) {
+    return std::ranges::any_of(form::symbols({&integral.density, 1}), is_coefficient);
+  };
+  return std::ranges::any_of(block(row, column).integrals, reads_field) ||
+         std::ranges::any_of(block(row, column).facets, reads_field);
+}
+
 bool SystemForm::is_symmetric(std::size_t field) const {
   Block& own = block(field, field);
   if (!own.is_symmetric)

@@ -40,6 +40,8 @@ class SystemForm {
   [[nodiscard]] bool has_facets(std::size_t row, std::size_t column) const;
   /// Whether one of its terms in the cells holds derivatives of both functions, as diffusion does and a mass does not.
   [[nodiscard]] bool has_stiffness(std::size_t row, std::size_t column) const;
+  /// Whether it reads any field, so that it may differ from one operator to the next.
+  [[nodiscard]] bool varies(std::size_t row, std::size_t column) const;
   [[nodiscard]] bool is_symmetric() const { return is_symmetric_; }
   /// Of a block on the diagonal.
   [[nodiscard]] bool is_symmetric(std::size_t field) const;
