@@ -1,4 +1,4 @@
-"""Compare infem with MFEM, with itself on one core and with hIPPYlibx, one run after the other on the same two cores.
+"""Compare infem with MFEM, with itself on one core or from Python, and with hIPPYlibx, in turn on the same two cores.
 
 Run it from a checkout as `./infem --exec python benchmarks/compare.py WORK`. It prints Markdown.
 """
@@ -191,6 +191,23 @@ class Inversions:
         yield Row("MAP point, P2 tetrahedra", "hIPPYlibx", ours["wall_seconds"], theirs["map_seconds"])
 
 
+def python_rows(cells: int, repeats: int = 5) -> Iterator[Row]:
+    """The best of several runs of each, in turns."""
+    script: list[dict[str, float]] = []
+    command: list[dict[str, float]] = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        figures = last_json([sys.executable, str(CUBE / "script.py"), str(cells)])
+        script.append(figures | {"wall_seconds": time.perf_counter() - start})
+        summary = invert(CUBE / "problem.toml", ["--threads", "2", *set_keys(mesh_setting(cells))])
+        require_same("the cost", figures["cost"], summary["map"]["cost"], 1e-12)
+        stages = {"map_seconds": summary["map"]["seconds"], "eigen_seconds": summary["laplace"]["eigen_seconds"]}
+        command.append(stages | {"wall_seconds": summary["wall_seconds"]})
+    for key, work in (("map_seconds", "MAP point"), ("eigen_seconds", "50 eigenpairs"), ("wall_seconds", "process")):
+        ours, theirs = (min(figures[key] for figures in runs) for runs in (script, command))
+        yield Row(f"{work} from Python, {cells}³", "the command line", ours, theirs)
+
+
 def print_table(rows: Iterable[Row]) -> None:
     lines = [str(row) for row in rows]
     print("| work | against | infem, s | the other, s | times as fast |\n| --- | --- | --- | --- | --- |")
@@ -199,7 +216,7 @@ def print_table(rows: Iterable[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=["inversion", "two-steps", "tetrahedra", "solver"])
+    parser.add_argument("work", choices=["inversion", "two-steps", "tetrahedra", "solver", "python"])
     parser.add_argument("--cells", type=int, nargs="+", default=[32, 64], help="sizes, as cells along a side")
     parser.add_argument(
         "--peer", metavar="COMMAND", default="", help="runs cube/peer_hippylibx.py on two ranks, at the first size"
@@ -210,6 +227,8 @@ def main() -> None:
     inversions = Inversions(arguments.peer)
     if arguments.work == "solver":
         print_table(row for cells in arguments.cells for row in solver_rows(cells))
+    elif arguments.work == "python":
+        print_table(row for cells in arguments.cells for row in python_rows(cells))
     elif arguments.work == "tetrahedra":
         if not arguments.mesh or not arguments.peer:
             parser.error("tetrahedra needs --mesh and --peer")
