@@ -11,6 +11,8 @@ set(example_files
     aquifer/pumping_tests.csv
     geothermal/problem.toml geothermal/boreholes.csv
     elasticity/problem.toml elasticity/plate.geo elasticity/plate.msh
+    furnace-wall/problem.toml furnace-wall/conductivity.csv
+    mixed-darcy/problem.toml dg-transport/problem.toml eddy-current/problem.toml
     python/source_2d.py)
 list(TRANSFORM example_files PREPEND ${PROJECT_SOURCE_DIR}/examples/ OUTPUT_VARIABLE example_paths)
 add_custom_command(OUTPUT example_files.cpp DEPENDS embed_examples.cmake ${example_paths} VERBATIM

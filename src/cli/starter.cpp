@@ -33,6 +33,10 @@ constexpr std::array examples = {
     Example{"aquifer", "a Gmsh mesh, a river, wells and three parameters"},
     Example{"geothermal", "nonlinear heat flow in 3D, layers and boreholes"},
     Example{"elasticity", "a vector state on curved cells, and strain gauges"},
+    Example{"furnace-wall", "a measured table and an inner equation in the residual"},
+    Example{"mixed-darcy", "flow that conserves mass, with a flux in Hdiv and a pressure in L2"},
+    Example{"dg-transport", "a pollutant in the wind, by discontinuous Galerkin"},
+    Example{"eddy-current", "a conductor in the ground, from an electric field in Hcurl"},
     Example{"python", "the heated square as a Python script, with a plot", "python {0}/source_2d.py"},
 };
 

@@ -30,7 +30,9 @@ def test_map_point_and_posterior(case, ranks, tmp_path):
     assert_matches(case, found)
 
 
-@pytest.mark.parametrize("example", ["aquifer", "geothermal", "elasticity", "furnace-wall"])
+@pytest.mark.parametrize(
+    "example", ["aquifer", "geothermal", "elasticity", "furnace-wall", "mixed-darcy", "dg-transport", "eddy-current"]
+)
 def test_examples_fit_their_data_and_cover_their_truth(example, tmp_path):
     summary = Run(ROOT / "examples" / example / "problem.toml", tmp_path, "laplace.variance_samples=8").summary
     assert summary["warnings"] == []
