@@ -18,7 +18,10 @@ double distance_between(const Point& a, const Point& b) { return mesh_files::len
 InputError outside_error(const Mesh& mesh, const PointSet& points, const std::vector<std::int32_t>& outside) {
   std::string extent;
   for (int axis = 0; axis < mesh.dimension; ++axis) {
-    extent += fmt::format("{}[{:.12g}, {:.12g}]", axis > 0 ? " x " : "", mesh.lower[axis], mesh.upper[axis]);
+    const double rounding = 1e-12 * (mesh.upper[axis] - mesh.lower[axis]);
+    const auto shown = [&](double end) { return std::abs(end) < rounding ? 0.0 : end; };
+    extent +=
+        fmt::format("{}[{:.12g}, {:.12g}]", axis > 0 ? " x " : "", shown(mesh.lower[axis]), shown(mesh.upper[axis]));
   }
   const Point& first = points.points[outside.front()];
   std::string advice = mesh.spacing ? "" : ", and whether it lies in a hole or beyond a curved side";

@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any, ClassVar
 
 from infem import _core
-from infem._errors import InfemWarning, InputError, caller
+from infem._errors import InfemWarning, InputError, ResourceError, caller, with_arguments
 from infem._progress import Progress
 
 # The library makes threads take turns too, but Ctrl-C can end a wait for this lock.
@@ -73,6 +73,8 @@ class Call:
                 error.args = raised.args
             elif found:
                 error.add_note(f"raised by the function given at {place}")
+        if type(error) is ResourceError:
+            error.args = (with_arguments(str(error)),)
         for text in self._warnings:
             error.add_note(f"warning: {text}")
 
@@ -81,7 +83,7 @@ class Call:
         return _describe(self._error)
 
     def warning(self, text: str) -> None:
-        self._warnings.append(text)
+        self._warnings.append(with_arguments(text))
 
     def message(self, lines: str) -> None:
         if self._progress:

@@ -1,5 +1,6 @@
 """What infem raises, and where in a script it points."""
 
+import re
 import sys
 
 
@@ -25,6 +26,12 @@ class InfemWarning(UserWarning):
     """A reason to doubt a result, such as a search that has not converged. Only the first rank gets it."""
 
     __module__ = "infem"
+
+
+def with_arguments(advice: str) -> str:
+    """The library's advice on hardware, with Python's arguments in place of the command line's options."""
+    advice = advice.replace("--solves cpu", 'solves="cpu"')
+    return re.sub(r"--(device-memory|groups)\b", lambda option: option[1].replace("-", "_"), advice)
 
 
 def caller() -> tuple[str, int]:

@@ -32,7 +32,7 @@ from infem._definition import (
     Synthetic,
     Table,
 )
-from infem._errors import InputError, caller
+from infem._errors import InputError, caller, with_arguments
 from infem._hardware import HardwareOptions, to_request
 from infem._posterior import Posterior
 from infem._results import (
@@ -103,7 +103,7 @@ class _Recipe:
         with Call(self.functions, self.verbose):
             text, summary, failure = command(self.definition, self.request)
         report = Report(json.loads(summary) if summary else {})
-        report.text, report.failure = text, failure
+        report.text, report.failure = text, with_arguments(failure)
         return report
 
 
