@@ -8,14 +8,22 @@
 namespace infem::form {
 namespace {
 
-/// The factors of one atom in each expression.
-using Column = std::vector<double>;
+/// The expressions that hold one atom, and its factors in them.
+struct Column {
+  std::vector<std::size_t> rows;
+  std::vector<double> factors;
+};
 
-/// The number that takes `from` to `to`, up to round-off, if there is one. `from` is not zero.
-std::optional<double> proportion(const Column& from, const Column& to) {
+/// Atoms whose columns are multiples of the first one's.
+struct Group {
+  Column column;
+  std::vector<Operand> atoms;
+};
+
+/// The number that takes `from` to `to`, up to round-off, if there is one.
+std::optional<double> proportion(const std::vector<double>& from, const std::vector<double>& to) {
   constexpr double tolerance = 4e-15;
-  const auto pivot = std::ranges::find_if(from, [](double factor) { return factor != 0; });
-  const double ratio = to[pivot - from.begin()] / *pivot;
+  const double ratio = to.front() / from.front();
   const auto matches = [ratio](double a, double b) { return std::abs(ratio * a - b) <= tolerance * std::abs(b); };
   return std::ranges::equal(from, to, matches) ? std::optional(ratio) : std::nullopt;
 }
@@ -26,26 +34,31 @@ std::vector<Term> whole_term(const Expr& expression) {
   return {{factor, atom}};
 }
 
-Combinations combine(std::span<const Expr> expressions, std::vector<Term> (*terms_of)(const Expr&)) {
+std::vector<Group> group_atoms(std::span<const Expr> expressions, std::vector<Term> (*terms_of)(const Expr&)) {
   std::map<Expr, Column, decltype(&precedes)> columns(precedes);
   for (std::size_t row = 0; row < expressions.size(); ++row) {
     for (const Term& term : terms_of(expressions[row])) {
-      columns.try_emplace(term.atom, expressions.size()).first->second[row] = term.factor;
+      Column& column = columns[term.atom];
+      column.rows.push_back(row);
+      column.factors.push_back(term.factor);
     }
   }
-  Combinations result{{}, std::vector<std::vector<double>>(expressions.size())};
-  while (!columns.empty()) {
-    const auto first = columns.extract(columns.begin());
-    Expr atom = first.key();
-    std::erase_if(columns, [&](const auto& other) {
-      const auto ratio = proportion(first.mapped(), other.second);
-      if (ratio) atom = atom + *ratio * other.first;
-      return ratio.has_value();
+  std::vector<Group> groups;
+  std::map<std::vector<std::size_t>, std::vector<std::size_t>> by_rows;
+  for (const auto& [atom, column] : columns) {
+    std::vector<std::size_t>& candidates = by_rows[column.rows];
+    std::optional<double> ratio;
+    const auto found = std::ranges::find_if(candidates, [&](std::size_t group) {
+      return (ratio = proportion(groups[group].column.factors, column.factors)).has_value();
     });
-    result.atoms.push_back(atom);
-    for (std::size_t row = 0; row < expressions.size(); ++row) result.factors[row].push_back(first.mapped()[row]);
+    if (ratio) {
+      groups[*found].atoms.push_back({atom, *ratio});
+    } else {
+      candidates.push_back(groups.size());
+      groups.push_back({column, {{atom, 1}}});
+    }
   }
-  return result;
+  return groups;
 }
 
 }  // namespace
@@ -61,9 +74,16 @@ std::vector<Term> linear_terms(const Expr& expression) {
 }
 
 Combinations linear_combinations(std::span<const Expr> expressions) {
-  Combinations whole = combine(expressions, whole_term);
-  Combinations expanded = combine(expressions, linear_terms);
-  return expanded.atoms.size() < whole.atoms.size() ? std::move(expanded) : std::move(whole);
+  const std::vector<Group> whole = group_atoms(expressions, whole_term),
+                           expanded = group_atoms(expressions, linear_terms);
+  const std::vector<Group>& groups = expanded.size() < whole.size() ? expanded : whole;
+  Combinations result{{}, std::vector(expressions.size(), std::vector(groups.size(), 0.0))};
+  for (const auto& [column, atoms] : groups) {
+    for (std::size_t i = 0; i < column.rows.size(); ++i)
+      result.factors[column.rows[i]][result.atoms.size()] = column.factors[i];
+    result.atoms.push_back(make_sum(0, atoms));
+  }
+  return result;
 }
 
 }  // namespace infem::form
