@@ -13,8 +13,11 @@ struct PointMatrix {
   std::vector<BilinearTerm> terms;
 };
 
-/// The slots of its terms are places in `trial` and `test`.
+// The slots of the terms are places in `trial` and `test`.
 PointMatrix point_matrix(const form::Expr& density, const std::vector<form::Symbol>& trial,
                          const std::vector<form::Symbol>& test, bool symmetric);
+/// With one term for each entry. It may store more, but is far quicker to find.
+PointMatrix entrywise_point_matrix(const form::Expr& density, const std::vector<form::Symbol>& trial,
+                                   const std::vector<form::Symbol>& test);
 
 }  // namespace infem

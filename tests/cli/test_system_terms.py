@@ -13,11 +13,12 @@ def problem_of(folder, states, pde, element="quadrilateral", observe="u", **fiel
     """`fields` are written to the output, and the sensors read `observe`."""
     tables = "".join(f"[state.{name}]\n{keys}\n" for name, keys in states.items())
     shown = ", ".join(f'{name} = "{expression}"' for name, expression in fields.items())
+    cells = SHAPES[element]
     return write_problem(
         folder,
         f"""
 [mesh]
-box = {{ cells = {SHAPES[element]}, element = "{element}", upper = {json.dumps([1.5, 1, 0.7][: len(SHAPES[element])])} }}
+box = {{ cells = {cells}, element = "{element}", upper = {[1.5, 1, 0.7][: len(cells)]} }}
 {tables}
 [parameter.m]
 [pde]

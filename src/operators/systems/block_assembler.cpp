@@ -70,8 +70,8 @@ void BlockAssembler::add_term(const Integral& integral, const Functions& test, c
                               std::optional<FacetIntegral> facet) {
   Term& term = terms_.emplace_back(GhostedFields({integral}, functions_), std::move(facet));
   for (const auto& cells : integral.domain) {
-    const auto [stored, terms] = point_matrix(spaces_.geometry->pull_back(integral.density, cells->shape, cells->face),
-                                              trial.slots, test.slots, false);
+    const auto [stored, terms] = entrywise_point_matrix(
+        spaces_.geometry->pull_back(integral.density, cells->shape, cells->face), trial.slots, test.slots);
     if (terms.empty()) continue;
     const Quadrature rule = make_quadrature(cells->shape, integral.degree, cells->face);
     term.pieces.push_back({{stored, spaces_, cells, rule},
