@@ -87,3 +87,11 @@ def test_results(tmp_path):
     assert all(ax.get_xlabel() and ax.get_ylabel() for ax in axes)
     plot.save(tmp_path / "all.png", dpi=30)
     assert plt.imread(tmp_path / "all.png").std() > 0
+
+
+def test_map_coordinates_are_shown_whole():
+    problem = small(mesh=Mesh(box=Box([5, 4], lower=[452e3, 5411e3], upper=[458e3, 5415e3])), prior=None, data=None)
+    ax = plot.field(problem, "x", resolution=10)
+    ax.figure.canvas.draw()
+    assert "5412000" in [label.get_text() for label in ax.get_yticklabels()]
+    assert len(ax.get_xticks()) <= 5  # more would overlap

@@ -232,6 +232,9 @@ def _map_axes(ax: Axes | None, problem: Problem, axes: list[int]) -> Axes:
     ratio = np.ptp(across) / np.ptp(up)
     ax.set(xlim=across, ylim=up, aspect="equal" if 0.1 <= ratio <= 10 else "auto")
     ax.set(xlabel="xyz"[axes[0]], ylabel="xyz"[axes[1]])
+    if 1e5 <= np.abs([across, up]).max() < 1e8 and ax.get_xscale() == ax.get_yscale() == "linear":
+        ax.ticklabel_format(style="plain", useOffset=False)  # map coordinates are read whole
+        ax.locator_params(nbins=4)
     return ax
 
 
