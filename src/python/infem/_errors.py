@@ -33,4 +33,12 @@ def caller() -> tuple[str, int]:
     passed = ("infem", "dataclasses", "copy", "contextlib", "functools")
     while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in passed:
         frame, level = frame.f_back, level + 1
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}", level
+    return f"{_shown_name(frame.f_code.co_filename)}:{frame.f_lineno}", level
+
+
+def _shown_name(file: str) -> str:
+    """A notebook's cell is compiled under the name of a temporary file, which tells its reader nothing."""
+    try:
+        return str(sys.modules["IPython"].get_ipython().compile.format_code_name(file)[1])
+    except (KeyError, AttributeError, TypeError):  # no IPython, no shell, or no cell
+        return file
