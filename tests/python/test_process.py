@@ -51,6 +51,8 @@ def test_importing_starts_nothing_and_the_device_can_change_at_any_time():
         os.environ["INFEM_DEVICE"] = "opencl"
         report = infem.hardware(device_memory="64MiB", solves="cpu")
         assert (report.kernels, report.solves, report.device_memory_bytes) == ("opencl", "cpu", 2**26), report
+        advice = problem.plan(device_memory="1kB").failure
+        assert "raise device_memory" in advice and "--" not in advice, advice
         assert problem.hardware().kernels == infem.hardware(device="cpu").kernels == "cpu"
     """
     assert output_of(script(text), INFEM_DEVICE="cpu") == "once\n"

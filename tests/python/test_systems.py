@@ -7,6 +7,8 @@ from small_problem import EXAMPLES
 import infem
 from infem import Box, Dirichlet, Mesh, NodeFunction, Pde, Space, Term, avg, div, dot, grad, inner, jump, test
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(no residual holds the parameter|does not resolve the prior)")
+
 
 def solved(state, pde, box=None):
     problem = infem.Problem(mesh=Mesh(box=box or Box([3, 2])), state=state, parameter={"m": Space()}, pde=pde)
