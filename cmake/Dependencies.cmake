@@ -43,3 +43,19 @@ set(MFEM_EXTRA_LIBRARIES "" CACHE STRING "What a static MFEM needs besides hypre
 add_library(infem::mfem INTERFACE IMPORTED)
 target_include_directories(infem::mfem INTERFACE ${MFEM_INCLUDE_DIR})
 target_link_libraries(infem::mfem INTERFACE ${MFEM_LIBRARY} ${MFEM_EXTRA_LIBRARIES} infem::hypre)
+
+# Off by default, since packaged builds of parallel MUMPS link ParMETIS, which is not free.
+option(INFEM_MUMPS "Factor sparse matrices with MUMPS, on all ranks" OFF)
+if(INFEM_MUMPS)
+  find_path(MUMPS_INCLUDE_DIR dmumps_c.h PATH_SUFFIXES mumps MUMPS)
+  find_library(MUMPS_LIBRARY dmumps)
+  if(NOT MUMPS_INCLUDE_DIR OR NOT MUMPS_LIBRARY)
+    message(FATAL_ERROR "INFEM_MUMPS needs dmumps_c.h and libdmumps, built with the MPI that infem uses. Add their "
+                        "prefix to CMAKE_PREFIX_PATH; see docs/solvers.md.")
+  endif()
+  set(MUMPS_EXTRA_LIBRARIES "" CACHE STRING "What a static MUMPS needs besides MPI, such as mumps_common and ScaLAPACK")
+  add_library(infem::mumps INTERFACE IMPORTED)
+  target_include_directories(infem::mumps INTERFACE ${MUMPS_INCLUDE_DIR})
+  target_compile_definitions(infem::mumps INTERFACE INFEM_MUMPS)
+  target_link_libraries(infem::mumps INTERFACE ${MUMPS_LIBRARY} ${MUMPS_EXTRA_LIBRARIES} MPI::MPI_CXX)
+endif()

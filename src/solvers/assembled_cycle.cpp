@@ -43,25 +43,6 @@ class SparseTransfer final : public Transfer {
   SparseMatrix interpolation_, restriction_;
 };
 
-std::shared_ptr<const Layout> layout_of_rows(const HostMatrix& matrix, const std::shared_ptr<Device>& device) {
-  const IndexMap& map = *matrix.column_map;
-  return std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()));
-}
-
-Chebyshev make_smoother(AssembledLevel level) {
-  if (level.upwinds) {
-    return upwind_smoother(upwinded(std::move(level.matrix)), level.layout, Precision::float64, level.fixed);
-  }
-  const IndexMap& map = *level.matrix.column_map;
-  std::vector<double> diagonal = level.matrix.diagonal(), noise(map.owned());
-  for (std::int32_t row = 0; row < map.owned(); ++row) {
-    noise[row] = random_uniform(0, map.global_number(row)) - 0.5;
-    if (!level.fixed.empty() && level.fixed[row] != 0) diagonal[row] = 0;
-  }
-  return {std::make_shared<SparseMatrix>(level.matrix, level.layout->device()),
-          Vector::from_host(level.layout, diagonal), Vector::from_host(level.layout, noise), level.smoothing};
-}
-
 bool is_spread(const HostMatrix& matrix) { return matrix.column_map->communicator().size() > 1; }
 
 Multigrid::Bottom gathered_cycle(AssembledLevel top, std::span<AlgebraicLevel> below) {
@@ -81,6 +62,25 @@ Multigrid::Bottom gathered_cycle(AssembledLevel top, std::span<AlgebraicLevel> b
 }
 
 }  // namespace
+
+std::shared_ptr<const Layout> layout_of_rows(const HostMatrix& matrix, const std::shared_ptr<Device>& device) {
+  const IndexMap& map = *matrix.column_map;
+  return std::make_shared<Layout>(device, std::make_shared<IndexMap>(map.communicator(), map.owned()));
+}
+
+Chebyshev make_smoother(AssembledLevel level) {
+  if (level.upwinds) {
+    return upwind_smoother(upwinded(std::move(level.matrix)), level.layout, Precision::float64, level.fixed);
+  }
+  const IndexMap& map = *level.matrix.column_map;
+  std::vector<double> diagonal = level.matrix.diagonal(), noise(map.owned());
+  for (std::int32_t row = 0; row < map.owned(); ++row) {
+    noise[row] = random_uniform(0, map.global_number(row)) - 0.5;
+    if (!level.fixed.empty() && level.fixed[row] != 0) diagonal[row] = 0;
+  }
+  return {std::make_shared<SparseMatrix>(level.matrix, level.layout->device()),
+          Vector::from_host(level.layout, diagonal), Vector::from_host(level.layout, noise), level.smoothing};
+}
 
 // Scaled by their sums, the rows of an upwinded matrix have all eigenvalues in the unit disc. These lie far from the
 // real axis, where only a polynomial with its roots close together stays small.

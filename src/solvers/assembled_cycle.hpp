@@ -20,6 +20,11 @@ struct AssembledLevel {
   std::vector<std::uint8_t> fixed{};  ///< of the owned entries; may be empty
 };
 
+/// Of a square matrix, without ghosts.
+std::shared_ptr<const Layout> layout_of_rows(const HostMatrix& matrix, const std::shared_ptr<Device>& device);
+
+Chebyshev make_smoother(AssembledLevel level);
+
 /// The smoother of an upwinded matrix.
 Chebyshev upwind_smoother(const HostMatrix& matrix, const std::shared_ptr<const Layout>& layout, Precision precision,
                           const std::vector<std::uint8_t>& fixed);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "infem/errors.hpp"
+#include "solvers/sparse_factors.hpp"
 
 namespace infem {
 namespace {
@@ -43,16 +44,74 @@ Matrix to_matrix(std::vector<Triplet> triplets, std::int64_t size) {  // NOLINT(
   return matrix;
 }
 
-}  // namespace
+using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int>;
 
-struct SparseFactors {
+/// The place of each unknown in an order of minimum degree, except that one with next to nothing on the diagonal waits
+/// until a neighbour of its own has been eliminated and has given it a pivot.
+Permutation diagonal_order(const Matrix& matrix) {
+  const int size = static_cast<int>(matrix.rows());
+  Matrix identity(size, size);
+  identity.setIdentity();
+  Permutation sequence;
+  Eigen::AMDOrdering<int>()(Matrix(matrix + identity), sequence);  // it would put last what has no diagonal
+  const Eigen::ArrayXd diagonal = matrix.diagonal().array().abs();
+  const auto is_strong = [](double entry) { return std::abs(entry) > 0.05; };
+  enum class State : std::uint8_t { ahead, waiting, placed, taken };
+  std::vector<State> states(size, State::ahead);
+  Permutation places(size);
+  int next = 0;
+  const auto neighbour = [&](int unknown, State state) {
+    for (Matrix::InnerIterator entry(matrix, unknown); entry; ++entry) {
+      if (states[entry.index()] == state && is_strong(entry.value())) return entry.index();
+    }
+    return -1;
+  };
+  for (const int unknown : sequence.indices()) {
+    const bool has_pivot = is_strong(diagonal[unknown]);
+    const int partner = neighbour(unknown, has_pivot ? State::waiting : State::placed);
+    states[unknown] = has_pivot ? State::placed : State::waiting;
+    if (has_pivot) places.indices()[unknown] = next++;
+    if (partner < 0) continue;
+    places.indices()[has_pivot ? partner : unknown] = next++;
+    states[unknown] = states[partner] = State::taken;
+  }
+  for (const int unknown : sequence.indices()) {
+    if (states[unknown] == State::waiting) places.indices()[unknown] = next++;
+  }
+  return places;
+}
+
+/// COLAMD, which bounds the fill under any pivots, unless an order has been set.
+struct OrderUnlessSet {
+  void operator()(const Matrix& matrix, Permutation& places) const {
+    if (places.size() == 0) Eigen::COLAMDOrdering<int>()(matrix, places);
+  }
+};
+
+class Lu final : public Eigen::SparseLU<Matrix, OrderUnlessSet> {
+ public:
+  Lu(const Matrix& matrix, bool is_scaled) {
+    if (is_scaled) {
+      m_perm_c = diagonal_order(matrix);
+      setPivotThreshold(1e-3);
+    }
+    compute(matrix);
+  }
+};
+
+struct EigenFactors final : SparseFactors {
   std::optional<Eigen::SimplicialLDLT<Matrix>> cholesky;
-  std::optional<Eigen::SparseLU<Matrix>> lu;
+  std::optional<Lu> lu;
 
-  SparseFactors(const Matrix& matrix, bool symmetric) {
+  EigenFactors(const Matrix& matrix, bool symmetric, bool is_scaled) {
     if (!matrix.coeffs().allFinite()) throw SolveError("the operator overflowed");
-    if (symmetric && factor_definite(matrix)) return;
-    if (lu.emplace(matrix).info() != Eigen::Success) throw SolveError("the operator is singular");
+    if (symmetric && (!is_scaled || may_be_definite(matrix)) && factor_definite(matrix)) return;
+    if (lu.emplace(matrix, is_scaled).info() != Eigen::Success) throw SolveError("the operator is singular");
+  }
+
+  static bool may_be_definite(const Matrix& matrix) {
+    const Eigen::ArrayXd diagonal = matrix.diagonal();
+    return (diagonal > 0).all() || (diagonal < 0).all();
   }
 
   /// Without pivoting only a definite matrix is safe, and then each pivot has the sign of the first.
@@ -66,7 +125,7 @@ struct SparseFactors {
     return false;
   }
 
-  void solve(std::vector<double>& values, bool transposed) {
+  void solve(std::vector<double>& values, bool transposed) override {
     Eigen::Map<Eigen::VectorXd> x(values.data(), static_cast<Eigen::Index>(values.size()));
     const Eigen::VectorXd b = x;
     if (cholesky) {
@@ -79,13 +138,17 @@ struct SparseFactors {
   }
 };
 
-Factorization::Factorization(const HostMatrix& matrix, bool symmetric) : map_(matrix.column_map) {
+}  // namespace
+
+Factorization::Factorization(const HostMatrix& matrix, bool symmetric, bool is_scaled)
+    : factors_(mumps_factors(matrix, symmetric)), map_(matrix.column_map) {
+  if (factors_) return;
   const Communicator& communicator = map_->communicator();
   std::vector<Triplet> triplets = gather_on_first(global_triplets(matrix), communicator);
   communicator.agree_on_errors([&] {
     if (communicator.rank() > 0) return;
     const Matrix whole = to_matrix(std::move(triplets), map_->global_size());
-    factors_ = std::make_unique<SparseFactors>(whole, symmetric);
+    factors_ = std::make_unique<EigenFactors>(whole, symmetric, is_scaled);
   });
 }
 
@@ -104,7 +167,7 @@ Vector Factorization::solve(const Vector& b, bool transposed) const {
 HostMatrix dense_inverse(const HostMatrix& matrix, const std::vector<std::uint8_t>& fixed) {
   assert(matrix.column_map->communicator().size() == 1);
   const std::int32_t size = matrix.row_count();
-  SparseFactors factors(to_matrix(global_triplets(matrix), size), false);
+  EigenFactors factors(to_matrix(global_triplets(matrix), size), false, false);
   HostMatrix result;
   result.column_map = matrix.column_map;
   for (std::int32_t row = 0; row < size; ++row) {

@@ -6,20 +6,24 @@
 
 namespace infem {
 
-struct SparseFactors;
+class SparseFactors;
 
-/// A sparse factorisation, gathered on the first rank. One serves the matrix and its transpose.
+/// Whether this build factors with MUMPS, on all ranks. Otherwise Eigen does, on the first.
+bool has_mumps();
+
+/// A sparse factorisation. One serves the matrix and its transpose.
 class Factorization {
  public:
-  /// Throws SolveError if the matrix is singular. Collective.
-  Factorization(const HostMatrix& matrix, bool symmetric);
+  /// A matrix that `is_scaled` has its diagonal and its Schur complements of order 1, so that most pivots can stay on
+  /// the diagonal, which keeps the factors much sparser. Throws SolveError if the matrix is singular. Collective.
+  Factorization(const HostMatrix& matrix, bool symmetric, bool is_scaled = false);
   ~Factorization();
 
   /// Collective.
   [[nodiscard]] Vector solve(const Vector& b, bool transposed) const;
 
  private:
-  std::unique_ptr<SparseFactors> factors_;  // null on the other ranks
+  std::unique_ptr<SparseFactors> factors_;  // Eigen's are null but on the first rank
   std::shared_ptr<const IndexMap> map_;
 };
 

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/host_limits.hpp"
 #include "infem/errors.hpp"
 #include "operators/transfer.hpp"
 #include "solvers/assembled_cycle.hpp"
@@ -94,6 +95,17 @@ bool multiplies_assembled(const Space& space) { return space.order == 1 && !spac
 
 bool is_too_stretched_to_smooth(const StoredOperator& sample) {
   return measure_stretch(sample) > largest_smoothed_stretch;
+}
+
+bool has_room_for_amg(const FieldSpace& field) {
+  constexpr double bytes_an_entry = 120;  // of the matrix at order 1, with the coarse levels of two operators
+  const Space& space = field.space();
+  const Mesh& mesh = *space.mesh;
+  const double entries = mesh.cell_count() * std::pow(3, mesh.dimension) * space.components * space.components;
+  const double needed = mesh.communicator.node().sum(bytes_an_entry * entries);
+  const auto limit = shared_memory_limit();
+  return !mesh.communicator.any((limit && needed > limit->bytes) ||
+                                bytes_an_entry / 2 * entries > static_cast<double>(field.device()->available_bytes()));
 }
 
 Hierarchy::Hierarchy(const StoredOperator& sample, AmgBelow amg) {

@@ -59,4 +59,7 @@ bool multiplies_assembled(const Space& space);
 /// Whether a hierarchy for `sample` goes to AMG right below its first level. Collective.
 bool is_too_stretched_to_smooth(const StoredOperator& sample);
 
+/// Below order 1, on quadrilaterals or hexahedra. The plan of the run's memory has not counted it. Collective.
+bool has_room_for_amg(const FieldSpace& field);
+
 }  // namespace infem

@@ -1,5 +1,7 @@
 #include "solvers/krylov.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -297,8 +299,8 @@ std::vector<double> orthogonalize(Vector& w, const std::vector<Vector>& basis) {
   return column;
 }
 
-KrylovResult restarted_gmres(const Operator& matrix, const Preconditioner& preconditioner, Iteration state) {
-  constexpr std::size_t restart = 30;
+KrylovResult restarted_gmres(const Operator& matrix, const Preconditioner& preconditioner, Iteration state,
+                             std::size_t restart) {
   if (state.ends_at_once()) return state.trivial_result();
   Vector residual = state.scaled_load();
   const double reference = norm(residual);
@@ -333,6 +335,14 @@ KrylovResult restarted_gmres(const Operator& matrix, const Preconditioner& preco
 
 }  // namespace
 
+std::string KrylovResult::failure() const {
+  if (stop == Stop::overflow) return "the solve overflowed";
+  if (stop == Stop::breakdown) return "CG found that the operator is not definite";
+  return fmt::format("the solve stalled at a relative error of {:.1e} after {} iterations", reduction, iterations);
+}
+
+double KrylovResult::pace() const { return iterations / std::max(-std::log10(reduction), 0.01); }
+
 std::vector<KrylovResult> conjugate_gradient(const Operator& matrix, const Preconditioner& preconditioner,
                                              std::span<const Vector> loads, const KrylovOptions& options) {
   return LockStepCg(matrix, preconditioner, loads, options).run();
@@ -343,7 +353,7 @@ std::vector<KrylovResult> gmres(const Operator& matrix, const Preconditioner& pr
   std::vector<KrylovResult> results;
   results.reserve(loads.size());
   for (std::size_t column = 0; column < loads.size(); ++column) {
-    results.push_back(restarted_gmres(matrix, preconditioner, {loads, column, options}));
+    results.push_back(restarted_gmres(matrix, preconditioner, {loads, column, options}, options.restart));
   }
   return results;
 }

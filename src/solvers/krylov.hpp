@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "solvers/preconditioner.hpp"
 
 namespace infem {
@@ -9,6 +11,7 @@ struct KrylovOptions {
   /// A solve also stops as soon as its progress shows that it will not make this limit.
   int max_iterations = 500;
   const Vector* guess = nullptr;  ///< the first of one for each load
+  std::size_t restart = 30;       ///< of GMRES, which keeps two vectors for each iteration until then
 };
 
 struct KrylovResult {
@@ -17,6 +20,11 @@ struct KrylovResult {
   int iterations;
   double reduction;  ///< what the tolerance is compared with, at the end
   Vector solution;
+
+  /// In iterations a digit.
+  [[nodiscard]] double pace() const;
+  /// Why it did not converge, for a message.
+  [[nodiscard]] std::string failure() const;
 };
 
 /// For a symmetric definite `matrix` of either sign. The tolerance is on the error in the energy norm, relative to the

@@ -7,7 +7,6 @@
 #include <iterator>
 #include <utility>
 
-#include "base/host_limits.hpp"
 #include "base/interruption.hpp"
 #include "infem/errors.hpp"
 
@@ -39,26 +38,6 @@ bool fits_direct(const OperatorPattern& pattern) {
   return unknowns(pattern) <= direct_limit(pattern.space()->mesh().dimension);
 }
 
-/// For quadrilaterals or hexahedra. The plan of the run's memory has not counted it. Collective.
-bool has_room_for_amg(const FieldSpace& field) {
-  constexpr double bytes_an_entry = 120;  // of the matrix at order 1, with the coarse levels of two operators
-  const Space& space = field.space();
-  const Mesh& mesh = *space.mesh;
-  const double entries = mesh.cell_count() * std::pow(3, mesh.dimension) * space.components * space.components;
-  const double needed = mesh.communicator.node().sum(bytes_an_entry * entries);
-  const auto limit = shared_memory_limit();
-  return !mesh.communicator.any((limit && needed > limit->bytes) ||
-                                bytes_an_entry / 2 * entries > static_cast<double>(field.device()->available_bytes()));
-}
-
-std::string failure(const KrylovResult& result) {
-  using Stop = KrylovResult::Stop;
-  if (result.stop == Stop::overflow) return "the solve overflowed";
-  if (result.stop == Stop::breakdown) return "CG found that the operator is not definite";
-  return fmt::format("the solve stalled at a relative error of {:.1e} after {} iterations", result.reduction,
-                     result.iterations);
-}
-
 /// The vectors themselves if they are on the device of `layout`, and else their copies in `storage`.
 std::span<const Vector> on_device(std::span<const Vector> xs, const std::shared_ptr<const Layout>& layout,
                                   std::vector<Vector>& storage) {
@@ -77,7 +56,10 @@ bool starts_direct(const SolverPlan::Options& options, double unknowns, int dime
   return unknowns <= (dimension == 2 ? 100'000 : 2'500);
 }
 
-double direct_limit(int dimension) { return dimension == 2 ? 1'500'000 : 70'000; }
+double direct_limit(int dimension) {
+  if (has_mumps()) return dimension == 2 ? 10'000'000 : 1'000'000;
+  return dimension == 2 ? 1'500'000 : 70'000;
+}
 
 SolverPlan::SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter)
     : pattern_(std::move(pattern)),
@@ -204,7 +186,7 @@ LinearSolver::Iterative& LinearSolver::iterative(bool transposed) const {
 
 void LinearSolver::try_amg(bool transposed, const Vector& b, const KrylovOptions& options, KrylovResult& result) const {
   using Stop = KrylovResult::Stop;
-  const double pace = result.iterations / std::max(-std::log10(result.reduction), 0.01);
+  const double pace = result.pace();
   const bool is_slow = result.stop == Stop::stalled || (result.stop == Stop::converged && result.iterations >= 20);
   if (!is_slow || !(pace > plan_->slow_pace_)) return;
   plan_->slow_pace_ = 2 * pace;
@@ -257,7 +239,7 @@ std::vector<Vector> LinearSolver::solve_iteratively(std::span<const Vector> load
       result = std::move(method(*matrix, *preconditioner, bs.subspan(i, 1), krylov).front());  // with AMG by now
       plan_->counters_.iterations += result.iterations;
     }
-    if (result.stop != KrylovResult::Stop::converged) throw SolveError(failure(result));
+    if (result.stop != KrylovResult::Stop::converged) throw SolveError(result.failure());
     if (!options.give_up_early && result.iterations >= 20 && result.reduction < 0.1) {
       const double to_full_accuracy = result.iterations * std::max(1.0, -12 / std::log10(result.reduction));
       plan_->patience_ = std::max(plan_->patience_, static_cast<int>(3 * to_full_accuracy));

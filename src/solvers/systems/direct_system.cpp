@@ -24,7 +24,8 @@ DirectSystem::DirectSystem(const SystemOperator& system, const SystemStructure& 
     sizes.push_back(field.unknowns->layout()->map().owned());
     const bool has_fixed = ranks.any(std::ranges::count(field.is_fixed, 0) < std::ssize(field.is_fixed));
     for (std::size_t j = 0; j < count; ++j) {
-      if (form.has_block(i, j) || (i == j && has_fixed)) blocks[i][j] = system.assemble(i, j);
+      if (form.has_block(i, j) || (i == j && has_fixed))
+        blocks[i][j] = std::make_shared<HostMatrix>(system.assemble(i, j));
     }
     magnitudes.push_back(blocks[i][i] ? row_magnitudes(*blocks[i][i]) : std::vector<double>(sizes[i], 0.0));
   }
@@ -39,7 +40,7 @@ DirectSystem::DirectSystem(const SystemOperator& system, const SystemStructure& 
     throw SolveError("the operator overflowed");
   layout_ = std::make_shared<Layout>(cpu_device(), std::make_shared<IndexMap>(ranks, matrix_.row_count()));
   try {
-    factors_ = std::make_unique<Factorization>(matrix_, form.is_symmetric());
+    factors_ = std::make_unique<Factorization>(matrix_, form.is_symmetric(), true);
   } catch (const SolveError&) {
     throw SingularSystem();
   }

@@ -31,6 +31,8 @@ struct SystemCounts {
 
 /// The most unknowns of a system that the direct solver takes.
 double system_direct_limit(int dimension);
+/// After how many iterations GMRES starts anew on a system of so many unknowns.
+std::size_t system_restart(double unknowns);
 /// Whether a system's plan starts with the direct solver.
 bool starts_direct(const SolverPlan::Options& options, const SystemCounts& counts);
 /// Whether its iterative solves run on the host whatever the device, as those with hypre's AMS and ADS do.

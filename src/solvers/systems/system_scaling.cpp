@@ -34,7 +34,7 @@ std::vector<double> column_squares(const HostMatrix& matrix, const std::vector<d
 }
 
 /// Of the rows of a block under these factors. Collective.
-double longest_row(const std::optional<HostMatrix>& block, const std::vector<double>& rows,
+double longest_row(const std::shared_ptr<const HostMatrix>& block, const std::vector<double>& rows,
                    const std::vector<double>& columns) {
   if (!block) return 0;
   const std::vector<double> squares = row_squares(*block, columns);
@@ -74,9 +74,8 @@ SystemScaling::SystemScaling(const SystemForm& form, const SystemStructure& stru
   for (const std::size_t i : structure.order) {
     std::vector<double>& sizes = rows[i];
     for (const std::size_t j : structure.primals[i]) {
-      const std::vector<double> across = row_squares(*blocks[i][j], rows[j]);
-      const std::vector<double> down = column_squares(*blocks[j][i], rows[j]);
-      for (std::size_t row = 0; row < sizes.size(); ++row) sizes[row] += std::sqrt(across[row]) * std::sqrt(down[row]);
+      std::ranges::transform(sizes, product_magnitudes(*blocks[i][j], rows[j], *blocks[j][i]), sizes.begin(),
+                             std::plus());
     }
     if (ranks.any(!std::ranges::all_of(sizes, [](double size) { return std::isfinite(size); })))
       throw SolveError("the operator overflowed");
@@ -87,15 +86,12 @@ SystemScaling::SystemScaling(const SystemForm& form, const SystemStructure& stru
   if (!form.is_symmetric()) balance_fields(structure, blocks, rows, columns);
 }
 
-std::vector<double> row_magnitudes(const HostMatrix& matrix) {
-  std::vector<double> largest(matrix.row_count(), 0.0);
-  for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
-    for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
-      const double size = std::abs(matrix.values[k]);
-      if (size > largest[row] || std::isnan(size)) largest[row] = size;
-    }
-  }
-  return largest;
+std::vector<double> product_magnitudes(const HostMatrix& left, const std::vector<double>& factors,
+                                       const HostMatrix& right) {
+  std::vector<double> sizes = row_squares(left, factors);
+  std::ranges::transform(sizes, column_squares(right, factors), sizes.begin(),
+                         [](double across, double down) { return std::sqrt(across) * std::sqrt(down); });
+  return sizes;
 }
 
 }  // namespace infem

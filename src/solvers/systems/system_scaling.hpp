@@ -21,7 +21,8 @@ struct SystemScaling {
   FieldArrays rows, columns;
 };
 
-/// The largest magnitude in each row.
-std::vector<double> row_magnitudes(const HostMatrix& matrix);
+/// The size of each diagonal entry of `left` D² `right`, where D has these factors. Collective.
+std::vector<double> product_magnitudes(const HostMatrix& left, const std::vector<double>& factors,
+                                       const HostMatrix& right);
 
 }  // namespace infem

@@ -51,6 +51,34 @@ SystemStructure::SystemStructure(const SystemForm& form) : primals(form.fields()
       std::ranges::replace(groups, merged, kept);
     }
   }
+  choose_methods(form);
+}
+
+void SystemStructure::choose_methods(const SystemForm& form) {
+  methods.resize(order.size());
+  is_stiff.resize(order.size());
+  has_mean.resize(order.size());
+  for (const std::size_t i : order) {
+    if (form.fields()[i].unknowns->is_constant() && !primals[i].empty()) has_mean[primals[i].front()] = true;
+  }
+  for (const std::size_t i : order) {
+    const FieldUnknowns& field = *form.fields()[i].unknowns;
+    is_stiff[i] = form.has_stiffness(i, i) || std::ranges::any_of(primals[i], [&](auto j) { return !is_stiff[j]; });
+    const bool has_facets = form.has_facets(i, i);
+    if (primals[i].empty() && (field.is_constant() || !form.has_block(i, i))) {
+      methods[i] = FieldMethod::none;
+    } else if (field.is_constant()) {
+      methods[i] = FieldMethod::multiplier;
+    } else if (!is_stiff[i] && !has_facets) {
+      methods[i] = FieldMethod::mass;
+    } else if (is_vector_family(field.family())) {
+      methods[i] = FieldMethod::auxiliary;
+    } else if (field.family() == Family::h1 && !has_facets && primals[i].empty() && !has_mean[i]) {
+      methods[i] = FieldMethod::matrix_free;
+    } else {
+      methods[i] = FieldMethod::multigrid;
+    }
+  }
 }
 
 }  // namespace infem

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "operators/sparse_matrix.hpp"
+
+namespace infem {
+
+/// What a library has made of a sparse matrix.
+class SparseFactors {
+ public:
+  virtual ~SparseFactors() = default;
+  /// Turns a load into its solution. The first rank has all `values`, and the others none.
+  virtual void solve(std::vector<double>& values, bool transposed) = 0;
+};
+
+/// Null in a build without MUMPS. Throws SolveError or ResourceError. Collective, as is all that the result does, its
+/// destruction included.
+std::unique_ptr<SparseFactors> mumps_factors(const HostMatrix& matrix, bool symmetric);
+
+}  // namespace infem

@@ -1,0 +1,1 @@
+infem_add_test(system_solvers PARALLEL LINK infem_model)
