@@ -167,6 +167,9 @@ class MemoryModel::Tally {
     const double copies = workload_.linearizations;
     if (!model_.meshes_.front().is_box) add_space({0, 1, dimension_}, kernels_);  // the coordinates
     for (std::size_t i = 0; i < system.carriers.size(); ++i) add_carrier(system.counts.fields[i], system.carriers[i]);
+    for (const Device* device : {&host_, &kernels_}) {
+      add(item::mesh, *device, (double_bytes + index_bytes) * system.piola_entries * cells({}));
+    }
     const double own = system.counts.unknowns() / model_.ranks_;
     // As for one field, and each of those once more in parts, with the maps between the two.
     add(item::state, kernels_,

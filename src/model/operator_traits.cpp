@@ -4,6 +4,7 @@
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "mesh/root_mesh.hpp"
 #include "model/given/field_values.hpp"
 #include "model/mesh_size.hpp"
 #include "model/parameters/parameter_block.hpp"
@@ -148,6 +149,13 @@ bool holds_side_b(const Expr& density, const std::string& field) {
   });
 }
 
+double piola_entries(const MeshSource& source, const Mesh& sample) {
+  if (sample.spacing) return 0;
+  const int order = source.root() != nullptr ? source.root()->geometry_order : 1;
+  const bool is_affine = order == 1 && sample.is_affine();
+  return cell_unknown_count(source, {"", is_affine ? 0 : order, source.dimension * source.dimension, Family::l2});
+}
+
 SystemTraits system_traits(const ModelDescription& description, Sample& sample) {
   const PdeDescription& pde = description.pde;
   const MeshSource& mesh = description.mesh;
@@ -175,6 +183,7 @@ SystemTraits system_traits(const ModelDescription& description, Sample& sample) 
     }
     traits.counts.fields.push_back(field);
     traits.carriers.push_back(carrier);
+    if (is_vector_family(state.family)) traits.piola_entries = piola_entries(mesh, sample.mesh());
   }
   return traits;
 }

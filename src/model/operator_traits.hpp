@@ -33,6 +33,7 @@ struct CarrierTraits {
 struct SystemTraits {
   SystemCounts counts;
   std::vector<CarrierTraits> carriers;  ///< of each field
+  double piola_entries = 0;             ///< of the cells' Jacobians, for each cell
 };
 
 struct ModelTraits {

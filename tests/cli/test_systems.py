@@ -60,3 +60,21 @@ def test_fields_that_jump_keep_both_values_in_the_files(tmp_path):
     }
     assert run.summary["dofs"]["state"] == 178
     assert "q, Hdiv of order 2, 2 components, 110 unknowns" in run.messages
+
+
+def test_a_coarse_level_keeps_the_orders_and_the_answer(tmp_path):
+    text = """
+        mesh.box.cells = [64, 64]
+        state = { u = { order = 2 }, c = { space = "L2" } }
+        parameter.m.coarsen = 3
+        pde.residual = "inner(grad(u), grad(test(u))) + (u - m)*test(u) + (c - u)*test(c)"
+        prior = { gamma = 1, delta = 1 }
+        data = { observe = "c", points = [[0.2, 0.3], [0.7, 0.6]], value = [1, 1.1], noise_std = 0.01 }
+        map.rel_tolerance = 1e-7
+    """
+    problem = write_problem(tmp_path, text)
+    found, plain = (
+        Run(problem, tmp_path / "out", f"map.method={way}").summary["map"] for way in ("newton-cg", "plain-newton-cg")
+    )
+    assert [level["state_dofs"] for level in found["coarse_levels"]] == [65**2 + 32**2]
+    assert found["cost"] == pytest.approx(plain["cost"], rel=1e-8)
