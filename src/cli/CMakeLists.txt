@@ -13,6 +13,7 @@ set(example_files
     elasticity/problem.toml elasticity/plate.geo elasticity/plate.msh
     furnace-wall/problem.toml furnace-wall/conductivity.csv
     mixed-darcy/problem.toml dg-transport/problem.toml eddy-current/problem.toml
+    ice-slab/problem.toml ice-slab/stakes.csv
     python/source_2d.py)
 list(TRANSFORM example_files PREPEND ${PROJECT_SOURCE_DIR}/examples/ OUTPUT_VARIABLE example_paths)
 add_custom_command(OUTPUT example_files.cpp DEPENDS embed_examples.cmake ${example_paths} VERBATIM
