@@ -45,7 +45,7 @@ class EntityNumbers {
 /// The node of `element` that is nearest to `point`.
 int nearest_node(const Element& element, const Point& point);
 
-/// The rows of the inverse, times the determinant: what carries normals as `jacobian` carries tangents.
+/// The transposed inverse times the determinant, which carries normals as `jacobian` carries tangents.
 mesh_files::Jacobian cofactors(const mesh_files::Jacobian& jacobian);
 
 }  // namespace infem

@@ -137,29 +137,31 @@ Facets::~Facets() = default;
 
 int Facets::mirror_order(int order) const { return order > 0 && neighbours_->has_crossed_prisms ? order + 1 : order; }
 
-GlobalRows Facets::mirror(const Space& space, int face, Family family) const {
+GlobalRows Facets::mirror(const Space& space, int face) const {
   const int image_order = mirror_order(space.order);
   const std::vector<Contact>& contacts = neighbours_->contacts;
   std::vector<MirrorImage> images(contacts.size());
   std::vector<std::size_t> term_counts(contacts.size(), 0);
   for (std::size_t i = 0; i < contacts.size(); ++i) {
     if (contacts[i].face_a != face) continue;
-    images[i] = mirror_image(contacts[i], family, space.components, space.order, image_order);
-    for (const auto& row : images[i]) term_counts[i] += row.size();
+    images[i] = mirror_image(contacts[i], space.order, image_order);
+    for (const auto& row : images[i]) term_counts[i] += row.size() * space.components;
   }
 
   const std::vector<std::vector<std::int64_t>> entries = neighbours_->entries_across(space, face);
   std::vector<std::size_t> taken(entries.size(), 0);
   struct Source {
     const MirrorImage* image = nullptr;
-    const std::int64_t* entries = nullptr;
+    const std::int64_t* entries = nullptr;  // [component][node]
+    int nodes = 0;
   };
   std::vector<Source> sources(mesh_->cell_count());
   std::size_t terms = 0;
   for (const Neighbours::Link& link : neighbours_->links) {
     if (link.face != face) continue;
-    sources[link.cell] = {&images[link.contact], &entries[link.rank_b][taken[link.rank_b]]};
-    taken[link.rank_b] += Element::of(contacts[link.contact].shape_b, space.order).size() * space.components;
+    const int nodes = Element::of(contacts[link.contact].shape_b, space.order).size();
+    sources[link.cell] = {&images[link.contact], &entries[link.rank_b][taken[link.rank_b]], nodes};
+    taken[link.rank_b] += nodes * space.components;
     terms += term_counts[link.contact];
   }
   if (mesh_->communicator.any(terms > std::numeric_limits<std::int32_t>::max())) {
@@ -169,10 +171,10 @@ GlobalRows Facets::mirror(const Space& space, int face, Family family) const {
   GlobalRows rows;
   rows.columns.reserve(terms);
   rows.values.reserve(terms);
-  const auto add_row = [&](const Source& source, int row) {
+  const auto add_row = [&](const Source& source, int component, int row) {
     if (source.image != nullptr) {
-      for (const auto [entry, value] : (*source.image)[row]) {
-        rows.columns.push_back(source.entries[entry]);
+      for (const auto [node, value] : (*source.image)[row]) {
+        rows.columns.push_back(source.entries[component * source.nodes + node]);
         rows.values.push_back(value);
       }
     }
@@ -182,7 +184,7 @@ GlobalRows Facets::mirror(const Space& space, int face, Family family) const {
     for (const CellBlock& block : mesh_->blocks) {
       const int nodes = Element::of(block.shape, image_order).size();
       for (std::int32_t cell = block.first; cell < block.first + block.count; ++cell) {
-        for (int node = 0; node < nodes; ++node) add_row(sources[cell], component * nodes + node);
+        for (int node = 0; node < nodes; ++node) add_row(sources[cell], component, node);
       }
     }
   }

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "mesh/family.hpp"
 #include "mesh/space.hpp"
 
 namespace infem {
@@ -36,12 +35,8 @@ class Facets {
 
   /// From the entries of `space` to its mirror images across the reference face `face`: a row for each entry of
   /// `make_broken_space(mesh, mirror_order(space.order), space.components)`. On that face, an image has the value and
-  /// the derivatives of side b. The rows of cells that are not side a there are empty.
-  ///
-  /// If `space` is the carrier of an H(curl) or H(div) `family`, its components are turned to the axes of side a as
-  /// well: the Piola map of the mirrored coordinates, whose determinant is negative, then gives the field of side b.
-  /// Collective.
-  [[nodiscard]] GlobalRows mirror(const Space& space, int face, Family family = Family::h1) const;
+  /// the derivatives of side b. The rows of cells that are not side a there are empty. Collective.
+  [[nodiscard]] GlobalRows mirror(const Space& space, int face) const;
 
  private:
   struct Neighbours;

@@ -80,27 +80,14 @@ bool has_crossed_axes(const Contact& contact) {
          Reflection(contact).jacobian()[2][2] == 0;
 }
 
-MirrorImage mirror_image(const Contact& contact, Family family, int components, int order, int image_order) {
+MirrorImage mirror_image(const Contact& contact, int order, int image_order) {
   const Reflection reflection(contact);
   const Element& element_a = Element::of(contact.shape_a, image_order);
   const Element& element_b = Element::of(contact.shape_b, order);
-  // [component on side a][component on side b]: the Piola map of the reflection, backwards.
-  const mesh_files::Jacobian turn = family == Family::hdiv ? cofactors(reflection.jacobian()) : reflection.jacobian();
-  MirrorImage image(static_cast<std::size_t>(components) * element_a.size());
-  for (int node = 0; node < element_a.size(); ++node) {
-    const Point& at = element_a.nodes()[node];
-    const std::vector<ImageTerm> terms = &element_a == &element_b
-                                             ? std::vector<ImageTerm>{{nearest_node(element_b, reflection(at)), 1}}
-                                             : reflection.continued(element_b, at);
-    for (int to = 0; to < components; ++to) {
-      for (int from = 0; from < components; ++from) {
-        const double weight = is_vector_family(family) ? turn[to][from] : static_cast<double>(to == from);
-        if (weight == 0) continue;
-        for (const auto [entry, value] : terms) {
-          image[to * element_a.size() + node].push_back({from * element_b.size() + entry, weight * value});
-        }
-      }
-    }
+  MirrorImage image;
+  for (const Point& node : element_a.nodes()) {
+    image.push_back(&element_a == &element_b ? std::vector<ImageTerm>{{nearest_node(element_b, reflection(node)), 1}}
+                                             : reflection.continued(element_b, node));
   }
   return image;
 }

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "mesh/element.hpp"
-#include "mesh/family.hpp"
 
 // Private to this layer.
 namespace infem {
@@ -23,12 +22,12 @@ struct Contact {
 bool has_crossed_axes(const Contact& contact);
 
 struct ImageTerm {
-  int entry;  ///< of side b: [component][node]
+  int node;  ///< of side b
   double value;
 };
 using MirrorImage = std::vector<std::vector<ImageTerm>>;
 
-/// For each [component][node] of side a's element of `image_order`, what it takes from side b's element of `order`.
-MirrorImage mirror_image(const Contact& contact, Family family, int components, int order, int image_order);
+/// For each node of side a's element of `image_order`, what it takes from side b's element of `order`.
+MirrorImage mirror_image(const Contact& contact, int order, int image_order);
 
 }  // namespace infem

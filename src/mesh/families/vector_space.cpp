@@ -200,10 +200,12 @@ const std::vector<int>& VectorSpace::unknowns_on_face(Shape shape, int face) con
 
 Point VectorSpace::physical_direction(std::int32_t cell, const Functional& functional) const {
   const std::vector<Point> gradients = Element::of(mesh_->shape(cell), mesh_->geometry_order).gradients(functional.at);
-  std::vector<Point> nodes;
-  for (const std::int32_t node : mesh_->cell_nodes[cell]) nodes.push_back(mesh_->nodes[node]);
-  const mesh_files::Jacobian jacobian = mesh_files::jacobian_at(mesh_->dimension, gradients, nodes);
-  return mesh_files::tangent(family_ == Family::hcurl ? jacobian : cofactors(jacobian), functional.direction);
+  const std::array<Point, 3> jacobian = mesh_->jacobian(cell, gradients);
+  Point direction = {};
+  for (int axis = 0; const Point& row : family_ == Family::hcurl ? jacobian : cofactors(jacobian)) {
+    direction[axis++] = mesh_files::dot(row, functional.direction);
+  }
+  return direction;
 }
 
 std::vector<std::uint64_t> VectorSpace::keys() const { return entry_keys(*mesh_, *map_, cell_dofs_); }

@@ -47,7 +47,8 @@ class VectorSpace {
   /// Which of a cell's unknowns decide the tangential or the normal trace on one of its faces.
   [[nodiscard]] const std::vector<int>& unknowns_on_face(Shape shape, int face) const;
 
-  /// The vector whose product with the physical field is what `functional` gives in `cell`.
+  /// The vector whose product with the physical field is what `functional` gives in `cell`. Not for several
+  /// threads.
   [[nodiscard]] Point physical_direction(std::int32_t cell, const Functional& functional) const;
   /// For each owned unknown a key of its own that does not depend on the ranks. Collective.
   [[nodiscard]] std::vector<std::uint64_t> keys() const;
