@@ -1,1 +1,1 @@
-infem_add_test(families PARALLEL LINK infem_mesh infem::mfem)
+infem_add_test(families PARALLEL LINK infem_model infem::mfem)

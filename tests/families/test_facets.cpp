@@ -46,14 +46,13 @@ std::vector<double> from_cells(const Space& space, const InCell& in_cell) {
 }
 
 /// The mirror image of a field for each of `sides_a`.
-std::vector<CellField> images_of(const Facets& facets, const Space& space, std::vector<double> values,
-                                 Family family = Family::h1) {
+std::vector<CellField> images_of(const Facets& facets, const Space& space, std::vector<double> values) {
   values.resize(space.map->owned());
   values = space.mesh->communicator.gather_all(values);
   const auto target = make_broken_space(space.mesh, facets.mirror_order(space.order), space.components);
   std::vector<std::vector<double>> by_face;
   for (int face = 0; face < 2 * space.mesh->dimension; ++face) {
-    const GlobalRows rows = facets.mirror(space, face, family);
+    const GlobalRows rows = facets.mirror(space, face);
     REQUIRE(std::ssize(rows.offsets) == target->map->owned() + 1);
     std::vector<double>& image = by_face.emplace_back(target->map->owned(), 0.0);
     for (std::size_t row = 0; row < image.size(); ++row) {
@@ -165,21 +164,17 @@ TEST_SUITE("parallel") {
     }
   }
 
-  TEST_CASE("the image of a vector field is the other side's, and the two sides have the same trace") {
+  TEST_CASE("the two sides of every facet have the same tangential or normal trace") {
     for (const auto& named : mesh_makers()) {
       CAPTURE(named.first);
       const auto mesh = named.second(Communicator::world()), whole = named.second(Communicator::self());
       const Facets facets(mesh);
       const std::vector<CellPoint> places = places_on_side_b(facets, mesh, *whole);
-      const std::vector<CellField> coordinates = coordinate_images(facets, mesh);
       for (const Family family : {Family::hcurl, Family::hdiv}) {
         const VectorSpace space(mesh, family, 2), whole_space(whole, family, 2);
         const std::vector<double> unknowns = keyed_values(space.keys(), *space.map());
         const std::vector<double> whole_unknowns = keyed_values(whole_space.keys(), *whole_space.map());
-        const auto carrier = make_broken_space(mesh, 2, mesh->dimension);
-        const auto own = [&](std::int32_t cell) { return carrier_of(space, unknowns, cell).entries; };
-        const auto images = images_of(facets, *carrier, from_cells(*carrier, own), family);
-        double worst_image = 0, worst_jump = 0;
+        double worst_jump = 0;
         for (std::size_t i = 0; i < places.size(); ++i) {
           const auto& [cell, face, attribute] = facets.sides_a()[i];
           const Point at = point_on_face(mesh->shape(cell), face);
@@ -187,8 +182,6 @@ TEST_SUITE("parallel") {
           const Point b = piola(family, coordinates_of(*whole, cell_b).jacobian(at_b),
                                 carrier_of(whole_space, whole_unknowns, cell_b).value(at_b));
           const double size = mesh_files::length(b);
-          const Point image = piola(family, coordinates[i].jacobian(at), images[i].value(at));
-          worst_image = std::max(worst_image, distance(image, b) / size);
 
           const mesh_files::Jacobian jacobian = coordinates_of(*mesh, cell).jacobian(at);
           const Point normal = piola(Family::hcurl, jacobian, reference_faces(mesh->shape(cell))[face].normal);
@@ -198,7 +191,6 @@ TEST_SUITE("parallel") {
                                                       : mesh_files::length(mesh_files::cross(normal, jump));
           worst_jump = std::max(worst_jump, trace / mesh_files::length(normal) / size);
         }
-        CHECK(worst_image < 1e-12);
         CHECK(worst_jump < 1e-12);
       }
     }
