@@ -92,6 +92,10 @@ std::vector<double> PdeModel::observe(const Vector& state, const Vector& paramet
   return parts_->observe(parts_->pde.state_space().carriers(state).added_to(carriers.added_to({})));
 }
 
+std::vector<double> PdeModel::predict(const Vector& parameter) const {
+  return observe(solve_state(parameter), parameter);
+}
+
 std::shared_ptr<const InverseProblem> PdeModel::inverse_problem(const Readings& readings) const {
   return make_reduced_problem(parts_, readings);
 }
@@ -101,6 +105,10 @@ std::vector<CoarseLevel> PdeModel::coarse_levels(const Readings& readings) const
 }
 
 const Vector& PdeModel::state_at(const Linearization& linearization) { return state_of(linearization); }
+
+const std::vector<double>& PdeModel::predicted_at(const Linearization& linearization) {
+  return predicted_of(linearization);
+}
 
 void PdeModel::prepare_output(const FieldValue& value) const { static_cast<void>(parts_->mesh->on_carriers(value)); }
 

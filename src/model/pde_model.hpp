@@ -66,12 +66,16 @@ class PdeModel {
   [[nodiscard]] Vector solve_state(const Vector& parameter) const;
   /// What the sensors read, on every rank. Throws InputError if that is not finite.
   [[nodiscard]] std::vector<double> observe(const Vector& state, const Vector& parameter) const;
+  /// The same, after a solve of its own.
+  [[nodiscard]] std::vector<double> predict(const Vector& parameter) const;
 
   [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
   /// Builds the cheaper versions of that problem that are worth having and can be built.
   [[nodiscard]] std::vector<CoarseLevel> coarse_levels(const Readings& readings) const;
   /// The state held by a linearization of an `inverse_problem`.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
+  /// What the sensors read there, on every rank.
+  [[nodiscard]] static const std::vector<double>& predicted_at(const Linearization& linearization);
 
   /// Throws InputError now if an expression could not be plotted later.
   void prepare_output(const FieldValue& value) const;

@@ -43,6 +43,7 @@ class PdeLinearization final : public Linearization {
   }
 
   [[nodiscard]] const Vector& state() const { return forward_.state; }
+  [[nodiscard]] const std::vector<double>& predicted() const { return predicted_; }
   [[nodiscard]] const Vector& parameter() const override { return parameter_; }
   [[nodiscard]] double misfit() const override { return misfit_; }
 
@@ -263,6 +264,10 @@ std::shared_ptr<const InverseProblem> make_reduced_problem(std::shared_ptr<const
 
 const Vector& state_of(const Linearization& linearization) {
   return dynamic_cast<const PdeLinearization&>(linearization).state();
+}
+
+const std::vector<double>& predicted_of(const Linearization& linearization) {
+  return dynamic_cast<const PdeLinearization&>(linearization).predicted();
 }
 
 }  // namespace infem

@@ -38,5 +38,6 @@ std::shared_ptr<const InverseProblem> make_reduced_problem(std::shared_ptr<const
 
 /// Of a linearization of such a problem.
 const Vector& state_of(const Linearization& linearization);
+const std::vector<double>& predicted_of(const Linearization& linearization);
 
 }  // namespace infem
