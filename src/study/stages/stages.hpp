@@ -1,0 +1,25 @@
+#pragma once
+
+#include "study/stages/run.hpp"
+
+// The stages of a run, each in a file of its own. study/run.cpp puts them in order. All are collective.
+namespace infem {
+
+void run_forward_stage(Run& run, const ParameterValue& at);
+/// Locates the probes.
+void run_setup_stage(Run& run);
+void run_synthetic_data_stage(Run& run);
+/// An optimiser that stops short is a SolveError, thrown once its best iterate is written.
+void run_map_stage(Run& run, const MapOptions& options);
+void run_eigenpairs_stage(Run& run, const EigenOptions& options);
+void run_posterior_stage(Run& run, const LaplaceRequest& request);
+
+// For use within `Run::compute`. These make what is not there, or no longer.
+
+/// Also sets `Findings::OnDevice::problem`. It is the largest thing held, so reset `point` there after use.
+const Linearization& linearization_at_map(Run& run);
+Eigenpairs& eigenpairs_of(Run& run, const EigenOptions& options);
+/// It takes over the eigenpairs. Its prior is that of the groups of ranks, if there are any.
+const LaplacePosterior& posterior_of(Run& run, const LaplaceRequest& request);
+
+}  // namespace infem
