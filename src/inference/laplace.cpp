@@ -71,16 +71,14 @@ Vector exact_remainder(const Prior& prior, const Vector& explained, Reporter& re
   return Vector::from_host(layout, remainder);
 }
 
-Vector sampled_remainder(const Prior& prior, const Eigenpairs& pairs, const VarianceFieldOptions& options,
-                         Reporter& reporter) {
-  Vector remainder(prior.mean().layout());
-  in_blocks(prior, options.samples, variance_task, reporter, [&](std::size_t first, std::size_t count) {
-    std::vector<std::uint64_t> keys(count);
-    for (std::size_t i = 0; i < count; ++i) keys[i] = random_key(random_key(options.seed, sample_stream), first + i);
-    std::vector<Vector> draws = prior.sample_each(keys);
-    remove_components(draws, pairs.vectors, pairs.precision_vectors);
-    for (const Vector& draw : draws) remainder.multiply_entries(1.0 / options.samples, draw, draw, 1);
-  });
+Vector sampled_remainder(const LaplacePosterior& posterior, const VarianceFieldOptions& options, Reporter& reporter) {
+  Vector remainder(posterior.mean().layout());
+  VarianceFieldOptions summing = options;
+  summing.on_sample = [&](const Vector& draw) {
+    remainder.multiply_entries(1.0 / options.samples, draw, draw, 1);
+    if (options.on_sample) options.on_sample(draw);
+  };
+  posterior.sample_remainder(summing, reporter);
   return remainder;
 }
 
@@ -147,14 +145,24 @@ std::vector<Variances> LaplacePosterior::variances(std::span<const Vector> funct
   return all;
 }
 
+void LaplacePosterior::sample_remainder(const VarianceFieldOptions& options, Reporter& reporter) const {
+  in_blocks(*prior_, options.samples, variance_task, reporter, [&](std::size_t first, std::size_t count) {
+    std::vector<std::uint64_t> keys(count);
+    for (std::size_t i = 0; i < count; ++i) keys[i] = random_key(random_key(options.seed, sample_stream), first + i);
+    std::vector<Vector> draws = prior_->sample_each(keys);
+    remove_components(draws, eigenpairs_.vectors, eigenpairs_.precision_vectors);
+    std::ranges::for_each(draws, options.on_sample);
+  });
+}
+
 VarianceFields LaplacePosterior::variance_fields(const VarianceFieldOptions& options, Reporter& reporter) const {
   const bool exact = mean_.global_size() <= options.exact_up_to;
   if (!exact && options.samples < 2) {
     throw InputError(fmt::format("a variance field needs at least 2 samples, not {}", options.samples));
   }
   VarianceFields fields = eigenvector_variances(eigenpairs_, mean_.layout());
-  const Vector remainder = exact ? exact_remainder(*prior_, fields.prior, reporter)
-                                 : sampled_remainder(*prior_, eigenpairs_, options, reporter);
+  const Vector remainder =
+      exact ? exact_remainder(*prior_, fields.prior, reporter) : sampled_remainder(*this, options, reporter);
   fields.prior.add(1, remainder);
   fields.posterior.add(1, remainder);
   if (!exact) {

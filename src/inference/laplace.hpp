@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct VarianceFieldOptions {
   std::int64_t exact_up_to = 5000;  ///< Unknowns. The exact field costs a solve with the prior for each.
   int samples = 200;                ///< For larger problems; at least 2.
   std::uint64_t seed = 1;
+  /// Sees each sample: a draw of the prior's part that is orthogonal to the eigenvectors.
+  std::function<void(const Vector&)> on_sample{};
 };
 
 /// The variance of each unknown. No entry is negative.
@@ -35,6 +38,7 @@ class LaplacePosterior {
   /// -1 was seen. Warns if the eigenvalues left out are large enough to matter.
   LaplacePosterior(const Prior& prior, Vector mean, Eigenpairs eigenpairs, Reporter& reporter = Reporter::silent());
 
+  [[nodiscard]] const Prior& prior() const { return *prior_; }
   [[nodiscard]] const Vector& mean() const { return mean_; }
   [[nodiscard]] const Eigenpairs& eigenpairs() const { return eigenpairs_; }
 
@@ -47,6 +51,8 @@ class LaplacePosterior {
                                                  Reporter& reporter = Reporter::silent()) const;
   [[nodiscard]] VarianceFields variance_fields(const VarianceFieldOptions& options = {},
                                                Reporter& reporter = Reporter::silent()) const;
+  /// Shows `options.samples` draws to `options.on_sample`, whatever the number of unknowns.
+  void sample_remainder(const VarianceFieldOptions& options, Reporter& reporter = Reporter::silent()) const;
 
  private:
   const Prior* prior_;

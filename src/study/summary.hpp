@@ -12,6 +12,7 @@
 #include "inference/map_point.hpp"
 #include "model/description.hpp"
 #include "model/memory_estimate.hpp"
+#include "study/answers/answers_summary.hpp"
 #include "study/input/prior_scales.hpp"
 
 // What a run has found so far, as plain values with the names of summary.json.
@@ -137,6 +138,8 @@ inline constexpr const char* synthetic_data = "synthetic_data";
 inline constexpr const char* map = "map";
 inline constexpr const char* eigenpairs = "eigenpairs";
 inline constexpr const char* posterior = "posterior";
+inline constexpr const char* gaussian_check = "gaussian_check";
+inline constexpr const char* predictions = "predictions";
 inline constexpr const char* verify = "verify";
 inline constexpr const char* forward = "forward";
 }  // namespace stage
@@ -150,6 +153,8 @@ struct Summary {
   bool synthetic = false;
   std::optional<MapSummary> map;
   std::optional<LaplaceSummary> laplace;
+  std::optional<PosteriorSummary> posterior;
+  std::vector<Prediction> predictions;
   std::vector<ProbeSummary> probes;
   std::vector<StageSummary> stages;
   double seconds = 0;

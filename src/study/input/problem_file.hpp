@@ -11,6 +11,7 @@
 #include "inference/laplace.hpp"
 #include "inference/map_point.hpp"
 #include "model/description.hpp"
+#include "study/answers/requests.hpp"
 #include "study/input/toml_value.hpp"
 
 namespace infem {
@@ -40,6 +41,7 @@ struct LaplaceRequest {
   VarianceFieldOptions variance;
   int samples = 3;               ///< Posterior samples to write.
   std::uint64_t sample_key = 0;  ///< Sample i has the key random_key(sample_key, i).
+  AnswersRequest answers{};
 };
 
 /// The table [output].
@@ -57,6 +59,7 @@ struct ProblemFile {
   std::variant<Readings, SyntheticData> data;
   std::optional<MapOptions> map;  ///< Also present if the file has only [laplace].
   std::optional<LaplaceRequest> laplace;
+  std::optional<PredictRequest> predict;
   OutputSettings output;
   std::vector<std::string> notes;  ///< For the user, a sentence each: what was skipped or assumed.
 
