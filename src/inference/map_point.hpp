@@ -30,6 +30,9 @@ struct CoarseRun {
   double seconds = 0;              ///< without the coarser levels
 };
 
+/// Under bounds or total variation, Newton-CG becomes the projected or the primal-dual Newton method.
+enum class MapMethod : std::uint8_t { newton_cg, trust_region, lbfgs };
+
 struct MapOptions {
   double rel_tolerance = 1e-9;  ///< Stop once the stopping norm is this fraction of the reference.
   int max_iterations = 25;
@@ -40,8 +43,11 @@ struct MapOptions {
   std::function<void(const NewtonStep&)> on_step;  ///< Called on every rank, for the problem itself.
   /// Likewise, with the iterate. To stop the search, it returns false on every rank.
   std::function<bool(const NewtonStep&, const Vector&)> on_iterate;
+  MapMethod method = MapMethod::newton_cg;
 
-  [[nodiscard]] bool uses_coarse_levels() const { return !plain && max_iterations > 0 && !start; }
+  [[nodiscard]] bool uses_coarse_levels() const {
+    return method == MapMethod::newton_cg && !plain && max_iterations > 0 && !start;
+  }
 };
 
 struct MapResult {
@@ -57,12 +63,14 @@ struct MapResult {
   int informed_directions = 0;              ///< CG has seen the data outweigh the prior in about so many.
   std::optional<double> largest_curvature;  ///< of the Hessian over R, if a step was taken
   std::vector<CoarseRun> coarse_runs;       ///< Coarsest first. All else is of the problem itself.
+  std::int64_t active_bounds = 0;           ///< unknowns that lie on a bound
+  const char* method = "newton-cg";         ///< that did the work
 
   [[nodiscard]] bool converged() const { return stop == Stop::converged; }
 };
 
-/// Minimises misfit + ½ (m - mean)ᵀ R (m - mean) by inexact Newton-CG, with at most two linearizations alive.
-/// Where `options` allow, those of the `levels` that can be solved give it a start and a preconditioner.
+/// Minimises the misfit plus the prior's term within the prior's bounds, with at most two linearizations alive.
+/// Where `options` allow and the prior is Gaussian, the `levels` that can be solved give a start and a preconditioner.
 /// Throws SolveError only if the solves at the start or the prior's fail. Collective.
 [[nodiscard]] MapResult find_map_point(const InverseProblem& problem, const MapOptions& options = {},
                                        const std::vector<CoarseLevel>& levels = {});

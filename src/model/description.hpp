@@ -168,7 +168,12 @@ using ExprMatrix = std::array<std::array<form::Expr, 3>, 3>;
 /// Its expressions hold the coordinates and known fields. The components of a field are independent, except under a
 /// dense matrix.
 struct PriorDescription {
-  enum class Kind : std::uint8_t { bilaplacian, laplacian, independent, dense };
+  enum class Kind : std::uint8_t { bilaplacian, laplacian, independent, dense, total_variation };
+  /// The integral of weight (sqrt(|grad d|² + smoothing²) - smoothing) + delta d² / 2, for d = m - mean.
+  struct Variation {
+    form::Expr weight;
+    double smoothing = 1, delta = 0;
+  };
   static constexpr int max_dense_size = 5000;
   static constexpr const char* distance = "r";
 
@@ -181,6 +186,7 @@ struct PriorDescription {
   std::vector<double> covariance{};  ///< for the dense prior: a matrix by rows, or else
   form::Expr covariance_function{};  ///< a function of the constant `distance`
   std::string origin{};
+  Variation variation{};  ///< With it, `gamma` and `delta` give a laplacian prior that only sets norms and scales.
 };
 
 struct ParameterDescription : FieldDescription {
@@ -189,8 +195,12 @@ struct ParameterDescription : FieldDescription {
   std::optional<Partition> regions{};  ///< it has one value in each, and order 0; a constant has one region
   PriorDescription prior{};
   std::string origin{};
+  std::optional<FieldValue> lower{}, upper{};  ///< bounds on each unknown
 
   [[nodiscard]] bool is_constant() const { return regions && regions->regions.empty(); }
+  [[nodiscard]] bool is_bounded() const { return lower || upper; }
+  [[nodiscard]] bool has_total_variation() const { return prior.kind == PriorDescription::Kind::total_variation; }
+  [[nodiscard]] bool has_gaussian_prior() const { return !is_bounded() && !has_total_variation(); }
 };
 
 /// A value for each parameter, in their order.
@@ -198,13 +208,14 @@ using ParameterValue = std::vector<FieldValue>;
 
 /// Sensors that each read every component of one expression.
 struct SensorSet {
-  enum class Kind : std::uint8_t { point, borehole, region, boundary };
+  enum class Kind : std::uint8_t { point, borehole, region, boundary, ray };
 
   FieldValue observed;
   PointSet places;
   Kind kind = Kind::point;
-  std::vector<Point> ends{};       ///< of the boreholes that start at `places`
+  std::vector<Point> ends{};       ///< of the boreholes or rays that start at `places`
   std::vector<Selection> parts{};  ///< in place of points: the cells or faces of each mean
+  bool is_total = false;           ///< of parts: the integral and not the mean
 
   [[nodiscard]] std::size_t size() const { return places.points.size() + parts.size(); }
   [[nodiscard]] std::size_t reading_count() const { return size() * observed.components.size(); }
@@ -223,10 +234,13 @@ struct ModelDescription {
   double solver_tolerance = 1;  ///< no solve with the PDE is looser, whatever inference asks for
 };
 
-/// Both are [set][sensor][component].
+class Noise;
+
+/// The vectors are [set][sensor][component].
 struct Readings {
-  std::vector<double> values;     ///< NaN where one is missing
-  std::vector<double> noise_std;  ///< positive
+  std::vector<double> values;            ///< NaN where one is missing
+  std::vector<double> noise_std;         ///< positive
+  std::shared_ptr<const Noise> noise{};  ///< null if all errors are additive, independent and Gaussian
 };
 
 }  // namespace infem

@@ -25,10 +25,52 @@ auto one_by_one(const Items& items, const Compute& compute) {
   return results;
 }
 
-/// The Gaussian N(mean, R⁻¹).
+enum class HessianKind : std::uint8_t { full, gauss_newton };
+
+/// On this rank's owned unknowns; infinite where there is none.
+struct Bounds {
+  std::vector<double> lower, upper;
+};
+
+/// The prior's term of the cost at one parameter.
+struct PriorTerm {
+  double value = 0;
+  Vector gradient;
+};
+
+/// The curvature of that term, which is never negative. It borrows its prior.
+struct PriorHessian {
+  using Product = std::function<Vector(const Vector&)>;
+  static constexpr double inverse_tolerance = 1e-7;
+
+  Product multiply;
+  /// Makes a definite preconditioner. It suits the rows and columns where `held` is 0 and not 1, or all for null.
+  std::function<Product(const Vector* held)> inverse;
+  /// The one for an optimiser's next iterate. Empty if it is the same everywhere.
+  std::function<PriorHessian(const Vector& parameter)> moved_to{};
+};
+
+/// The Gaussian N(mean, R⁻¹), perhaps cut off at bounds. Unless it `is_quadratic`, only `term_at` and `hessian_at`
+/// describe it, and the Gaussian is a stand-in that gives norms and scales.
 class Prior {
  public:
   virtual ~Prior() = default;
+  [[nodiscard]] virtual bool is_quadratic() const { return true; }
+  /// Null if there are none.
+  [[nodiscard]] virtual const Bounds* bounds() const { return nullptr; }
+  [[nodiscard]] bool is_gaussian() const { return is_quadratic() && bounds() == nullptr; }
+  /// These two ignore the bounds. The Gauss-Newton Hessian is that of a parabola that lies above the term.
+  [[nodiscard]] virtual PriorTerm term_at(const Vector& parameter) const {
+    Vector deviation = parameter;
+    deviation.add(-1, mean());
+    Vector gradient = apply_precision(deviation);
+    return {dot(deviation, gradient) / 2, std::move(gradient)};
+  }
+  [[nodiscard]] virtual PriorHessian hessian_at(const Vector& /*parameter*/, HessianKind /*kind*/) const {
+    const auto inverse = [this](const Vector& g) { return apply_covariance(g, PriorHessian::inverse_tolerance); };
+    return {[this](const Vector& v) { return apply_precision(v); }, [inverse](const Vector*) { return inverse; }};
+  }
+
   [[nodiscard]] virtual const Vector& mean() const = 0;
   /// R v. May cost a solve with the mass matrix, so iterations carry it along instead.
   [[nodiscard]] virtual Vector apply_precision(const Vector& v) const = 0;
@@ -51,8 +93,6 @@ class Prior {
     return one_by_one(keys, [&](std::uint64_t key) { return sample(key); });
   }
 };
-
-enum class HessianKind : std::uint8_t { full, gauss_newton };
 
 /// The misfit and its derivatives at one parameter. It holds the state and the solver there, so it is large.
 class Linearization {

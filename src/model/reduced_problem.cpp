@@ -172,7 +172,7 @@ class ReducedProblem final : public InverseProblem {
   }
   [[nodiscard]] bool is_least_squares() const override { return !data_->discretization->misfit; }
   [[nodiscard]] double data_norm() const override {
-    const auto& [values, noise_std] = data_->readings;
+    const std::vector<double>&values = data_->readings.values, &noise_std = data_->readings.noise_std;
     double sum = 0;
     for (std::size_t i = 0; i < values.size(); ++i)
       sum += std::isnan(values[i]) ? 0 : std::pow(values[i] / noise_std[i], 2);

@@ -47,6 +47,10 @@ struct DataSummary {
   std::int64_t sensors = 0, readings = 0, skipped = 0;
   std::optional<double> noise_std;  ///< if all its readings have the same
   std::optional<double> misfit;     ///< at the MAP point, or at the parameters of a forward solve
+  double squares = 0;               ///< of the standardized residuals there
+  std::int64_t outliers = 0;        ///< of those, how many are beyond 3 in magnitude
+  std::string noise{};              ///< the model of the errors in words, unless it is the plain one
+  bool is_robust = false;           ///< the model expects outliers
 
   [[nodiscard]] double rms_standardized_residual() const {
     return std::sqrt(2 * misfit.value() / static_cast<double>(readings));
@@ -108,6 +112,8 @@ struct MapSummary {
   std::vector<NewtonStep> history;
   std::vector<DeviceCounters> step_counters;  ///< for each row of the history, if a device did the work
   double rms_standardized_residual = 0;
+  std::string method{};
+  std::int64_t active_bounds = 0;  ///< unknowns that lie on a bound
 };
 
 struct LaplaceSummary {
@@ -165,7 +171,8 @@ struct Summary {
 inline const char* name_of(HessianKind kind) { return kind == HessianKind::full ? "full" : "gauss-newton"; }
 
 inline const char* name_of(PriorDescription::Kind kind) {
-  return std::array{"bilaplacian", "laplacian", "independent", "dense"}.at(static_cast<std::size_t>(kind));
+  return std::array{"bilaplacian", "laplacian", "independent", "dense", "total-variation"}.at(
+      static_cast<std::size_t>(kind));
 }
 
 /// As the key `space` has it.
