@@ -8,6 +8,7 @@
 #include "form/calculus.hpp"
 #include "form/node.hpp"
 #include "infem/errors.hpp"
+#include "model/noise/likelihood.hpp"
 
 namespace infem {
 namespace {
@@ -44,6 +45,10 @@ TracedMisfit::TracedMisfit(const form::Expr& value, std::size_t reading_count, s
 }
 
 std::pair<double, std::vector<double>> Misfit::value_and_gradient(std::span<const double> predicted) const {
+  if (traced == nullptr && readings.noise) {
+    const Likelihood likelihood(readings, predicted);
+    return {likelihood.value(), likelihood.gradient()};
+  }
   if (traced == nullptr) {
     std::vector<double> residuals(predicted.size());
     std::ranges::transform(predicted, readings.values, residuals.begin(), std::minus());
@@ -70,8 +75,10 @@ std::pair<double, std::vector<double>> Misfit::value_and_gradient(std::span<cons
                   traced->origin_, value));
 }
 
-std::vector<double> Misfit::apply_hessian(std::span<const double> predicted, std::vector<double> direction) const {
+std::vector<double> Misfit::apply_hessian(std::span<const double> predicted, std::vector<double> direction,
+                                          HessianKind kind) const {
   if (traced != nullptr) return run_on_readings(traced->hessian_action_, readings, predicted, direction);
+  if (readings.noise) return Likelihood(readings, predicted).apply_hessian(std::move(direction), kind);
   for (std::size_t i = 0; i < direction.size(); ++i) {
     direction[i] = std::isnan(readings.values[i]) ? 0 : direction[i] / (readings.noise_std[i] * readings.noise_std[i]);
   }

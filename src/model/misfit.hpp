@@ -7,6 +7,7 @@
 
 #include "form/tape.hpp"
 #include "model/description.hpp"
+#include "model/inverse_problem.hpp"
 
 namespace infem {
 
@@ -27,12 +28,12 @@ class TracedMisfit {
 /// The misfit as a function of what the sensors read. It does not depend on the readings that are missing.
 struct Misfit {
   const Readings& readings;
-  const TracedMisfit* traced;  ///< null for half the sum of the squares of (predicted - reading) / noise_std
+  const TracedMisfit* traced;  ///< null for the one that the noise of the readings gives
 
   /// Throws SolveError if they are not finite, and InputError if the value is negative.
   [[nodiscard]] std::pair<double, std::vector<double>> value_and_gradient(std::span<const double> predicted) const;
-  [[nodiscard]] std::vector<double> apply_hessian(std::span<const double> predicted,
-                                                  std::vector<double> direction) const;
+  [[nodiscard]] std::vector<double> apply_hessian(std::span<const double> predicted, std::vector<double> direction,
+                                                  HessianKind kind = HessianKind::full) const;
 };
 
 }  // namespace infem

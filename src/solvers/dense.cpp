@@ -36,6 +36,14 @@ std::vector<double> DenseCholesky::solve(std::vector<double> x) const {
   return x;
 }
 
+std::vector<double> DenseCholesky::solve_factor(const std::vector<double>& x) const {
+  return as_list(as_square(factor_, x.size()).triangularView<Eigen::Lower>().solve(as_column(x)));
+}
+
+std::vector<double> DenseCholesky::solve_transpose(const std::vector<double>& x) const {
+  return as_list(as_square(factor_, x.size()).transpose().triangularView<Eigen::Upper>().solve(as_column(x)));
+}
+
 std::vector<double> DenseCholesky::times_factor(const std::vector<double>& x) const {
   return as_list(as_square(factor_, x.size()).triangularView<Eigen::Lower>() * as_column(x));
 }

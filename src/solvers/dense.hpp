@@ -14,6 +14,9 @@ class DenseCholesky {
 
   /// A⁻¹ x
   [[nodiscard]] std::vector<double> solve(std::vector<double> x) const;
+  /// L⁻¹ x and L⁻ᵀ x
+  [[nodiscard]] std::vector<double> solve_factor(const std::vector<double>& x) const;
+  [[nodiscard]] std::vector<double> solve_transpose(const std::vector<double>& x) const;
   /// L x
   [[nodiscard]] std::vector<double> times_factor(const std::vector<double>& x) const;
   /// Lᵀ x
