@@ -6,6 +6,7 @@ later tier never replaces a package that the program was built with.
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import re
@@ -23,6 +24,11 @@ OLDEST_MACHINE = {"CONDA_OVERRIDE_GLIBC": "2.28", "CONDA_OVERRIDE_ARCHSPEC": "x8
 
 def read_specs(file: Path) -> list[str]:
     return re.findall(r"^ *- *(\S+)", file.read_text().partition("\ndependencies:")[2], re.MULTILINE)
+
+
+def current_pins() -> list[str]:
+    lines = [line for tier in TIERS for line in (HERE / f"{tier}.lock").read_text().splitlines()]
+    return [line for line in lines if not line.startswith("#")]
 
 
 def package_name(spec: str) -> str:
@@ -52,8 +58,11 @@ def needed(specs: list[str], solution: dict[str, Any]) -> set[str]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="add and remove packages, but change no version")
+    kept = current_pins() if parser.parse_args().keep else []
     specs = {tier: read_specs(file) for tier, file in TIERS.items()}
-    solution = solve([spec for tier in specs.values() for spec in tier])
+    solution = solve([spec for tier in specs.values() for spec in tier] + kept)
     earlier: set[str] = set()
     for tier, file in TIERS.items():
         names = needed(specs[tier], solution) - earlier

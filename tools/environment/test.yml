@@ -14,3 +14,6 @@ dependencies:
   - cuda-nvrtc
   - cuda-nvrtc-dev
   - cuda-cudart-dev_linux-64  # cuda.h
+  - firefox  # opens the reports
+  - gtk3  # Firefox links these two even without a display, and its package does not ask for them
+  - alsa-lib
