@@ -37,6 +37,7 @@ class Plotter {
   Plotter(std::shared_ptr<const ModelMesh> mesh, PlotResolution resolution, const std::vector<Point>& grid);
 
   [[nodiscard]] const PlotMesh& mesh() const { return plot_; }
+  [[nodiscard]] const ModelMesh& model_mesh() const { return *mesh_; }
   [[nodiscard]] PlotValues on_mesh(const FieldValue& value, const HostFields& fields) const;
   /// [point][component] on every rank, NaN outside the mesh.
   [[nodiscard]] std::vector<double> on_grid(const FieldValue& value, const HostFields& fields) const;

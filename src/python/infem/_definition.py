@@ -351,3 +351,4 @@ class Output(Keys):
     probes: ArrayLike | None = None
     fields: Mapping[str, Expression] | None = None
     grid: Mapping[str, ArrayLike] | None = None
+    slices: ArrayLike | None = None

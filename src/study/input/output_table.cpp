@@ -40,13 +40,25 @@ std::vector<Point> read_output_grid(const Setting& grid, const MeshSource& mesh)
   return points;
 }
 
+Point read_slices(const Setting& slices, const MeshSource& mesh) {
+  if (mesh.dimension != 3) slices.fail("the report shows all of a mesh in the plane, so leave this out");
+  const Point point = read_point(slices, mesh.dimension);
+  for (int axis = 0; axis < mesh.dimension; ++axis) {
+    if (point[axis] >= mesh.lower[axis] && point[axis] <= mesh.upper[axis]) continue;
+    slices.fail(fmt::format("this is outside the mesh, which spans {} to {} in {}", mesh.lower[axis], mesh.upper[axis],
+                            "xyz"[axis]));
+  }
+  return point;
+}
+
 }  // namespace
 
 void read_output_table(const Setting& output, ProblemFile& problem) {
-  const SettingsTable table = output.table({"probes", "fields", "grid"});
+  const SettingsTable table = output.table({"probes", "fields", "grid", "slices"});
   if (const auto probes = table.find("probes"))
     problem.output.probes = read_points(*probes, problem.model.mesh.dimension);
   if (const auto grid = table.find("grid")) problem.output.grid = read_output_grid(*grid, problem.model.mesh);
+  if (const auto slices = table.find("slices")) problem.output.slices = read_slices(*slices, problem.model.mesh);
   if (const auto fields = table.find("fields")) {
     form::Scope unknowns_only{.dimension = 0, .fields = problem.scope.fields, .definitions = {}};
     for (const Setting& entry : fields->entries()) {

@@ -49,6 +49,7 @@ struct OutputSettings {
   PointSet probes;
   std::vector<std::pair<std::string, FieldValue>> fields;  ///< expressions of the state and the parameters
   std::vector<Point> grid;                                 ///< x fastest
+  std::optional<Point> slices{};                           ///< where the slices in the report meet
 };
 
 /// A problem file and its data as plain, checked values.
