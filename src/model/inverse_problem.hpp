@@ -27,9 +27,10 @@ auto one_by_one(const Items& items, const Compute& compute) {
 
 enum class HessianKind : std::uint8_t { full, gauss_newton };
 
-/// On this rank's owned unknowns; infinite where there is none.
+/// On this rank's owned unknowns.
 struct Bounds {
-  std::vector<double> lower, upper;
+  std::vector<double> lower, upper;  ///< infinite where there is none
+  std::vector<double> stiffness{};   ///< roughly the diagonal of R, as a scale for springs that hold an unknown
 };
 
 /// The prior's term of the cost at one parameter.
@@ -44,8 +45,9 @@ struct PriorHessian {
   static constexpr double inverse_tolerance = 1e-7;
 
   Product multiply;
-  /// Makes a definite preconditioner. It suits the rows and columns where `held` is 0 and not 1, or all for null.
-  std::function<Product(const Vector* held)> inverse;
+  /// Makes a definite preconditioner. Only a prior with bounds takes `springs`: they are added to the diagonal, one for
+  /// each owned unknown, and an infinite one holds its unknown at zero.
+  std::function<Product(const std::vector<double>* springs)> inverse;
   /// The one for an optimiser's next iterate. Empty if it is the same everywhere.
   std::function<PriorHessian(const Vector& parameter)> moved_to{};
 };
@@ -68,7 +70,7 @@ class Prior {
   }
   [[nodiscard]] virtual PriorHessian hessian_at(const Vector& /*parameter*/, HessianKind /*kind*/) const {
     const auto inverse = [this](const Vector& g) { return apply_covariance(g, PriorHessian::inverse_tolerance); };
-    return {[this](const Vector& v) { return apply_precision(v); }, [inverse](const Vector*) { return inverse; }};
+    return {[this](const Vector& v) { return apply_precision(v); }, [inverse](const auto*) { return inverse; }};
   }
 
   [[nodiscard]] virtual const Vector& mean() const = 0;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "form/calculus.hpp"
 #include "infem/errors.hpp"
+#include "mesh/files/point_algebra.hpp"
 #include "mesh/segments.hpp"
 #include "model/given/selection.hpp"
 #include "model/points/locate.hpp"
@@ -17,6 +19,7 @@ struct Stations {
   std::vector<CellPoint> places;
   std::vector<std::size_t> sensors;
   std::vector<double> weights;
+  PointValues constants{};
 };
 
 Stations point_stations(const Mesh& mesh, const SensorSet& set, Reporter& reporter) {
@@ -26,42 +29,103 @@ Stations point_stations(const Mesh& mesh, const SensorSet& set, Reporter& report
   return stations;
 }
 
-/// A Gauss rule on each stretch of a borehole within one cell, where the fields are smooth.
+/// A Gauss rule on each stretch of a line within one cell, where the fields are smooth. Its weights sum to 1.
+struct LineRule {
+  std::vector<Point> points;
+  std::vector<std::size_t> lines;
+  std::vector<double> weights;
+  PointLocations locations;
+
+  LineRule(const Mesh& mesh, const std::vector<Segment>& segments, int degree) {
+    const Quadrature rule = make_quadrature(Shape::quadrilateral, degree);
+    const std::vector<std::vector<double>> crossings = cell_crossings(mesh, segments);
+    for (std::size_t line = 0; line < segments.size(); ++line) {
+      const std::vector<double>& cuts = crossings[line];
+      const auto& [start, end] = segments[line];
+      for (std::size_t piece = 1; piece < cuts.size(); ++piece) {
+        for (std::size_t i = 0; i < rule.line_points[0].size(); ++i) {
+          const double along = std::lerp(cuts[piece - 1], cuts[piece], rule.line_points[0][i]);
+          Point& point = points.emplace_back();
+          for (int axis = 0; axis < 3; ++axis) point[axis] = std::lerp(start[axis], end[axis], along);
+          lines.push_back(line);
+          weights.push_back((cuts[piece] - cuts[piece - 1]) * rule.line_weights[0][i]);
+        }
+      }
+    }
+    locations = locate_points(mesh, points);
+  }
+
+  [[nodiscard]] Stations own_stations() const {
+    Stations own;
+    for (const auto& [number, cell, reference] : locations.owned) {
+      own.places.push_back({cell, reference});
+      own.sensors.push_back(lines[number]);
+      own.weights.push_back(weights[number]);
+    }
+    return own;
+  }
+};
+
+std::vector<Segment> segments_between(const std::vector<Point>& starts, const std::vector<Point>& ends) {
+  std::vector<Segment> segments;
+  for (std::size_t i = 0; i < starts.size(); ++i) segments.push_back({starts[i], ends[i]});
+  return segments;
+}
+
 Stations borehole_stations(const Mesh& mesh, const SensorSet& set, int degree, Reporter& reporter) {
   const std::vector<Point> starts = place_points(mesh, set.places, reporter).points;
   const std::vector<Point> ends = place_points(mesh, {set.ends, set.places.origins, set.places.snap}, reporter).points;
-  std::vector<Segment> segments;
-  for (std::size_t i = 0; i < starts.size(); ++i) segments.push_back({starts[i], ends[i]});
-  const Quadrature rule = make_quadrature(Shape::quadrilateral, degree);
-  const std::vector<std::vector<double>> crossings = cell_crossings(mesh, segments);
+  const LineRule rule(mesh, segments_between(starts, ends), degree);
+  if (rule.locations.outside.empty()) return rule.own_stations();
+  const std::int32_t first = rule.locations.outside.front();
+  throw InputError(fmt::format("{}: this borehole leaves the mesh between its ends, at {}",
+                               set.places.origins[rule.lines[first]],
+                               format_point(rule.points[first], mesh.dimension)));
+}
 
-  std::vector<Point> points;
-  Stations all;
-  for (std::size_t sensor = 0; sensor < segments.size(); ++sensor) {
-    const std::vector<double>& cuts = crossings[sensor];
-    for (std::size_t piece = 1; piece < cuts.size(); ++piece) {
-      for (std::size_t i = 0; i < rule.line_points[0].size(); ++i) {
-        const double along = std::lerp(cuts[piece - 1], cuts[piece], rule.line_points[0][i]);
-        Point& point = points.emplace_back();
-        for (int axis = 0; axis < 3; ++axis) point[axis] = std::lerp(starts[sensor][axis], ends[sensor][axis], along);
-        all.sensors.push_back(sensor);
-        all.weights.push_back((cuts[piece] - cuts[piece - 1]) * rule.line_weights[0][i]);
-      }
-    }
+std::string direction_name(int axis) { return fmt::format("(direction {})", axis); }
+
+/// In what a ray reads, the normal stands for its direction.
+std::vector<form::Expr> along_rays(std::vector<form::Expr> expressions) {
+  for (form::Expr& expression : expressions) {
+    expression = form::substitute(expression, [](const form::Symbol& symbol) -> std::optional<form::Expr> {
+      if (symbol.kind != form::Symbol::Kind::normal) return std::nullopt;
+      return form::Expr(form::Symbol{.kind = form::Symbol::Kind::constant, .name = direction_name(symbol.component)});
+    });
   }
-  const PointLocations locations = locate_points(mesh, points);
-  if (!locations.outside.empty()) {
-    const std::int32_t first = locations.outside.front();
-    throw InputError(fmt::format("{}: this borehole leaves the mesh between its ends, at {}",
-                                 set.places.origins[all.sensors[first]], format_point(points[first], mesh.dimension)));
+  return expressions;
+}
+
+/// What lies outside the mesh adds nothing.
+Stations ray_stations(const Mesh& mesh, const SensorSet& set, int degree) {
+  const LineRule rule(mesh, segments_between(set.places.points, set.ends), degree);
+  std::vector<std::size_t> points_inside(set.size(), 0);
+  for (const std::size_t ray : rule.lines) ++points_inside[ray];
+  for (const std::int32_t number : rule.locations.outside) --points_inside[rule.lines[number]];
+  if (const auto stray = std::ranges::find(points_inside, 0); stray != points_inside.end()) {
+    const std::size_t ray = stray - points_inside.begin();
+    throw InputError(fmt::format(
+        "{}: the ray from {} to {} misses the mesh, as {} of the {} do; check the units and the order of the "
+        "coordinates, or leave such rays out",
+        set.places.origins[ray], format_point(set.places.points[ray], mesh.dimension),
+        format_point(set.ends[ray], mesh.dimension), std::ranges::count(points_inside, 0), set.size()));
   }
-  Stations own;
-  for (const auto& [number, cell, reference] : locations.owned) {
-    own.places.push_back({cell, reference});
-    own.sensors.push_back(all.sensors[number]);
-    own.weights.push_back(all.weights[number]);
+  Stations stations = rule.own_stations();
+  for (int axis = 0; axis < mesh.dimension; ++axis) stations.constants[direction_name(axis)] = {};
+  for (std::size_t i = 0; i < stations.sensors.size(); ++i) {
+    const Point span = mesh_files::difference(set.ends[stations.sensors[i]], set.places.points[stations.sensors[i]]);
+    const double length = mesh_files::length(span);
+    stations.weights[i] *= length;
+    for (int axis = 0; axis < mesh.dimension; ++axis)
+      stations.constants[direction_name(axis)].push_back(span[axis] / length);
   }
-  return own;
+  return stations;
+}
+
+Stations stations_of(const Mesh& mesh, const SensorSet& set, int degree, Reporter& reporter) {
+  if (set.kind == SensorSet::Kind::point) return point_stations(mesh, set, reporter);
+  return set.kind == SensorSet::Kind::ray ? ray_stations(mesh, set, degree)
+                                          : borehole_stations(mesh, set, degree, reporter);
 }
 
 class StationReadout final : public Readout {
@@ -69,8 +133,9 @@ class StationReadout final : public Readout {
   StationReadout(const SensorSet& set, Stations stations, const ModelMesh& mesh, const Variables& variables)
       : communicator_(mesh.mesh().communicator),
         size_(set.reading_count()),
-        map_(std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(stations.places)),
-             mesh.on_carriers(set.observed).components, variables) {
+        map_(std::make_shared<PointCloud>(mesh.geometry()->mesh(), std::move(stations.places),
+                                          std::move(stations.constants)),
+             along_rays(mesh.on_carriers(set.observed).components), variables) {
     const std::size_t width = set.observed.components.size();
     for (std::size_t i = 0; i < stations.sensors.size() * width; ++i) {
       shares_.push_back({stations.sensors[i / width] * width + i % width, stations.weights[i / width]});
@@ -136,7 +201,7 @@ class Integrator {
   Vector ones_;
 };
 
-/// The mean of one expression over cells or faces.
+/// The integral of one expression over cells or faces, divided by a `measure`.
 class MeanReadout final : public Readout {
  public:
   MeanReadout(std::shared_ptr<const Integrator> integrator, const Terms& integral, double measure,
@@ -183,9 +248,7 @@ Observations::Observations(const std::vector<SensorSet>& sets, const ModelMesh& 
     const auto [expressions, origin] = mesh.on_carriers(set.observed);
     if (set.kind != SensorSet::Kind::boundary) parameters.require_defined(set.observed, nullptr);
     if (set.parts.empty()) {
-      Stations stations = set.kind == SensorSet::Kind::point
-                              ? point_stations(mesh.mesh(), set, reporter)
-                              : borehole_stations(mesh.mesh(), set, quadrature_degree, reporter);
+      Stations stations = stations_of(mesh.mesh(), set, quadrature_degree, reporter);
       add(set.reading_count(), origin, std::make_unique<StationReadout>(set, std::move(stations), mesh, variables));
     }
     for (const Selection& part : set.parts) {
@@ -199,7 +262,7 @@ Observations::Observations(const std::vector<SensorSet>& sets, const ModelMesh& 
         if (faces) return {faces->integrals(mesh.mesh(), density, quadrature_degree, origin), {}};
         return {{{density, cells, quadrature_degree}}, {}};
       };
-      const double measure = integrator->sum(integrator->compile(integral_of(1)), {});
+      const double measure = set.is_total ? 1 : integrator->sum(integrator->compile(integral_of(1)), {});
       for (const form::Expr& expression : expressions) {
         add(1, origin, std::make_unique<MeanReadout>(integrator, integral_of(expression), measure, variables));
       }
