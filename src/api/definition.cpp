@@ -142,11 +142,48 @@ Laplace::operator Value() const {
                    {"hessian", hessian},
                    {"samples", samples},
                    {"variance_samples", variance_samples},
-                   {"seed", seed}});
+                   {"seed", seed},
+                   {"credibility", credibility},
+                   {"interval_fields", interval_fields},
+                   {"eigenvector_fields", eigenvector_fields},
+                   {"traces", traces},
+                   {"sensor_spread", sensor_spread},
+                   {"check_samples", check_samples}});
+}
+
+Quantity::operator Value() const {
+  return table_of({{"value", value},
+                   {"at", at},
+                   {"ends", ends},
+                   {"integral", integral},
+                   {"average", average},
+                   {"on", on},
+                   {"where", where},
+                   {"snap", snap},
+                   {"t", t},
+                   {"experiment", experiment},
+                   {"thresholds", thresholds}});
+}
+
+Predict::operator Value() const {
+  Named keys = {{"under", under},     {"order", order},   {"rank", rank},
+                {"samples", samples}, {"levels", levels}, {"gradient_fields", gradient_fields},
+                {"seed", seed}};
+  if (!quantities.is_given()) return table_of(std::move(keys));
+  const auto* named = std::get_if<Named>(&quantities.content());
+  const auto is_table = [](const auto& entry) { return std::holds_alternative<Named>(entry.second.content()); };
+  if (named == nullptr || !std::ranges::all_of(*named, is_table)) {
+    throw InputError(fmt::format(R"({}: each quantity needs a name, as in Named{{{{"flux", Quantity{{...}}}}}})",
+                                 quantities.place()));
+  }
+  keys.insert(keys.end(), named->begin(), named->end());
+  return table_of(std::move(keys));
 }
 
 Solver::operator Value() const { return table_of({{"kind", kind}, {"tolerance", tolerance}}); }
 
-Output::operator Value() const { return table_of({{"probes", probes}, {"fields", fields}, {"grid", grid}}); }
+Output::operator Value() const {
+  return table_of({{"probes", probes}, {"fields", fields}, {"grid", grid}, {"slices", slices}});
+}
 
 }  // namespace infem::api

@@ -33,6 +33,7 @@ constexpr auto definition_tables = std::to_array<std::pair<const char*, Value De
     {"misfit", &Definition::misfit},
     {"map", &Definition::map},
     {"laplace", &Definition::laplace},
+    {"predict", &Definition::predict},
     {"solver", &Definition::solver},
     {"output", &Definition::output},
 });

@@ -4,27 +4,11 @@
 #include <cmath>
 
 #include "api/arrays.hpp"
-#include "api/problem_parts.hpp"
+#include "api/result_parts.hpp"
 #include "infem/errors.hpp"
 #include "study/input/tables.hpp"
 
 namespace infem::api {
-
-struct Posterior::Parts {
-  std::shared_ptr<Problem::Parts> problem;
-  std::shared_ptr<const NumberedModel> numbered;
-  std::optional<ModelGroups> groups;
-  LaplaceRequest request;
-  Numbers mean;
-  std::optional<LaplacePosterior> gaussian{};
-  std::optional<Variances> variances{};
-
-  [[nodiscard]] const infem::Prior& prior() const { return groups ? groups->prior() : numbered->model.prior(); }
-  [[nodiscard]] const LaplacePosterior& posterior() const { return gaussian.value(); }
-  [[nodiscard]] const Numbering& numbering() const { return numbered->parameters(); }
-  [[nodiscard]] Reporter& log() const { return problem->setup.log(); }
-};
-
 namespace {
 
 LaplaceRequest read_laplace_options(const Problem::Parts& parts, const Laplace& given) {

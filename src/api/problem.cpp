@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/arrays.hpp"
-#include "api/problem_parts.hpp"
+#include "api/result_parts.hpp"
 #include "study/input/tables.hpp"
 
 // What a problem is, and its cost with the derivatives. Fields and the stages have files of their own.
@@ -24,20 +24,13 @@ Vector apply_operator(Operator which, const InverseProblem& problem, const Vecto
 
 }  // namespace
 
-struct Hessian::Parts {
-  std::shared_ptr<Problem::Parts> problem;
-  std::shared_ptr<const NumberedModel> numbered;
-  std::shared_ptr<const Linearization> point;
-  HessianKind kind;
-};
-
 Numbers Hessian::apply(NumbersView directions) const {
-  const auto& [problem, numbered, point, kind] = *parts_;
+  const auto& [problem, numbered, point, kind, has_prior] = *parts_;
   return problem->call_on_held([&] {
     problem->require_vector(directions, problem->setup.problem().parameter_dofs, "the direction", true);
     return transform_vectors(numbered->parameters(), directions, [&](std::span<const Vector> block) {
       std::vector<Vector> products = point->apply_misfit_hessian_each(block, kind, full_accuracy);
-      for (std::size_t i = 0; i < block.size(); ++i)
+      for (std::size_t i = 0; has_prior && i < block.size(); ++i)
         products[i].add(1, numbered->model.prior().apply_precision(block[i]));
       return products;
     });

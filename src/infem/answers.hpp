@@ -95,6 +95,7 @@ struct Prediction {
   std::vector<double> levels, thresholds;
   std::optional<Forecast> prior, posterior;
   std::optional<double> truth;  ///< with synthetic data
+  std::optional<double> value;  ///< after a forward solve, which gives nothing else
 };
 
 [[nodiscard]] inline const char* name_of(GaussianCheck::Verdict verdict) {

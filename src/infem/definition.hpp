@@ -86,6 +86,19 @@ struct Map {
 
 struct Laplace {
   Value rank{}, threshold{}, oversampling{}, hessian{}, samples{}, variance_samples{}, seed{};
+  Value credibility{}, interval_fields{}, eigenvector_fields{}, traces{}, sensor_spread{}, check_samples{};
+  operator Value() const;
+};
+
+/// A quantity of interest: a `value` at points, or its `integral` or `average` over a part of the mesh.
+struct Quantity {
+  Value value{}, at{}, ends{}, integral{}, average{}, on{}, where{}, snap{}, t{}, experiment{}, thresholds{};
+  operator Value() const;
+};
+
+struct Predict {
+  Value quantities{};  ///< the tables [predict.NAME], as in Named{{"flux", Quantity{...}}}
+  Value under{}, order{}, rank{}, samples{}, levels{}, gradient_fields{}, seed{};
   operator Value() const;
 };
 
@@ -95,7 +108,7 @@ struct Solver {
 };
 
 struct Output {
-  Value probes{}, fields{}, grid{};
+  Value probes{}, fields{}, grid{}, slices{};
   operator Value() const;
 };
 
@@ -107,7 +120,7 @@ struct Definition {
   Value prior{}, data{};  ///< each one, or several by name
   /// In place of the Gaussian misfit: a scalar function of the vectors `predicted`, `observed` and `noise_std`.
   Value misfit{};
-  Value map{}, laplace{}, solver{}, output{};
+  Value map{}, laplace{}, predict{}, solver{}, output{};
   std::string place{};  ///< starts the errors about the whole, such as that a table is missing
 };
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "infem/answers.hpp"
 #include "infem/definition.hpp"
 #include "infem/hardware.hpp"
 
@@ -85,7 +86,8 @@ struct Variances {
 
 enum class Operator : std::uint8_t { mass, mass_inverse, precision, covariance };
 
-/// The Hessian of the cost at one parameter. It holds the state and the solver there, so it is large.
+/// The Hessian of the cost, or of a quantity, at one parameter. It holds the state and the solver there, so it is
+/// large.
 class Hessian {
  public:
   struct Parts;
@@ -95,6 +97,24 @@ class Hessian {
 
  private:
   std::shared_ptr<const Parts> parts_;
+};
+
+/// Quantities of interest as functions of the parameter. `index` counts as `names` does.
+class Quantities {
+ public:
+  struct Parts;
+  explicit Quantities(std::shared_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+  /// Not collective.
+  [[nodiscard]] const std::vector<std::string>& names() const;
+  /// Of all, from one solve.
+  [[nodiscard]] Numbers values(NumbersView parameter) const;
+  /// The partial derivatives. As a field it is M⁻¹ times this.
+  [[nodiscard]] Numbers gradient(NumbersView parameter, std::size_t index = 0) const;
+  [[nodiscard]] Hessian hessian(NumbersView parameter, std::size_t index = 0) const;
+
+ private:
+  std::shared_ptr<Parts> parts_;
 };
 
 /// Laplace's approximation: the Gaussian with the covariance R⁻¹ - sum of lambda / (1 + lambda) v vᵀ.
@@ -117,6 +137,18 @@ class Posterior {
   [[nodiscard]] Array samples(int count, std::optional<std::int64_t> seed = {}) const;
   /// To one vector, or to several one after the other.
   [[nodiscard]] Numbers apply_covariance(NumbersView vectors) const;
+
+  [[nodiscard]] Information information() const;
+  /// Of each parameter. They come with `variances`, as the key `traces` says.
+  [[nodiscard]] const std::vector<VarianceTrace>& traces() const;
+  /// The lower and the upper end for every unknown, [2][unknown]. By default `credibility` is that of the options.
+  [[nodiscard]] Array intervals(std::optional<double> credibility = {}) const;
+  /// It costs a solve for each eigenvector, and if `exact` one more for each reading.
+  [[nodiscard]] SensorFit sensor_fit(bool exact = false) const;
+  /// How far this is from the true posterior, at a forward solve for each sample. It warns if that is far.
+  [[nodiscard]] GaussianCheck check(int samples = 100, std::optional<std::int64_t> seed = {}) const;
+  /// `options` override those of the definition, and their quantities replace its own.
+  [[nodiscard]] std::vector<Prediction> predict(const Predict& options = {}) const;
 
  private:
   std::shared_ptr<Parts> parts_;
@@ -179,6 +211,10 @@ class Problem {
   [[nodiscard]] MapPoint find_map(const Map& options = {}, NumbersView start = {}, const Callback& callback = {}) const;
   /// Around a MAP point, wherever it came from. Throws SolveError if that is seen not to be a minimum.
   [[nodiscard]] Posterior laplace(NumbersView parameter, const Laplace& options = {}) const;
+  /// Like `Posterior::predict`, but under the prior alone, so it needs no readings.
+  [[nodiscard]] std::vector<Prediction> predict(const Predict& options = {}) const;
+  /// `named` is like `Predict::quantities`; by default they are the definition's.
+  [[nodiscard]] Quantities quantities(const Value& named = {}) const;
 
  private:
   std::shared_ptr<Parts> parts_;

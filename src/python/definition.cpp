@@ -21,6 +21,7 @@ constexpr auto tables =
                                                                 {"misfit", &Definition::misfit},
                                                                 {"map", &Definition::map},
                                                                 {"laplace", &Definition::laplace},
+                                                                {"predict", &Definition::predict},
                                                                 {"solver", &Definition::solver},
                                                                 {"output", &Definition::output}});
 

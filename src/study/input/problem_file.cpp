@@ -22,7 +22,7 @@ void set_folder(TomlValue& value, const std::filesystem::path& folder) {
 
 SettingsTable top_table(const TomlValue& document) {
   return Setting(document).table({"mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit",
-                                  "map", "laplace", "solver", "output"},
+                                  "map", "laplace", "predict", "solver", "output"},
                                  {"time", "mcmc"});
 }
 
@@ -97,8 +97,10 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   if (const auto laplace = file.find("laplace")) read_laplace_table(*laplace, problem);
   if (const auto solver = file.find("solver")) read_solver_table(*solver, problem);
   if (const auto output = file.find("output")) read_output_table(*output, problem);
+  if (const auto predict = file.find("predict")) read_predict_table(*predict, problem);
   // Last, so that a slip in the problem file is reported without waiting for a large data file.
-  if (inverts || file.find("data")) read_data_table(required("data"), inverts, problem);
+  const bool needs_data = inverts && (problem.map || !problem.predict);
+  if (needs_data || file.find("data")) read_data_table(required("data"), inverts, problem);
   if (const auto misfit = file.find("misfit")) read_misfit(*misfit, problem);
   return problem;
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/random.hpp"
 #include "study/input/tables.hpp"
 
@@ -9,7 +11,42 @@ namespace {
 constexpr int max_count = 1'000'000;
 constexpr int max_written_samples = 1000;
 
+void read_answer_keys(const SettingsTable& table, const ProblemFile& problem, AnswersRequest& request) {
+  using Spread = AnswersRequest::Spread;
+  if (const auto credibility = table.find("credibility")) request.credibility = read_chance(*credibility);
+  if (const auto wanted = table.find("interval_fields")) request.interval_fields = wanted->boolean();
+  if (const auto count = table.find("eigenvector_fields")) {
+    request.eigenvector_fields = count->integer(0, max_written_samples);
+  }
+  if (const auto traces = table.find("traces")) {
+    request.exact_traces = traces->choice<bool>({{"auto", false}, {"exact", true}});
+  }
+  if (const auto spread = table.find("sensor_spread")) {
+    request.sensor_spread = spread->choice<Spread>(
+        {{"eigenvectors", Spread::eigenvectors}, {"exact", Spread::exact}, {"none", Spread::none}});
+  }
+  request.check_key = read_random_key(table, RandomStream::gaussian_check);
+  const auto samples = table.find("check_samples");
+  if (!samples) return;
+  request.check_samples = samples->integer(0, max_count);
+  if (request.check_samples == 0) return;
+  if (request.check_samples < AnswersRequest::least_check_samples) {
+    samples->fail_expecting(fmt::format("0 for no check, or at least {}", AnswersRequest::least_check_samples));
+  }
+  if (!std::ranges::all_of(problem.model.parameters, &ParameterDescription::has_gaussian_prior)) {
+    samples->fail("the check needs Gaussian priors, and a parameter has bounds or total variation");
+  }
+}
+
 }  // namespace
+
+double read_chance(const Setting& chance) {
+  const double value = chance.real();
+  if (!(value >= least_chance && value <= 1 - least_chance)) {
+    chance.fail_expecting("a chance from 0.0001 to 0.9999, such as 0.95");
+  }
+  return value;
+}
 
 std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream) {
   const auto seed = table.find("seed");
@@ -33,8 +70,9 @@ void read_map_table(const Setting& map, ProblemFile& problem) {
 }
 
 void read_laplace_table(const Setting& laplace, ProblemFile& problem) {
-  const SettingsTable table =
-      laplace.table({"rank", "threshold", "oversampling", "hessian", "samples", "variance_samples", "seed"});
+  const SettingsTable table = laplace.table({"rank", "threshold", "oversampling", "hessian", "samples",
+                                             "variance_samples", "seed", "credibility", "interval_fields",
+                                             "eigenvector_fields", "traces", "sensor_spread", "check_samples"});
   if (!problem.map) problem.map.emplace();
   LaplaceRequest& request = problem.laplace.emplace(LaplaceRequest());
   EigenOptions& eigen = request.eigen;
@@ -57,6 +95,7 @@ void read_laplace_table(const Setting& laplace, ProblemFile& problem) {
   eigen.seed = read_random_key(table, RandomStream::eigenpairs);
   request.variance.seed = read_random_key(table, RandomStream::variances);
   request.sample_key = read_random_key(table, RandomStream::samples);
+  read_answer_keys(table, problem, request.answers);
 }
 
 void read_solver_table(const Setting& solver, ProblemFile& problem) {

@@ -24,12 +24,14 @@ void read_prior_table(const Setting& prior, ProblemFile& problem);
 void keep_only_prior_means(ProblemFile& problem);
 void read_map_table(const Setting& map, ProblemFile& problem);
 void read_laplace_table(const Setting& laplace, ProblemFile& problem);
+void read_predict_table(const Setting& predict, ProblemFile& problem);
 void read_solver_table(const Setting& solver, ProblemFile& problem);
 void read_output_table(const Setting& output, ProblemFile& problem);
 /// Unless it `needs_readings`, sensors may come without.
 void read_data_table(const Setting& data, bool needs_readings, ProblemFile& problem);
 void read_misfit(const Setting& misfit, ProblemFile& problem);
 
+double read_chance(const Setting& chance);
 Point read_point(const Setting& point, int dimension);
 /// One point, or a list of them.
 PointSet read_points(const Setting& points, int dimension);
@@ -39,7 +41,17 @@ void claim_name(const Setting& named, const form::Scope& scope);
 
 /// Each use of random numbers has a stream of its own, so that equal seeds in two tables do not correlate them.
 /// Results depend on the order: add to the end.
-enum class RandomStream : std::uint8_t { sensors, truth, noise, eigenpairs, variances, samples, prior_samples };
+enum class RandomStream : std::uint8_t {
+  sensors,
+  truth,
+  noise,
+  eigenpairs,
+  variances,
+  samples,
+  prior_samples,
+  gaussian_check,
+  predictions
+};
 /// The key of `stream` for the `seed` of `table`.
 std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream);
 

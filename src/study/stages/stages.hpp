@@ -13,6 +13,10 @@ void run_synthetic_data_stage(Run& run);
 void run_map_stage(Run& run, const MapOptions& options);
 void run_eigenpairs_stage(Run& run, const EigenOptions& options);
 void run_posterior_stage(Run& run, const LaplaceRequest& request);
+void run_gaussian_check_stage(Run& run, const LaplaceRequest& request);
+void run_predictions_stage(Run& run, const PredictRequest& request);
+/// After the forward stage: the values of the quantities at its parameters.
+void run_quantities_stage(Run& run, const PredictRequest& request, const ParameterValue& at);
 
 // For use within `Run::compute`. These make what is not there, or no longer.
 
