@@ -52,6 +52,7 @@ Communicator::Communicator(MPI_Comm handle) : handle_(std::make_shared<MPI_Comm>
 }
 
 Communicator Communicator::node() const {
+  if (size_ == 1) return *this;
   MPI_Comm split = MPI_COMM_NULL;
   MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &split);
   Communicator result(split);
@@ -68,6 +69,7 @@ Communicator Communicator::duplicate() const {
 }
 
 void Communicator::barrier() const {
+  if (size_ == 1) return;
   count_collective(*this, 0);
   MPI_Barrier(handle());
 }
@@ -104,6 +106,10 @@ double Communicator::max(double value) const {
 
 void Communicator::gather_items(const void* items, std::size_t count, std::size_t item_size,
                                 const std::function<void*(std::size_t)>& allocate) const {
+  if (size_ == 1) {
+    std::copy_n(static_cast<const std::byte*>(items), count * item_size, static_cast<std::byte*>(allocate(count)));
+    return;
+  }
   const int own = static_cast<int>(count);
   std::vector<int> counts(size_);
   count_collective(*this, size_ * sizeof(int));
@@ -119,6 +125,10 @@ void Communicator::gather_items(const void* items, std::size_t count, std::size_
 
 void Communicator::exchange_items(std::span<const std::span<const std::byte>> outgoing, std::size_t item_size,
                                   const std::function<void*(int, std::size_t)>& allocate) const {
+  if (size_ == 1) {
+    std::ranges::copy(outgoing[0], static_cast<std::byte*>(allocate(0, outgoing[0].size() / item_size)));
+    return;
+  }
   constexpr int tag = 7101;
   std::vector<int> sent(size_);
   std::vector<int> received(size_);
@@ -137,7 +147,7 @@ void Communicator::exchange_items(std::span<const std::span<const std::byte>> ou
       MPI_Isend(outgoing[rank].data(), sent[rank], type.get(), rank, tag, handle(), &requests.emplace_back());
     }
   }
-  if (size_ > 1 && !requests.empty()) ++traffic().exchanges;
+  if (!requests.empty()) ++traffic().exchanges;
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 

@@ -8,9 +8,11 @@
 #include <fstream>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "device/cpu_loops.hpp"
 #include "device/device.hpp"
+#include "device/own_cpu.hpp"
 
 namespace infem {
 namespace {
@@ -288,11 +290,23 @@ class CpuDevice final : public Device {
   }
 };
 
-}  // namespace
-
-std::shared_ptr<Device> cpu_device() {
-  static const std::shared_ptr<Device> device = std::make_shared<CpuDevice>();
+const std::shared_ptr<Device>*& device_of_thread() {
+  thread_local const std::shared_ptr<Device>* device = nullptr;
   return device;
 }
+
+}  // namespace
+
+std::shared_ptr<Device> make_cpu_device() { return std::make_shared<CpuDevice>(); }
+
+std::shared_ptr<Device> cpu_device() {
+  static const std::shared_ptr<Device> of_process = make_cpu_device();
+  return device_of_thread() != nullptr ? *device_of_thread() : of_process;
+}
+
+CpuDeviceScope::CpuDeviceScope(std::shared_ptr<Device> device)
+    : device_(std::move(device)), outer_(std::exchange(device_of_thread(), &device_)) {}
+
+CpuDeviceScope::~CpuDeviceScope() { device_of_thread() = outer_; }
 
 }  // namespace infem

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <mfem.hpp>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
@@ -61,6 +62,12 @@ std::vector<ReferenceFace> find_faces(Shape shape) {
 const mfem::FiniteElement& mfem_element(Shape shape, int order) {
   static std::map<int, mfem::H1_FECollection> collections;
   return *collections.try_emplace(order, order, 3).first->second.FiniteElementForGeometry(mfem_geometry(shape));
+}
+
+/// MFEM's elements keep their scratch space in themselves, and all threads share them.
+std::unique_lock<std::mutex> take_element_turn() {
+  static std::mutex turn;
+  return std::unique_lock(turn);
 }
 
 Quadrature tensor_quadrature(Shape shape, int degree, int face) {
@@ -202,6 +209,7 @@ std::vector<int> Element::linear_cells() const {
 
 std::vector<double> Element::values(const Point& at) const {
   if (order_ == 0) return {1};
+  const auto turn = take_element_turn();
   mfem::Vector shapes(size());
   mfem_element(shape_, order_).CalcShape(to_mfem(at), shapes);
   std::vector<double> result(size());
@@ -211,6 +219,7 @@ std::vector<double> Element::values(const Point& at) const {
 
 std::vector<Point> Element::gradients(const Point& at) const {
   if (order_ == 0) return {Point{}};
+  const auto turn = take_element_turn();
   mfem::DenseMatrix slopes(size(), dimension_of(shape_));
   mfem_element(shape_, order_).CalcDShape(to_mfem(at), slopes);
   std::vector<Point> result(size(), Point{});

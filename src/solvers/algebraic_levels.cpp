@@ -8,6 +8,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/mpi_turn.hpp"
 #include "solvers/gathering.hpp"
 #include "solvers/hypre_build.hpp"
 #include "solvers/hypre_matrix.hpp"
@@ -64,11 +65,13 @@ HypreAmg coarsen(hypre_ParCSRMatrix& matrix, const AlgebraicOptions& options) {
 }  // namespace
 
 AlgebraicLevel galerkin_level(HostMatrix matrix, HostMatrix interpolation) {
+  const auto turn = take_mpi_turn();
   return level_below(std::move(matrix), *to_hypre(std::move(interpolation)));
 }
 
 std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<HostMatrix> guide,
                                              const AlgebraicOptions& options) {
+  const auto turn = take_mpi_turn();
   const Communicator communicator = matrix.column_map->communicator();
   HypreMatrix product = to_hypre(std::move(matrix));
   const HypreMatrix guiding = guide ? to_hypre(std::move(*guide)) : nullptr;
@@ -89,6 +92,7 @@ std::vector<AlgebraicLevel> algebraic_levels(HostMatrix matrix, std::optional<Ho
 
 std::vector<AlgebraicLevel> aggregated_levels(const HostMatrix& matrix, NearNullSpace vectors,
                                               std::int64_t coarsest_size) {
+  const auto turn = take_mpi_turn();
   std::vector<AlgebraicLevel> levels;
   HostMatrix whole;
   for (const HostMatrix* fine = &matrix; fine->column_map->global_size() > coarsest_size;

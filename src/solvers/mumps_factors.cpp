@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/mpi_turn.hpp"
 #include "infem/errors.hpp"
 
 namespace infem {
@@ -79,6 +80,7 @@ class MumpsFactors final : public SparseFactors {
 
   MUMPS_INT& control(int number) { return mumps_.icntl[number - 1]; }
   void run(Job job) {
+    const auto turn = take_mpi_turn();
     mumps_.job = static_cast<MUMPS_INT>(job);
     dmumps_c(&mumps_);
   }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/mpi_turn.hpp"
 #include "solvers/hypre_matrix.hpp"
 #include "solvers/systems/interpolations.hpp"
 
@@ -31,6 +32,7 @@ class AuxiliarySpaces::Cycle final : public Operator {
   }
 
   void apply(const Vector& x, Vector& y) const override {
+    const auto turn = take_mpi_turn();
     const std::size_t size = x.owned().size;
     std::copy_n(static_cast<const double*>(x.owned().handle), size, load_->local_vector->data);
     hypre_ParVectorSetConstantValues(solution_.get(), 0);
@@ -122,7 +124,11 @@ AuxiliarySpaces::AuxiliarySpaces(const VectorSpace& space) {
 }
 
 std::shared_ptr<const Operator> AuxiliarySpaces::make_cycle(HostMatrix matrix) const {
-  return std::make_shared<Cycle>(maps_, std::move(matrix));
+  const auto turn = take_mpi_turn();
+  return {new Cycle(maps_, std::move(matrix)), [](const Cycle* cycle) {
+            const auto last_turn = take_mpi_turn();
+            std::default_delete<const Cycle>()(cycle);
+          }};
 }
 
 }  // namespace infem

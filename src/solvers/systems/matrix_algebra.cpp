@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/mpi_turn.hpp"
 #include "mesh/families/facets.hpp"
 #include "operators/row_exchange.hpp"
 #include "solvers/hypre_matrix.hpp"
@@ -28,12 +29,14 @@ HostMatrix with_local_columns(GlobalRows rows, const IndexMap& columns) {
 }  // namespace
 
 HostMatrix transposed(const HostMatrix& matrix) {
+  const auto turn = take_mpi_turn();
   hypre_ParCSRMatrix* result = nullptr;
   hypre_ParCSRMatrixTranspose(to_hypre(matrix).get(), &result, 1);
   return from_hypre(*HypreMatrix(result), matrix.column_map->communicator());
 }
 
 HostMatrix weighted_product(const HostMatrix& left, std::span<const double> weights, HostMatrix right) {
+  const auto turn = take_mpi_turn();
   scale_entries(right, weights, std::vector<double>(right.column_map->owned(), 1.0));
   const Communicator ranks = left.column_map->communicator();
   const HypreMatrix first = to_hypre(left), second = to_hypre(std::move(right));
@@ -41,6 +44,7 @@ HostMatrix weighted_product(const HostMatrix& left, std::span<const double> weig
 }
 
 HostMatrix sum(const HostMatrix& a, const HostMatrix& b) {
+  const auto turn = take_mpi_turn();
   hypre_ParCSRMatrix* result = nullptr;
   const HypreMatrix first = to_hypre(a), second = to_hypre(b);
   hypre_ParCSRMatrixAdd(1, first.get(), 1, second.get(), &result);
