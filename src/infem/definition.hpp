@@ -102,6 +102,12 @@ struct Predict {
   operator Value() const;
 };
 
+struct Mcmc {
+  Value kernel{}, samples{}, burn_in{}, chains{}, thin{}, step_size{}, target_acceptance{}, leapfrog_steps{};
+  Value delayed_acceptance{}, keep_parameter{}, side_by_side{}, seed{};
+  operator Value() const;
+};
+
 struct Solver {
   Value kind{}, tolerance{};
   operator Value() const;
@@ -120,7 +126,7 @@ struct Definition {
   Value prior{}, data{};  ///< each one, or several by name
   /// In place of the Gaussian misfit: a scalar function of the vectors `predicted`, `observed` and `noise_std`.
   Value misfit{};
-  Value map{}, laplace{}, predict{}, solver{}, output{};
+  Value map{}, laplace{}, predict{}, mcmc{}, solver{}, output{};
   std::string place{};  ///< starts the errors about the whole, such as that a table is missing
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "infem/answers.hpp"
+#include "infem/chains.hpp"
 #include "infem/definition.hpp"
 #include "infem/hardware.hpp"
 
@@ -149,6 +150,8 @@ class Posterior {
   [[nodiscard]] GaussianCheck check(int samples = 100, std::optional<std::int64_t> seed = {}) const;
   /// `options` override those of the definition, and their quantities replace its own.
   [[nodiscard]] std::vector<Prediction> predict(const Predict& options = {}) const;
+  /// Markov chains on the true posterior, which start from this one and propose with it.
+  [[nodiscard]] Chains mcmc(const Mcmc& options = {}) const;
 
  private:
   std::shared_ptr<Parts> parts_;
@@ -213,6 +216,8 @@ class Problem {
   [[nodiscard]] Posterior laplace(NumbersView parameter, const Laplace& options = {}) const;
   /// Like `Posterior::predict`, but under the prior alone, so it needs no readings.
   [[nodiscard]] std::vector<Prediction> predict(const Predict& options = {}) const;
+  /// Like `Posterior::mcmc`, after finding what `run` would find first. Bounds and total variation need this one.
+  [[nodiscard]] Chains mcmc(const Mcmc& options = {}) const;
   /// `named` is like `Predict::quantities`; by default they are the definition's.
   [[nodiscard]] Quantities quantities(const Value& named = {}) const;
 

@@ -58,10 +58,10 @@ double state_nodes(const ModelDescription& description) {
 
 }  // namespace
 
-std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks) {
+std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks, LevelChoice choice) {
   std::vector<ModelDescription> descriptions;
   for (const auto& coarse : {on_coarser_mesh(fine, ranks), with_lower_order(fine)}) {
-    if (!coarse || state_nodes(*coarse) < fewest_coarse_nodes) continue;
+    if (!coarse || (choice == LevelChoice::all_worth_solving && state_nodes(*coarse) < fewest_coarse_nodes)) continue;
     // The error of the smallest full rule is no larger than that of the level itself.
     PdeDescription& pde = descriptions.emplace_back(*coarse).pde;
     pde.quadrature_degree = std::min(pde.quadrature_degree, 2 * std::max(1, highest_order(pde.states)));

@@ -59,9 +59,11 @@ SolverKind solver_below(const BuiltLevel& fine) {
   return keeps_choice ? fine.description.solver : SolverKind::multigrid;
 }
 
-std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_ptr<Device>& solves) {
+std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_ptr<Device>& solves,
+                                      LevelChoice choice) {
   const std::shared_ptr<const ModelMesh>& fine_mesh = fine.parts->mesh;
-  for (ModelDescription& description : coarser_descriptions(fine.description, fine_mesh->mesh().communicator.size())) {
+  for (ModelDescription& description :
+       coarser_descriptions(fine.description, fine_mesh->mesh().communicator.size(), choice)) {
     const int levels = description.pde.states.front().order == fine.description.pde.states.front().order ? 1 : 0;
     if (levels > 0 && !fine_mesh->mesh().coarser) continue;
     description.solver = solver_below(fine);
@@ -83,10 +85,11 @@ std::optional<BuiltLevel> build_below(const BuiltLevel& fine, const std::shared_
 
 std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
                                             const std::shared_ptr<const Discretization>& finest,
-                                            const std::shared_ptr<Device>& solves, const Readings& readings) {
+                                            const std::shared_ptr<Device>& solves, const Readings& readings,
+                                            LevelChoice choice) {
   std::vector<CoarseLevel> levels;
   BuiltLevel fine{description, finest};
-  while (std::optional<BuiltLevel> coarse = build_below(fine, solves)) {
+  while (std::optional<BuiltLevel> coarse = build_below(fine, solves, choice)) {
     CoarseLevel& level = levels.emplace_back();
     level.problem = make_reduced_problem(coarse->parts, readings);
     for (std::size_t i = 0; i < description.pde.states.size(); ++i) {
@@ -98,6 +101,7 @@ std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
       level.prolong = [transfer](const Vector& v) { return transfer->apply(v); };
       level.prolong_transpose = [transfer](const Vector& g) { return transfer->apply_transpose(g); };
     }
+    if (choice == LevelChoice::next_of_any_size) break;
     fine = std::move(*coarse);
   }
   return levels;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "model/coarse_description.hpp"
 #include "model/reduced_problem.hpp"
 
 namespace infem {
@@ -11,6 +12,7 @@ namespace infem {
 /// vanishes on its mesh, is left out, and none of them reports anything. Collective.
 std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
                                             const std::shared_ptr<const Discretization>& finest,
-                                            const std::shared_ptr<Device>& solves, const Readings& readings);
+                                            const std::shared_ptr<Device>& solves, const Readings& readings,
+                                            LevelChoice choice = LevelChoice::all_worth_solving);
 
 }  // namespace infem

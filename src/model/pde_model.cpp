@@ -104,6 +104,10 @@ std::vector<CoarseLevel> PdeModel::coarse_levels(const Readings& readings) const
   return make_coarse_levels(*description_, parts_, placement_.solves, readings);
 }
 
+std::vector<CoarseLevel> PdeModel::next_coarser_level(const Readings& readings) const {
+  return make_coarse_levels(*description_, parts_, placement_.solves, readings, LevelChoice::next_of_any_size);
+}
+
 const Vector& PdeModel::state_at(const Linearization& linearization) { return state_of(linearization); }
 
 const std::vector<double>& PdeModel::predicted_at(const Linearization& linearization) {

@@ -72,6 +72,8 @@ class PdeModel {
   [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
   /// Builds the cheaper versions of that problem that are worth having and can be built.
   [[nodiscard]] std::vector<CoarseLevel> coarse_levels(const Readings& readings) const;
+  /// The finest of those however small it is, or none.
+  [[nodiscard]] std::vector<CoarseLevel> next_coarser_level(const Readings& readings) const;
   /// The state held by a linearization of an `inverse_problem`.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
   /// What the sensors read there, on every rank.

@@ -51,6 +51,9 @@ class Setup {
   [[nodiscard]] const ProblemFile& file() const { return file_; }
   /// Of this rank.
   [[nodiscard]] int own_threads() const { return own_threads_; }
+  [[nodiscard]] int group_count() const { return group_count_; }
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const Communicator& communicator() const { return communicator_; }
   [[nodiscard]] MessageLog& log() { return log_; }
   /// Both are for after `build_model`.
   [[nodiscard]] const ProblemSummary& problem() const { return problem_; }

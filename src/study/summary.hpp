@@ -13,6 +13,7 @@
 #include "model/description.hpp"
 #include "model/memory_estimate.hpp"
 #include "study/answers/answers_summary.hpp"
+#include "study/chains/mcmc_summary.hpp"
 #include "study/input/prior_scales.hpp"
 
 // What a run has found so far, as plain values with the names of summary.json.
@@ -146,6 +147,7 @@ inline constexpr const char* eigenpairs = "eigenpairs";
 inline constexpr const char* posterior = "posterior";
 inline constexpr const char* gaussian_check = "gaussian_check";
 inline constexpr const char* predictions = "predictions";
+inline constexpr const char* mcmc = "mcmc";
 inline constexpr const char* verify = "verify";
 inline constexpr const char* forward = "forward";
 }  // namespace stage
@@ -161,6 +163,7 @@ struct Summary {
   std::optional<LaplaceSummary> laplace;
   std::optional<PosteriorSummary> posterior;
   std::vector<Prediction> predictions;
+  std::optional<McmcSummary> mcmc;
   std::vector<ProbeSummary> probes;
   std::vector<StageSummary> stages;
   double seconds = 0;

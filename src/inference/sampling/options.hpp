@@ -24,8 +24,9 @@ struct McmcOptions {
   std::optional<double> target_acceptance;
   std::optional<int> leapfrog_steps;  ///< Of hmc. Without it, as many as make a quarter turn.
   bool delayed_acceptance = false;
-  bool keep_parameter = false;  ///< Whether every unknown has a trace.
-  std::uint64_t key = 0;        ///< of the random numbers
+  bool keep_parameter = false;      ///< Whether every unknown has a trace.
+  std::optional<int> side_by_side;  ///< The most chains that run at once.
+  std::uint64_t key = 0;            ///< of the random numbers
 
   [[nodiscard]] std::int64_t steps() const { return burn_in + samples * thin; }
   /// How many samples a chain has kept after so many steps.

@@ -10,6 +10,7 @@
 #include "form/parser.hpp"
 #include "inference/laplace.hpp"
 #include "inference/map_point.hpp"
+#include "inference/sampling/options.hpp"
 #include "model/description.hpp"
 #include "study/answers/requests.hpp"
 #include "study/input/toml_value.hpp"
@@ -61,6 +62,7 @@ struct ProblemFile {
   std::optional<MapOptions> map;  ///< Also present if the file has only [laplace].
   std::optional<LaplaceRequest> laplace;
   std::optional<PredictRequest> predict;
+  std::optional<McmcOptions> mcmc;
   OutputSettings output;
   std::vector<std::string> notes;  ///< For the user, a sentence each: what was skipped or assumed.
 

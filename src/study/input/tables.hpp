@@ -25,6 +25,7 @@ void keep_only_prior_means(ProblemFile& problem);
 void read_map_table(const Setting& map, ProblemFile& problem);
 void read_laplace_table(const Setting& laplace, ProblemFile& problem);
 void read_predict_table(const Setting& predict, ProblemFile& problem);
+void read_mcmc_table(const Setting& mcmc, ProblemFile& problem);
 void read_solver_table(const Setting& solver, ProblemFile& problem);
 void read_output_table(const Setting& output, ProblemFile& problem);
 /// Unless it `needs_readings`, sensors may come without.
@@ -50,7 +51,8 @@ enum class RandomStream : std::uint8_t {
   samples,
   prior_samples,
   gaussian_check,
-  predictions
+  predictions,
+  chains
 };
 /// The key of `stream` for the `seed` of `table`.
 std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream);
