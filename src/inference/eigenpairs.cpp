@@ -37,10 +37,60 @@ struct Assessment {
   [[nodiscard]] bool done() const { return complete && unconverged == 0; }
 };
 
+/// Why there may be fewer pairs than were asked for.
+struct Ending {
+  int asked = 0;  // the rank, or -1 for all above the threshold
+  double threshold = 0;
+  bool is_complete = false;
+  double magnitude = 0;  // of the largest eigenvalue
+  std::int64_t dofs = 0;
+};
+
+void explain_count(const Eigenpairs& pairs, const Ending& ending, Reporter& reporter) {
+  const auto found = std::ssize(pairs.values);
+  const auto most =
+      std::min<std::int64_t>(ending.asked >= 0 ? ending.asked : EigenOptions::max_threshold_rank, ending.dofs);
+  if (ending.asked > ending.dofs) {
+    reporter.note(
+        fmt::format("laplace.rank = {} is cut to the {} unknowns of the parameter", ending.asked, ending.dofs));
+  }
+  if (!ending.is_complete) {
+    reporter.warning(
+        fmt::format("only {} eigenpairs converged in {} Hessian actions, and the others are left out; "
+                    "ask for fewer, or set laplace.hessian = \"gauss-newton\"",
+                    found, pairs.hessian_actions));
+  } else if (found < most && resolution * ending.magnitude > 0.1) {
+    reporter.warning(
+        fmt::format("eigenvalues below {:.2g} cannot be told from zero beside the largest, {:.2g}, so the posterior "
+                    "variances may be too large; narrow the prior, or check data.noise_std",
+                    resolution * ending.magnitude, ending.magnitude));
+  } else if (ending.asked > 0 && found < most) {
+    reporter.note(fmt::format("laplace.rank = {} is cut to {}: the data inform no further direction", most, found));
+  } else if (ending.asked < 0 && found == EigenOptions::max_threshold_rank) {
+    reporter.note(fmt::format("the search for eigenvalues above {} stops at {}; set laplace.rank for more",
+                              ending.threshold, found));
+  }
+}
+
+void save_eigenpairs(StateWriter& writer, const Eigenpairs& pairs, const Ending& ending) {
+  writer.array("values", pairs.values);
+  writer.vectors("vectors", pairs.vectors);
+  writer.vectors("precision_vectors", pairs.precision_vectors);
+  writer.number("smallest_seen", pairs.smallest_seen);
+  writer.number("largest_omitted", pairs.largest_omitted);
+  writer.number("hessian_actions", pairs.hessian_actions);
+  writer.number("search/rank", ending.asked);
+  writer.number("search/threshold", ending.threshold);
+  writer.number("search/is_complete", ending.is_complete ? 1 : 0);
+  writer.number("search/magnitude", ending.magnitude);
+  writer.number("search/dofs", static_cast<double>(ending.dofs));
+  writer.number("finished", 1);
+}
+
 class Eigensolver {
  public:
   Eigensolver(const InverseProblem& problem, const Linearization& point, const EigenOptions& options,
-              Reporter& reporter)
+              Reporter& reporter, Checkpoints& checkpoints)
       : prior_(problem.prior()),
         hessian_(problem.is_least_squares() && uses_sensitivities(options, static_cast<double>(problem.data_count()),
                                                                   static_cast<double>(point.parameter().global_size()))
@@ -48,6 +98,7 @@ class Eigensolver {
                      : MisfitHessian(point, options.hessian)),
         options_(options),
         reporter_(reporter),
+        checkpoints_(checkpoints),
         basis_(prior_),
         dofs_(point.parameter().global_size()),
         rank_(static_cast<int>(std::min<std::int64_t>(options.rank.value_or(EigenOptions::max_threshold_rank), dofs_))),
@@ -58,36 +109,72 @@ class Eigensolver {
   // s random starts reveal at most s copies of an eigenvalue. So while one shows that many, the converged pairs are
   // locked and a new block searches what is orthogonal to them.
   Eigenpairs run() {
-    Assessment state;
-    do {
-      basis_.lock(state.converged);
-      state = converge_block(std::max(std::clamp(starts_, first_block, widest_block), hessian_.block_width()));
-    } while (state.done() && may_hide_copies(state));
+    if (const SavedState* saved = checkpoints_.saved(); saved != nullptr && saved->has("basis/vectors")) {
+      restore(*saved);
+    } else {
+      start_block({});
+    }
+    Assessment state = converge_block();
+    for (; state.done() && may_hide_copies(state); state = converge_block()) start_block(state.converged);
     reporter_.progress(task, actions_, actions_);
-    explain_count(state);
-    return collect(state);
+    const Ending ending{options_.rank.value_or(-1), threshold_, state.done(), magnitude_, dofs_};
+    Eigenpairs pairs = collect(state);
+    explain_count(pairs, ending, reporter_);
+    checkpoints_.save([&](StateWriter& writer) { save_eigenpairs(writer, pairs, ending); });
+    return pairs;
   }
 
  private:
-  Assessment converge_block(int width) {
-    const int locked = basis_.size();
+  void start_block(const std::vector<RitzPair>& converged) {
+    basis_.lock(converged);
+    locked_ = basis_.size();
+    width_ = std::max(std::clamp(starts_, first_block, widest_block), hessian_.block_width());
+    steps_ = 0;
     // Starting from H times a draw keeps the null space out, and needs no product with R.
-    std::vector<std::uint64_t> keys(width);
+    std::vector<std::uint64_t> keys(width_);
     for (std::uint64_t& key : keys) key = random_key(random_key(options_.seed, start_stream), starts_++);
     basis_.add_starts(apply(prior_.sample_each(keys)), prior_tolerance());
-    for (int steps = 0;;) {
+  }
+
+  Assessment converge_block() {
+    while (true) {
       // Assessing costs the cube of the size, so a large basis is assessed less often.
-      for (const int until = steps + basis_.size() / 48; steps <= until && !basis_.is_invariant();) {
-        steps += static_cast<int>(basis_.waiting().size());
+      for (const int until = steps_ + basis_.size() / 48; steps_ <= until && !basis_.is_invariant();) {
+        steps_ += static_cast<int>(basis_.waiting().size());
         basis_.expand(apply(basis_.waiting()), prior_tolerance());
       }
-      Assessment state = assess(locked);
+      Assessment state = assess(locked_);
       constexpr int least_depth = 3, most_fillings = 20;
-      if (basis_.is_invariant() || (state.done() && steps >= least_depth * width)) return state;
+      if (basis_.is_invariant() || (state.done() && steps_ >= least_depth * width_)) return state;
       const double capacity = basis_capacity(options_.rank ? rank_ : state.leading, options_.oversampling);
-      if (steps > most_fillings * capacity) return state;
+      if (steps_ > most_fillings * capacity) return state;
       if (basis_.size() >= capacity) basis_.restart(worth_keeping(state, static_cast<int>(capacity)));
+      checkpoints_.save_if_due([&](StateWriter& writer) {
+        basis_.save(writer);
+        visit_numbers([&](const char* name, auto number) { writer.number(name, number); });
+      });
     }
+  }
+
+  void restore(const SavedState& saved) {
+    basis_.restore(saved);
+    visit_numbers(
+        [&]<class Number>(const char* name, Number& number) { number = static_cast<Number>(saved.number(name)); });
+  }
+
+  /// All that changes as the search goes on, beside the basis.
+  template <class Visit>
+  void visit_numbers(const Visit& visit) {
+    visit("hessian_actions", actions_);
+    visit("smallest_seen", smallest_);
+    visit("search/magnitude", magnitude_);
+    visit("search/action_tolerance", action_tolerance_);
+    visit("search/starts", starts_);
+    visit("search/converged", converged_);
+    visit("search/unconverged", unconverged_);
+    visit("search/width", width_);
+    visit("search/locked", locked_);
+    visit("search/steps", steps_);
   }
 
   std::vector<Vector> apply(std::span<const Vector> directions) {
@@ -192,31 +279,6 @@ class Eigensolver {
     return kept;
   }
 
-  void explain_count(const Assessment& state) const {
-    const auto found = std::ssize(state.converged);
-    if (options_.rank && *options_.rank > dofs_) {
-      reporter_.note(
-          fmt::format("laplace.rank = {} is cut to the {} unknowns of the parameter", *options_.rank, dofs_));
-    }
-    if (!state.done()) {
-      reporter_.warning(
-          fmt::format("only {} eigenpairs converged in {} Hessian actions, and the others are left out; "
-                      "ask for fewer, or set laplace.hessian = \"gauss-newton\"",
-                      found, actions_));
-    } else if (found < rank_ && resolution * magnitude_ > 0.1) {
-      reporter_.warning(
-          fmt::format("eigenvalues below {:.2g} cannot be told from zero beside the largest, {:.2g}, so the posterior "
-                      "variances may be too "
-                      "large; narrow the prior, or check data.noise_std",
-                      resolution * magnitude_, magnitude_));
-    } else if (options_.rank && found < rank_) {
-      reporter_.note(fmt::format("laplace.rank = {} is cut to {}: the data inform no further direction", rank_, found));
-    } else if (!options_.rank && found == EigenOptions::max_threshold_rank) {
-      reporter_.note(
-          fmt::format("the search for eigenvalues above {} stops at {}; set laplace.rank for more", threshold_, found));
-    }
-  }
-
   [[nodiscard]] double largest_omitted(const Assessment& state) const {
     const std::vector<RitzPair>& found = state.converged;
     const bool ends_in_copies = state.leading == rank_ && std::ssize(found) >= starts_ && basis_.size() < dofs_ &&
@@ -244,6 +306,7 @@ class Eigensolver {
   MisfitHessian hessian_;
   const EigenOptions& options_;
   Reporter& reporter_;
+  Checkpoints& checkpoints_;
   LanczosBasis basis_;
   std::int64_t dofs_;
   int rank_;          // the most pairs to return
@@ -251,16 +314,33 @@ class Eigensolver {
   double smallest_ = std::numeric_limits<double>::infinity(), magnitude_ = 0;
   double action_tolerance_ = first_action_tolerance;
   int starts_ = 0, actions_ = 0, converged_ = 0, unconverged_ = 0;
+  int width_ = 0, locked_ = 0, steps_ = 0;  // of the current block
 };
 
 }  // namespace
 
 Eigenpairs find_eigenpairs(const InverseProblem& problem, const Linearization& point, const EigenOptions& options,
-                           Reporter& reporter) {
+                           Reporter& reporter, Checkpoints& checkpoints) {
   if (options.rank ? *options.rank < 0 : !(options.threshold > 0)) {
     throw InputError("laplace.rank must not be negative, and laplace.threshold must be positive");
   }
-  return Eigensolver(problem, point, options, reporter).run();
+  return Eigensolver(problem, point, options, reporter, checkpoints).run();
+}
+
+std::optional<Eigenpairs> restore_eigenpairs(const SavedState& saved, Reporter& reporter) {
+  if (!saved.has("finished")) return std::nullopt;
+  Eigenpairs pairs{.values = saved.array("values"),
+                   .vectors = saved.vectors("vectors"),
+                   .precision_vectors = saved.vectors("precision_vectors"),
+                   .smallest_seen = saved.number("smallest_seen"),
+                   .largest_omitted = saved.number("largest_omitted"),
+                   .hessian_actions = saved.integer("hessian_actions")};
+  explain_count(
+      pairs,
+      {saved.integer("search/rank"), saved.number("search/threshold"), saved.number("search/is_complete") != 0,
+       saved.number("search/magnitude"), static_cast<std::int64_t>(saved.number("search/dofs"))},
+      reporter);
+  return pairs;
 }
 
 // Lanczos takes at least two actions for each pair, or one for each datum or unknown if that is fewer, and an action is

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/reporter.hpp"
+#include "inference/checkpoints.hpp"
 #include "model/inverse_problem.hpp"
 
 namespace infem {
@@ -32,9 +33,13 @@ struct Eigenpairs {
 };
 
 /// Converged eigenpairs of the misfit's Hessian at `point`, by thick-restart block Lanczos in the R inner product.
+/// From an unfinished state in `checkpoints` it takes the very steps that the search which saved it would have taken.
 /// Throws SolveError if a solve fails or the iteration does not converge. Collective.
 [[nodiscard]] Eigenpairs find_eigenpairs(const InverseProblem& problem, const Linearization& point,
-                                         const EigenOptions& options, Reporter& reporter = Reporter::silent());
+                                         const EigenOptions& options, Reporter& reporter = Reporter::silent(),
+                                         Checkpoints& checkpoints = Checkpoints::none());
+/// What `find_eigenpairs` returned and said, if `saved` is its last state. It solves nothing. Collective.
+[[nodiscard]] std::optional<Eigenpairs> restore_eigenpairs(const SavedState& saved, Reporter& reporter);
 
 /// Whether `find_eigenpairs` takes the Gauss-Newton Hessian from one adjoint solve, and one more vector, for each
 /// datum.

@@ -8,7 +8,9 @@
 namespace infem {
 
 Iterate::Iterate(const InverseProblem& problem, Vector parameter, const PointOptions& options)
-    : point_(problem.linearize(std::move(parameter), options)) {
+    : Iterate(problem, problem.linearize(std::move(parameter), options)) {}
+
+Iterate::Iterate(const InverseProblem& problem, std::shared_ptr<const Linearization> point) : point_(std::move(point)) {
   Vector deviation = point_->parameter();
   deviation.add(-1, problem.prior().mean());
   prior_gradient_ = problem.prior().apply_precision(deviation);

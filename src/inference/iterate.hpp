@@ -11,6 +11,7 @@ class Iterate {
  public:
   /// The arguments are those of `InverseProblem::linearize`. Throws SolveError, also if the cost is not finite.
   Iterate(const InverseProblem& problem, Vector parameter, const PointOptions& options);
+  Iterate(const InverseProblem& problem, std::shared_ptr<const Linearization> point);
 
   [[nodiscard]] const std::shared_ptr<const Linearization>& point() const { return point_; }
   [[nodiscard]] double misfit() const { return point_->misfit(); }

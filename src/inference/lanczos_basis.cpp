@@ -159,4 +159,26 @@ void LanczosBasis::lock(const std::vector<RitzPair>& kept) {
   projection_->locked = expanded_;
 }
 
+void LanczosBasis::save(StateWriter& writer) const {
+  const auto& [hessian, noise, locked] = *projection_;
+  writer.vectors("basis/vectors", vectors_);
+  writer.vectors("basis/precision_vectors", precision_vectors_);
+  writer.array("basis/hessian", {hessian.data(), static_cast<std::size_t>(hessian.size())});
+  writer.array("basis/noise", {noise.data(), static_cast<std::size_t>(noise.size())});
+  writer.number("basis/expanded", expanded_);
+  writer.number("basis/locked", locked);
+}
+
+void LanczosBasis::restore(const SavedState& saved) {
+  vectors_ = saved.vectors("basis/vectors");
+  precision_vectors_ = saved.vectors("basis/precision_vectors");
+  expanded_ = saved.integer("basis/expanded");
+  const auto matrix = [&](const char* name, int rows) -> MatrixXd {
+    std::vector<double> entries = saved.array(name);
+    entries.resize(static_cast<std::size_t>(rows) * expanded_);
+    return Eigen::Map<MatrixXd>(entries.data(), rows, expanded_);
+  };
+  *projection_ = {matrix("basis/hessian", size()), matrix("basis/noise", expanded_), saved.integer("basis/locked")};
+}
+
 }  // namespace infem

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "inference/checkpoints.hpp"
 #include "model/inverse_problem.hpp"
 
 namespace infem {
@@ -40,6 +41,9 @@ class LanczosBasis {
   void restart(const std::vector<RitzPair>& kept);
   /// Likewise, but takes them for exact and drops the waiting vectors.
   void lock(const std::vector<RitzPair>& kept);
+
+  void save(StateWriter& writer) const;
+  void restore(const SavedState& saved);
 
   [[nodiscard]] std::vector<Vector> release_vectors() { return std::move(vectors_); }
   [[nodiscard]] std::vector<Vector> release_precision_vectors() { return std::move(precision_vectors_); }

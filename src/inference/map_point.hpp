@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "inference/checkpoints.hpp"
 #include "model/inverse_problem.hpp"
 
 namespace infem {
@@ -33,6 +34,12 @@ struct CoarseRun {
 /// Under bounds or total variation, Newton-CG becomes the projected or the primal-dual Newton method.
 enum class MapMethod : std::uint8_t { newton_cg, trust_region, lbfgs };
 
+/// What an optimiser has learnt beside its iterate, for a resumed run that starts from that. It may ignore this.
+struct OptimiserMemory {
+  const SavedState* saved = nullptr;  ///< To be read before the first iterate is shown. It may be another method's.
+  Checkpoints::Write write;           ///< Set by the optimiser, and called within `on_iterate`.
+};
+
 struct MapOptions {
   double rel_tolerance = 1e-9;  ///< Stop once the stopping norm is this fraction of the reference.
   int max_iterations = 25;
@@ -44,6 +51,7 @@ struct MapOptions {
   /// Likewise, with the iterate. To stop the search, it returns false on every rank.
   std::function<bool(const NewtonStep&, const Vector&)> on_iterate;
   MapMethod method = MapMethod::newton_cg;
+  OptimiserMemory* memory = nullptr;  ///< Set by `find_map_point` if it keeps checkpoints.
 
   [[nodiscard]] bool uses_coarse_levels() const {
     return method == MapMethod::newton_cg && !plain && max_iterations > 0 && !start;
@@ -71,9 +79,11 @@ struct MapResult {
 
 /// Minimises the misfit plus the prior's term within the prior's bounds, with at most two linearizations alive.
 /// Where `options` allow and the prior is Gaussian, the `levels` that can be solved give a start and a preconditioner.
+/// It goes on from the iterate in `checkpoints`, and saves its last one, also when it is Interrupted.
 /// Throws SolveError only if the solves at the start or the prior's fail. Collective.
 [[nodiscard]] MapResult find_map_point(const InverseProblem& problem, const MapOptions& options = {},
-                                       const std::vector<CoarseLevel>& levels = {});
+                                       const std::vector<CoarseLevel>& levels = {},
+                                       Checkpoints& checkpoints = Checkpoints::none());
 
 /// The most parameter-sized vectors that `find_map_point` holds, besides those inside its linearizations.
 [[nodiscard]] double map_vector_count(double parameter_dofs);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "infem/errors.hpp"
+#include "inference/approach.hpp"
 #include "inference/iterate.hpp"
 #include "inference/line_search.hpp"
 #include "inference/newton_system.hpp"
@@ -44,6 +45,22 @@ class HessianChoice {
     retry_gradient_norm_ = gradient_norm / 10;
   }
 
+  /// For a search that counts its steps from 0 again.
+  void save(StateWriter& writer, int steps_done) const {
+    writer.number("newton_cg/gauss_newton_steps", static_cast<double>(required_ - steps_done));
+    writer.number("newton_cg/wait", static_cast<double>(wait_));
+    writer.number("newton_cg/retry_step", static_cast<double>(retry_step_ - steps_done));
+    writer.number("newton_cg/retry_gradient_norm", retry_gradient_norm_);
+    writer.number("newton_cg/falling_fast", falling_fast_ ? 1 : 0);
+  }
+  void restore(const SavedState& saved) {
+    required_ = saved.integer("newton_cg/gauss_newton_steps");
+    wait_ = static_cast<std::int64_t>(saved.number("newton_cg/wait"));
+    retry_step_ = static_cast<std::int64_t>(saved.number("newton_cg/retry_step"));
+    retry_gradient_norm_ = saved.number("newton_cg/retry_gradient_norm");
+    falling_fast_ = saved.number("newton_cg/falling_fast") != 0;
+  }
+
  private:
   std::int64_t required_, wait_ = 1, retry_step_ = 0;
   double retry_gradient_norm_ = 0;
@@ -61,6 +78,7 @@ class NewtonCg {
 
   MapResult run() {
     is_close_enough_ = start();
+    if (options_.memory != nullptr) share(*options_.memory);
     report({});
     while (!has_converged()) {
       if (!may_go_on_) return result(Stop::asked_to, "the callback ended the search");
@@ -85,6 +103,18 @@ class NewtonCg {
  private:
   static constexpr int max_idle_steps = 3;
 
+  /// Recycled directions are left out: they are many, and one step brings them back.
+  void share(OptimiserMemory& memory) {
+    if (memory.saved != nullptr && memory.saved->has("newton_cg/reduction")) {
+      reduction_ = memory.saved->number("newton_cg/reduction");
+      choice_.restore(*memory.saved);
+    }
+    memory.write = [this](StateWriter& writer) {
+      writer.number("newton_cg/reduction", reduction_);
+      choice_.save(writer, steps_);
+    };
+  }
+
   /// Returns whether the prior mean is the answer.
   bool start() {
     if (!options_.start || !options_.reference_gradient_norm) {
@@ -96,7 +126,8 @@ class NewtonCg {
       reference_norm_ = *options_.reference_gradient_norm;
     }
     if (options_.start) {
-      move_to(Iterate(problem_, *options_.start, {.tolerance = point_tolerance_}));
+      current_.reset();
+      move_to(Iterate(problem_, approach(problem_, *options_.start, point_tolerance_)));
     } else if (link_.find_start && !take_coarse_start()) {
       link_.hessian.reset();
     }
