@@ -56,7 +56,9 @@ Space::operator Value() const {
                    {"coarsen", coarsen},
                    {"on", on},
                    {"where", where},
-                   {"regions", regions}});
+                   {"regions", regions},
+                   {"lower", lower},
+                   {"upper", upper}});
 }
 
 Known::operator Value() const {
@@ -107,7 +109,18 @@ Prior::operator Value() const {
                    {"anisotropy", anisotropy},
                    {"robin", robin},
                    {"covariance", covariance},
-                   {"covariance_file", covariance_file}});
+                   {"covariance_file", covariance_file},
+                   {"weight", weight},
+                   {"smoothing", smoothing}});
+}
+
+Noise::operator Value() const {
+  return table_of({{"relative", relative},
+                   {"multiplicative", multiplicative},
+                   {"covariance", covariance},
+                   {"covariance_file", covariance_file},
+                   {"student_t", student_t},
+                   {"huber", huber}});
 }
 
 Synthetic::operator Value() const {
@@ -125,7 +138,12 @@ Data::operator Value() const {
                    {"value", value},
                    {"noise_std", noise_std},
                    {"snap", snap},
-                   {"synthetic", synthetic}});
+                   {"synthetic", synthetic},
+                   {"noise", noise},
+                   {"integral", integral},
+                   {"over", over},
+                   {"grid", grid},
+                   {"axes", axes}});
 }
 
 Map::operator Value() const {

@@ -25,7 +25,7 @@ struct Mesh {
 
 /// Of a state, which takes the first four keys, or of a parameter, which takes all but `mean`.
 struct Space {
-  Value space{}, order{}, components{}, mean{}, coarsen{}, on{}, where{}, regions{};
+  Value space{}, order{}, components{}, mean{}, coarsen{}, on{}, where{}, regions{}, lower{}, upper{};
   operator Value() const;
 };
 
@@ -65,7 +65,13 @@ struct Pde {
 
 struct Prior {
   Value kind{}, mean{}, std{}, correlation_length{}, gamma{}, delta{}, anisotropy{}, robin{};
-  Value covariance{}, covariance_file{};
+  Value covariance{}, covariance_file{}, weight{}, smoothing{};
+  operator Value() const;
+};
+
+/// How the errors of a set of readings differ from additive, independent and Gaussian ones.
+struct Noise {
+  Value relative{}, multiplicative{}, covariance{}, covariance_file{}, student_t{}, huber{};
   operator Value() const;
 };
 
@@ -76,6 +82,7 @@ struct Synthetic {
 
 struct Data {
   Value file{}, columns{}, points{}, ends{}, observe{}, average{}, on{}, value{}, noise_std{}, snap{}, synthetic{};
+  Value noise{}, integral{}, over{}, grid{}, axes{};
   operator Value() const;
 };
 

@@ -60,6 +60,8 @@ struct MapPoint {
   std::int64_t fine_solves = 0;
   double seconds = 0;
   std::vector<NewtonStep> history;
+  std::string method;              ///< that did the work, as summary.json names it
+  std::int64_t active_bounds = 0;  ///< unknowns that lie on a bound
 };
 
 /// Sees each iterate on the finest mesh, on every rank. If it returns false on any, the search ends there.

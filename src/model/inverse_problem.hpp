@@ -27,10 +27,9 @@ auto one_by_one(const Items& items, const Compute& compute) {
 
 enum class HessianKind : std::uint8_t { full, gauss_newton };
 
-/// On this rank's owned unknowns.
+/// On this rank's owned unknowns; infinite where there is none.
 struct Bounds {
-  std::vector<double> lower, upper;  ///< infinite where there is none
-  std::vector<double> stiffness{};   ///< roughly the diagonal of R, as a scale for springs that hold an unknown
+  std::vector<double> lower, upper;
 };
 
 /// The prior's term of the cost at one parameter.
@@ -45,9 +44,9 @@ struct PriorHessian {
   static constexpr double inverse_tolerance = 1e-7;
 
   Product multiply;
-  /// Makes a definite preconditioner. Only a prior with bounds takes `springs`: they are added to the diagonal, one for
-  /// each owned unknown, and an infinite one holds its unknown at zero.
-  std::function<Product(const std::vector<double>* springs)> inverse;
+  /// Makes a definite preconditioner for the rows and columns where `free` is 1 and not 0, or all for null. What it is
+  /// given must be zero in the other rows, and what it gives there means nothing.
+  std::function<Product(const Vector* free)> inverse;
   /// The one for an optimiser's next iterate. Empty if it is the same everywhere.
   std::function<PriorHessian(const Vector& parameter)> moved_to{};
 };
@@ -70,7 +69,7 @@ class Prior {
   }
   [[nodiscard]] virtual PriorHessian hessian_at(const Vector& /*parameter*/, HessianKind /*kind*/) const {
     const auto inverse = [this](const Vector& g) { return apply_covariance(g, PriorHessian::inverse_tolerance); };
-    return {[this](const Vector& v) { return apply_precision(v); }, [inverse](const auto*) { return inverse; }};
+    return {[this](const Vector& v) { return apply_precision(v); }, [inverse](const Vector*) { return inverse; }};
   }
 
   [[nodiscard]] virtual const Vector& mean() const = 0;

@@ -53,6 +53,8 @@ nb::dict map_point_dict(MapPoint found) {
   result["cg_iterations"] = found.cg_iterations;
   result["fine_solves"] = found.fine_solves;
   result["seconds"] = found.seconds;
+  result["method"] = to_str(found.method);
+  result["active_bounds"] = found.active_bounds;
   result["history"] = to_list(found.history, [](const NewtonStep& step) { return to_dict(step); });
   return result;
 }

@@ -18,6 +18,7 @@ from infem._definition import (
     Laplace,
     Map,
     Mesh,
+    Noise,
     Output,
     Pde,
     PointTerm,
@@ -51,9 +52,9 @@ __version__ = _core.version()
 
 __all__ = [
     "Box", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "Field", "FiniteDifference", "HardwareReport",
-    "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mesh", "NewtonStep", "NodeFunction", "Output",
-    "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError", "Sensors", "SolveError", "Solver",
-    "Space", "Synthetic", "Table", "Term", "Traced", "Variances",
+    "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mesh", "NewtonStep", "NodeFunction", "Noise",
+    "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError", "Sensors", "SolveError",
+    "Solver", "Space", "Synthetic", "Table", "Term", "Traced", "Variances",
     "avg", "curl", "div", "dot", "grad", "hardware", "identity", "inner", "jump", "load", "plot", "solve", "sym",
     "test", "tr", "transpose", "where",
 ]  # fmt: skip

@@ -117,6 +117,7 @@ class Space(Keys):
     """Of a state, which takes the first four keys, or of a parameter. By default a continuous field of order 1.
 
     Hcurl, Hdiv and L2 above order 0 are for states. `mean` holds a scalar state's mean over the mesh at that number.
+    `lower` and `upper` bound each unknown of a parameter.
     """
 
     space: Literal["H1", "L2", "Hcurl", "Hdiv", "regions", "constant"] | None = None
@@ -128,6 +129,8 @@ class Space(Keys):
     on: Names | None = None
     where: GivenField | None = None
     regions: Names | None = None
+    lower: GivenField | None = None
+    upper: GivenField | None = None
 
 
 @_table
@@ -265,9 +268,12 @@ class Pde(Keys):
 
 @_table
 class Prior(Keys):
-    """A Gaussian prior, by `std` and `correlation_length`, by `gamma` and `delta`, or by a `covariance`."""
+    """A Gaussian prior, by `std` and `correlation_length`, by `gamma` and `delta`, or by a `covariance`.
 
-    kind: Literal["bilaplacian", "laplacian", "independent", "dense"] | None = None
+    Total variation, which keeps edges sharp, takes a `weight`, a `smoothing` and perhaps `delta`.
+    """
+
+    kind: Literal["bilaplacian", "laplacian", "independent", "dense", "total-variation"] | None = None
     _: KW_ONLY
     mean: GivenField | None = None
     std: GivenField | None = None
@@ -278,6 +284,33 @@ class Prior(Keys):
     robin: bool | None = None
     covariance: Expression | None = None
     covariance_file: File | None = None
+    weight: GivenField | None = None
+    smoothing: float | None = None
+
+
+@_table
+class Noise(Keys):
+    """How the errors of a set of readings differ from additive, independent and Gaussian ones.
+
+    Parameters
+    ----------
+    relative : float, optional
+        No reading's standard deviation is below this share of it.
+    multiplicative : bool, optional
+        The errors are those of the readings' logarithms.
+    covariance : array_like or expression, optional
+        A matrix, or a function of the distance ``r`` and the time ``lag`` between two readings.
+    student_t, huber : float, optional
+        Heavy tails, with so many degrees of freedom, or beyond so many standard deviations.
+    """
+
+    _: KW_ONLY
+    relative: float | None = None
+    multiplicative: bool | None = None
+    covariance: Expression | None = None
+    covariance_file: File | None = None
+    student_t: float | None = None
+    huber: float | None = None
 
 
 @_table
@@ -293,7 +326,10 @@ class Synthetic(Keys):
 
 @_table
 class Data(Keys):
-    """A set of readings of `observe`: from a `file`, as a `value` at each of the `points`, or `synthetic`."""
+    """A set of readings of `observe`: from a `file`, as a `value` at each of the `points`, or `synthetic`.
+
+    Gridded data come from a `grid` file or as a `value` on `axes`. A field is observed `over` a part of the mesh.
+    """
 
     _: KW_ONLY
     file: File | None = None
@@ -303,10 +339,15 @@ class Data(Keys):
     observe: Expression | None = None
     average: Literal["borehole", "region", "boundary"] | None = None
     on: Names | None = None
-    value: ArrayLike | None = None
+    value: ArrayLike | GivenField | None = None
     noise_std: ArrayLike | None = None
     snap: float | None = None
     synthetic: Synthetic | None = None
+    noise: Noise | None = None
+    integral: Literal["ray", "region", "boundary"] | None = None
+    over: Literal["region", "boundary"] | None = None
+    grid: File | None = None
+    axes: Sequence[ArrayLike] | None = None
 
 
 @_table
@@ -314,7 +355,7 @@ class Map(Keys):
     """Asks `Problem.run` for the MAP point, and sets the defaults of `Problem.find_map`."""
 
     _: KW_ONLY
-    method: Literal["newton-cg", "plain-newton-cg"] | None = None
+    method: Literal["newton-cg", "plain-newton-cg", "trust-region", "lbfgs"] | None = None
     rel_tolerance: float | None = None
     max_iterations: int | None = None
     gauss_newton_iterations: int | None = None

@@ -393,7 +393,7 @@ class Problem:
         self,
         start: ArrayLike | None = None,
         *,
-        method: Literal["newton-cg", "plain-newton-cg"] | None = None,
+        method: Literal["newton-cg", "plain-newton-cg", "trust-region", "lbfgs"] | None = None,
         rel_tolerance: float | None = None,
         max_iterations: int | None = None,
         gauss_newton_iterations: int | None = None,

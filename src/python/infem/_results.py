@@ -78,6 +78,10 @@ class MapPoint:
         `misfit` plus `regularization`.
     history : tuple of NewtonStep
         The iterates on the finest mesh.
+    method : str
+        The optimiser that did the work.
+    active_bounds : int
+        How many unknowns lie on a bound.
     """
 
     parameter: Floats
@@ -93,9 +97,12 @@ class MapPoint:
     fine_solves: int
     seconds: float
     history: tuple[NewtonStep, ...]
+    method: str
+    active_bounds: int
 
     def __str__(self) -> str:
-        counts = f"{self.newton_iterations} Newton iterations, {self.cg_iterations} CG, J = {self.cost:.8e}"
+        steps = "L-BFGS iterations" if self.method == "lbfgs" else f"Newton iterations, {self.cg_iterations} CG"
+        counts = f"{self.newton_iterations} {steps}, J = {self.cost:.8e}"
         return counts if self.converged else f"{counts}, not converged"
 
     def __repr__(self) -> str:

@@ -61,7 +61,7 @@ _CLASS_OF_KEY: dict[type | None, dict[str, type[d.Keys]]] = {
         **dict.fromkeys(["region", "boundary", "facet"], d.Term),
         **{"point": d.PointTerm, "dirichlet": d.Dirichlet, "continuation": d.Continuation},
     },
-    d.Data: {"synthetic": d.Synthetic},
+    d.Data: {"synthetic": d.Synthetic, "noise": d.Noise},
 }
 
 
