@@ -1,4 +1,4 @@
-add_executable(infem-benchmark main.cpp infem_side.cpp mfem_side.cpp roofline.cpp blocks.cpp)
+add_executable(infem-benchmark main.cpp infem_side.cpp mfem_side.cpp roofline.cpp blocks.cpp direct.cpp)
 set_target_properties(infem-benchmark PROPERTIES UNITY_BUILD ${INFEM_UNITY})
 set_source_files_properties(mfem_side.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(infem-benchmark PRIVATE infem_solvers infem::mfem)

@@ -1,5 +1,6 @@
 // Times one product and one solve, in infem or in MFEM, and prints a JSON object. compare.py makes a table of these.
-// `roofline` sets the kernels against the processor's limits instead, and `blocks` times solves with several loads.
+// `roofline` sets the kernels against the processor's limits instead, `blocks` times solves with several loads, and
+// `direct` the steps of a direct solve.
 #include <fmt/format.h>
 
 #include <charconv>
@@ -18,7 +19,7 @@ namespace infem::benchmark {
 namespace {
 
 constexpr const char* usage =
-    "usage: infem-benchmark infem|mfem|roofline|blocks CELLS THREADS; INFEM_DEVICE picks infem's device";
+    "usage: infem-benchmark infem|mfem|roofline|blocks|direct CELLS THREADS; INFEM_DEVICE picks infem's device";
 
 int parse_count(std::string_view text) {
   int count = 0;
@@ -29,13 +30,14 @@ int parse_count(std::string_view text) {
 
 void run(const std::vector<std::string_view>& arguments) {
   if (arguments.size() != 3) throw InputError(usage);
-  const bool is_table = arguments[0] == "roofline" || arguments[0] == "blocks";
+  const bool is_table = arguments[0] == "roofline" || arguments[0] == "blocks" || arguments[0] == "direct";
   if (!is_table && arguments[0] != "infem" && arguments[0] != "mfem") throw InputError(usage);
   const int cells = parse_count(arguments[1]);
   const Communicator world = Communicator::world();
   use_threads(world, parse_count(arguments[2]));
   if (is_table) {
     if (world.size() > 1) throw InputError("this table is that of one rank; start it without mpirun");
+    if (arguments[0] == "direct") return print_direct(cells);
     return arguments[0] == "roofline" ? print_roofline(cells) : print_blocks(cells);
   }
   const Timings timings = arguments[0] == "mfem"

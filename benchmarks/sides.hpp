@@ -30,6 +30,7 @@ Timings time_mfem(int cells, const Communicator& communicator);
 // Markdown tables, for one rank on the CPU.
 void print_roofline(int cells);
 void print_blocks(int cells);
+void print_direct(int cells);
 
 /// The shortest time of the slowest rank.
 inline double best_seconds(int repeats, const Communicator& communicator, const std::function<void()>& work) {

@@ -50,11 +50,12 @@ Assembler::Assembler(const OperatorPattern& pattern)
 void Assembler::find_sparsity() {
   const Space& space = space_->space();
   // Small cells are many, and searching the rows for each costs more than all the rest. Large ones would need more
-  // memory for the list than for the matrix.
-  constexpr int widest_listed = 4;
+  // memory for the list than for the matrix, so they have one only in a small mesh.
+  constexpr double widest_listed = 4, short_list = 1e6;
   for (const CellBlock& block : space.mesh->blocks) {
     const int width = Element::of(block.shape, space.order).size() * space.components;
-    places_.add_block(block.count, width <= widest_listed ? width * width : 0);
+    const bool is_listed = width <= widest_listed || 1.0 * space.mesh->cell_count() * width * width <= short_list;
+    places_.add_block(block.count, is_listed ? width * width : 0);
   }
   HostMatrix cells;
   for (std::int32_t cell = 0; cell < space.mesh->cell_count(); ++cell) {

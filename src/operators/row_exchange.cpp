@@ -1,7 +1,10 @@
 #include "operators/row_exchange.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
+
+#include "infem/errors.hpp"
 
 namespace infem {
 namespace {
@@ -62,31 +65,38 @@ HostMatrix sum_into_owned_rows(const HostMatrix& sparsity, const std::vector<dou
 
   HostMatrix matrix;
   matrix.column_map = map_with_ghosts(columns.map, std::move(ghosts));
-  matrix.columns.reserve(values.size() - std::ranges::count(values, 0.0) + incoming.size() +
-                         (is_square ? rows.map.owned() : 0));
-  matrix.values.reserve(matrix.columns.capacity());
+  // The arrays have their full length from the start, since a small problem spends much of its time here.
+  matrix.columns.resize(values.size() - std::ranges::count(values, 0.0) + incoming.size() +
+                        (is_square ? rows.map.owned() : 0));
+  if (matrix.columns.size() > std::numeric_limits<std::int32_t>::max())
+    throw ResourceError("an assembled matrix has more than 2^31 entries on one rank; use more ranks");
+  matrix.values.resize(matrix.columns.size());
+  std::int32_t* const kept_columns = matrix.columns.data();
+  double* const kept_values = matrix.values.data();
   const std::int32_t owned_columns = columns.map.owned();
   auto arrived = incoming.begin();
+  std::size_t count = 0;
   for (std::int32_t row = 0; row < rows.map.owned(); ++row) {
-    for (std::int32_t k = sparsity.offsets[row]; k < sparsity.offsets[row + 1]; ++k) {
+    for (std::int32_t k = sparsity.offsets[row], end = sparsity.offsets[row + 1]; k < end; ++k) {
       if (!is_kept(row, k)) continue;
       const std::int32_t column = sparsity.columns[k];
-      matrix.add(column < owned_columns ? column : local_number(*matrix.column_map, columns.map.global_number(column)),
-                 values[k]);
+      kept_columns[count] =
+          column < owned_columns ? column : local_number(*matrix.column_map, columns.map.global_number(column));
+      kept_values[count++] = values[k];
     }
     for (; arrived != incoming.end() && arrived->row == rows.map.first() + row; ++arrived) {
       const std::int32_t column = local_number(*matrix.column_map, arrived->column);
-      const auto known = std::find(matrix.columns.begin() + matrix.offsets.back(), matrix.columns.end(), column);
-      if (known == matrix.columns.end()) {
-        matrix.add(column, arrived->value);
-      } else {
-        matrix.values[known - matrix.columns.begin()] += arrived->value;
-      }
+      const std::size_t k =
+          std::find(kept_columns + matrix.offsets.back(), kept_columns + count, column) - kept_columns;
+      if (k == count) kept_columns[count++] = column;
+      kept_values[k] += arrived->value;
     }
     // No other row sees a fixed entry, so its diagonal only has to be of a fitting size, and not zero.
-    if (is_square && rows.is_fixed[row] != 0 && matrix.values.back() == 0) matrix.values.back() = 1;
-    matrix.end_row();
+    if (is_square && rows.is_fixed[row] != 0 && kept_values[count - 1] == 0) kept_values[count - 1] = 1;
+    matrix.offsets.push_back(static_cast<std::int32_t>(count));
   }
+  matrix.columns.resize(count);
+  matrix.values.resize(count);
   return matrix;
 }
 

@@ -1,4 +1,5 @@
 infem_add_layer(solvers PUBLIC infem_operators PRIVATE infem::hypre Eigen3::Eigen)
+set_source_files_properties(factors/substitution.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(INFEM_MUMPS)
   target_link_libraries(infem_solvers PRIVATE infem::mumps)
 endif()

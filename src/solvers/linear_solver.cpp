@@ -119,7 +119,7 @@ std::vector<Vector> LinearSolver::multiply(std::span<const Vector> xs) const {
 }
 
 std::vector<Vector> LinearSolver::solve(std::span<const Vector> loads, const SolveOptions& options) const {
-  const std::size_t width = plan_->block_width();
+  const std::size_t width = plan_->direct_ && stored_ ? direct_block_width : plan_->block_width();
   std::vector<Vector> solutions;
   for (std::size_t first = 0; first < loads.size(); first += width) {
     SolveOptions of_block = options;
@@ -253,13 +253,12 @@ std::vector<Vector> LinearSolver::solve_iteratively(std::span<const Vector> load
 
 std::vector<Vector> LinearSolver::solve_directly(std::span<const Vector> loads, bool transposed) const {
   if (!factorization_) {
-    factorization_ =
-        std::make_unique<Factorization>(plan_->assembler().assemble(stored_.value()), plan_->pattern_->is_symmetric());
+    factorization_ = std::make_unique<Factorization>(plan_->assembler().assemble(stored_.value()),
+                                                     plan_->pattern_->is_symmetric(), false, &plan_->analysis_);
   }
-  std::vector<Vector> solutions;
-  for (const Vector& b : loads) {
-    solutions.push_back(factorization_->solve(b, transposed));
-    if (!std::isfinite(largest_magnitude(solutions.back()))) throw SolveError("the solve overflowed");
+  std::vector<Vector> solutions = factorization_->solve(loads, transposed);
+  for (const Vector& solution : solutions) {
+    if (!std::isfinite(largest_magnitude(solution))) throw SolveError("the solve overflowed");
   }
   return solutions;
 }

@@ -43,6 +43,7 @@ class SolverPlan final : public SolverStatus {
   bool direct_;
   // Made on first use. The arrays are for the operator and its transpose.
   std::optional<Assembler> assembler_;
+  AnalysisCache analysis_;
   std::array<std::shared_ptr<const OperatorPattern>, 2> solved_patterns_;
   std::array<std::optional<Hierarchy>, 2> hierarchies_;
   Hierarchy::AmgBelow amg_;

@@ -12,7 +12,7 @@
 
 namespace infem {
 
-DirectSystem::DirectSystem(const SystemOperator& system, const SystemStructure& structure) {
+DirectSystem::DirectSystem(const SystemOperator& system, const SystemStructure& structure, AnalysisCache& cache) {
   const SystemForm& form = system.form();
   const std::size_t count = form.fields().size();
   const Communicator& ranks = form.fields().front().unknowns->layout()->communicator();
@@ -38,9 +38,8 @@ DirectSystem::DirectSystem(const SystemOperator& system, const SystemStructure& 
   scale_entries(matrix_, row_factors_, column_factors_);
   if (ranks.any(!std::ranges::all_of(matrix_.values, [](double value) { return std::isfinite(value); })))
     throw SolveError("the operator overflowed");
-  layout_ = std::make_shared<Layout>(cpu_device(), std::make_shared<IndexMap>(ranks, matrix_.row_count()));
   try {
-    factors_ = std::make_unique<Factorization>(matrix_, form.is_symmetric(), true);
+    factors_ = std::make_unique<Factorization>(matrix_, form.is_symmetric(), true, &cache);
   } catch (const SolveError&) {
     throw SingularSystem();
   }
@@ -49,20 +48,16 @@ DirectSystem::DirectSystem(const SystemOperator& system, const SystemStructure& 
 
 // Round-off leaves a singular matrix a tiny pivot instead of none. Inverse iteration finds it, and what it leaves free.
 void DirectSystem::require_regular(const SystemForm& form) const {
-  const IndexMap& map = layout_->map();
+  const IndexMap& map = *matrix_.column_map;
   std::vector<double> x(map.owned());
   for (std::int32_t row = 0; row < map.owned(); ++row) x[row] = random_uniform(0, map.global_number(row)) - 0.5;
   double growth = 0;
   for (const bool transposed : {true, false}) {
-    x = substitute(x, transposed);
+    factors_->solve_in_place({&x, 1}, transposed);
     growth = std::sqrt(map.communicator().sum(std::inner_product(x.begin(), x.end(), x.begin(), 0.0)));
     for (double& entry : x) entry /= growth;
   }
   if (!(growth < singular_growth)) throw singular_along(form, x, column_factors_);
-}
-
-std::vector<double> DirectSystem::substitute(const std::vector<double>& b, bool transposed) const {
-  return factors_->solve(Vector::from_host(layout_, b), transposed).to_host();
 }
 
 double DirectSystem::subtract_product(std::vector<double>& b, const std::vector<double>& x, bool transposed) const {
@@ -90,23 +85,46 @@ double DirectSystem::subtract_product(std::vector<double>& b, const std::vector<
   return map.communicator().max(error);
 }
 
-Vector DirectSystem::solve(const Vector& load, bool transposed) const {
-  std::vector<double> b = load.to_host();
-  std::ranges::transform(b, transposed ? column_factors_ : row_factors_, b.begin(), std::multiplies());
-  std::vector<double> x = substitute(b, transposed);
-  // Refinement gives a field its digits even where another is far larger.
+// Refinement gives a field its digits even where another is far larger.
+std::vector<std::vector<double>> DirectSystem::refined_solutions(const std::vector<std::vector<double>>& loads,
+                                                                 bool transposed) const {
   constexpr double round_off = 5e-14;
-  for (double previous = 4;;) {
-    std::vector<double> residual = b;
-    const double error = subtract_product(residual, x, transposed);
-    if (!(error > round_off && error < previous / 2)) break;
-    previous = error;
-    std::ranges::transform(x, substitute(residual, transposed), x.begin(), std::plus());
+  std::vector<std::vector<double>> solutions = loads;
+  factors_->solve_in_place(solutions, transposed);
+  std::vector<double> errors(loads.size(), 4);
+  std::vector<std::size_t> improving(loads.size());
+  std::iota(improving.begin(), improving.end(), 0);
+  while (!improving.empty()) {
+    std::vector<std::vector<double>> corrections;
+    for (const std::size_t column : std::exchange(improving, {})) {
+      std::vector<double> residual = loads[column];
+      const double error = subtract_product(residual, solutions[column], transposed);
+      if (!(error > round_off && error < std::exchange(errors[column], error) / 2)) continue;
+      improving.push_back(column);
+      corrections.push_back(std::move(residual));
+    }
+    factors_->solve_in_place(corrections, transposed);
+    for (std::size_t i = 0; i < improving.size(); ++i) {
+      std::vector<double>& x = solutions[improving[i]];
+      std::ranges::transform(x, corrections[i], x.begin(), std::plus());
+    }
   }
-  std::ranges::transform(x, transposed ? row_factors_ : column_factors_, x.begin(), std::multiplies());
-  Vector solution = Vector::from_host(load.layout(), x);
-  if (!std::isfinite(largest_magnitude(solution))) throw SolveError("the solve overflowed");
-  return solution;
+  return solutions;
+}
+
+std::vector<Vector> DirectSystem::solve(std::span<const Vector> loads, bool transposed) const {
+  std::vector<std::vector<double>> scaled;
+  for (const Vector& load : loads) {
+    std::vector<double>& b = scaled.emplace_back(load.to_host());
+    std::ranges::transform(b, transposed ? column_factors_ : row_factors_, b.begin(), std::multiplies());
+  }
+  std::vector<Vector> solutions;
+  for (std::vector<double>& x : refined_solutions(scaled, transposed)) {
+    std::ranges::transform(x, transposed ? row_factors_ : column_factors_, x.begin(), std::multiplies());
+    solutions.push_back(Vector::from_host(loads[solutions.size()].layout(), x));
+    if (!std::isfinite(largest_magnitude(solutions.back()))) throw SolveError("the solve overflowed");
+  }
+  return solutions;
 }
 
 }  // namespace infem

@@ -12,21 +12,21 @@ namespace infem {
 class DirectSystem {
  public:
   /// Throws SolveError if the system is singular, even if only to round-off. Collective.
-  DirectSystem(const SystemOperator& system, const SystemStructure& structure);
+  DirectSystem(const SystemOperator& system, const SystemStructure& structure, AnalysisCache& cache);
 
   /// Collective.
-  [[nodiscard]] Vector solve(const Vector& load, bool transposed) const;
+  [[nodiscard]] std::vector<Vector> solve(std::span<const Vector> loads, bool transposed) const;
 
  private:
-  /// Of the scaled system, as are the two below.
-  [[nodiscard]] std::vector<double> substitute(const std::vector<double>& b, bool transposed) const;
+  // These are of the scaled system.
+  [[nodiscard]] std::vector<std::vector<double>> refined_solutions(const std::vector<std::vector<double>>& loads,
+                                                                   bool transposed) const;
   /// Turns `b` into the residual. Returns the largest share that one of its entries has of the terms that it sums.
   double subtract_product(std::vector<double>& b, const std::vector<double>& x, bool transposed) const;
   void require_regular(const SystemForm& form) const;
 
   HostMatrix matrix_;
   std::vector<double> row_factors_, column_factors_;
-  std::shared_ptr<const Layout> layout_;  // on the host
   std::unique_ptr<Factorization> factors_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "base/interruption.hpp"
@@ -27,7 +28,7 @@ class FieldwisePlan final : public SystemPlan, public std::enable_shared_from_th
     return fmt::format("{} with {}", IterativeSystem::takes_cg(*form_) ? "CG" : "GMRES", setup_->description(tactics_));
   }
   [[nodiscard]] bool is_direct() const override { return direct_; }
-  [[nodiscard]] std::size_t block_width() const override { return 1; }
+  [[nodiscard]] std::size_t block_width() const override { return direct_ ? direct_block_width : 1; }
   [[nodiscard]] std::shared_ptr<Device> device() const override { return direct_ ? cpu_device() : options_.device; }
   [[nodiscard]] std::shared_ptr<const OperatorSolver> solver(SystemOperator system) override;
 
@@ -43,6 +44,7 @@ class FieldwisePlan final : public SystemPlan, public std::enable_shared_from_th
   Reporter& reporter_;
   bool direct_ = false, fits_direct_ = false;
   std::optional<SystemSetup> setup_;
+  AnalysisCache analysis_;
   Tactics tactics_;
   bool is_known_regular_ = false;
   int patience_ = 400;    // iterations of a solve that gives up early; it grows with what the others take
@@ -60,8 +62,9 @@ class FieldwiseSolver final : public OperatorSolver {
  private:
   using Stop = KrylovResult::Stop;
 
-  [[nodiscard]] Vector solve_one(const Vector& load, const SolveOptions& options) const;
-  [[nodiscard]] Vector solve_directly(const Vector& load, bool transposed) const;
+  /// As many as the plan's `block_width`.
+  [[nodiscard]] std::vector<Vector> solve_block(std::span<const Vector> loads, const SolveOptions& options) const;
+  [[nodiscard]] std::vector<Vector> solve_directly(std::span<const Vector> loads, bool transposed) const;
   [[nodiscard]] Vector solve_iteratively(const Vector& load, const SolveOptions& options) const;
   [[nodiscard]] std::unique_ptr<const IterativeSystem>& iterative(bool transposed) const;
   /// With the best tactics that it finds. Throws SolveError unless it converges.
@@ -139,42 +142,47 @@ std::vector<Vector> FieldwiseSolver::solve(std::span<const Vector> loads, const 
   std::vector<Vector> solutions;
   SolveOptions own = options;
   own.transposed = options.transposed && !plan_->form_->is_symmetric();
-  for (const Vector& load : loads) {
-    stop_if_interrupted(load.layout()->communicator());
-    ++plan_->counters_.solves;
+  while (solutions.size() < loads.size()) {
+    const auto block = loads.subspan(solutions.size(), std::min(plan_->block_width(), loads.size() - solutions.size()));
+    stop_if_interrupted(block.front().layout()->communicator());
+    plan_->counters_.solves += std::ssize(block);
+    if (options.guess != nullptr) own.guess = options.guess + solutions.size();
     try {
-      solutions.push_back(solve_one(load, own));
+      std::ranges::move(solve_block(block, own), std::back_inserter(solutions));
     } catch (const SolveError& error) {
       throw SolveError(fmt::format("{}: {}", plan_->options_.name, error.what()));
     }
-    if (own.guess != nullptr) ++own.guess;
   }
   return solutions;
 }
 
-Vector FieldwiseSolver::solve_one(const Vector& load, const SolveOptions& options) const {
-  if (!std::isfinite(largest_magnitude(load))) throw SolveError("the solve overflowed");
-  if (plan_->direct_) return solve_directly(load, options.transposed);
+std::vector<Vector> FieldwiseSolver::solve_block(std::span<const Vector> loads, const SolveOptions& options) const {
+  for (const Vector& load : loads) {
+    if (!std::isfinite(largest_magnitude(load))) throw SolveError("the solve overflowed");
+  }
+  if (plan_->direct_) return solve_directly(loads, options.transposed);
   try {
-    return solve_iteratively(load, options);
+    std::vector<Vector> solutions;
+    solutions.push_back(solve_iteratively(loads.front(), options));
+    return solutions;
   } catch (const SingularSystem&) {
     throw;
   } catch (const SolveError& error) {
     if (options.give_up_early || !plan_->fits_direct_) throw;
     if (plan_->options_.kind != SolverKind::automatic)
       throw SolveError(fmt::format("{}; try solver.kind = \"direct\"", error.what()));
-    Vector solution = solve_directly(load, options.transposed);  // if that fails too, the plan was not at fault
+    auto solutions = solve_directly(loads, options.transposed);  // if that fails too, the plan was not at fault
     plan_->reporter_.warning(
         fmt::format("{}: {}; moving to the sparse direct solver, on the host", plan_->options_.name, error.what()));
     plan_->direct_ = true;
-    return solution;
+    return solutions;
   }
 }
 
-Vector FieldwiseSolver::solve_directly(const Vector& load, bool transposed) const {
+std::vector<Vector> FieldwiseSolver::solve_directly(std::span<const Vector> loads, bool transposed) const {
   iterative_ = {};
-  if (!direct_) direct_.emplace(system_, plan_->structure_);
-  return direct_->solve(load, transposed);
+  if (!direct_) direct_.emplace(system_, plan_->structure_, plan_->analysis_);
+  return direct_->solve(loads, transposed);
 }
 
 std::unique_ptr<const IterativeSystem>& FieldwiseSolver::iterative(bool transposed) const {
