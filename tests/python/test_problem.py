@@ -340,7 +340,7 @@ def test_the_classes_have_the_keys_of_the_cpp_structs():
     [
         (Mesh, lambda keys: {"mesh": keys}),
         (Box, lambda keys: {"mesh": Mesh(box=keys)}),
-        (Space, lambda keys: {"parameter": {"m": keys}}),
+        (Space, lambda keys: [{"state": {"u": keys}}, {"parameter": {"m": keys}}]),
         (Known, lambda keys: {"known": {"k": keys}}),
         (infem.Table, lambda keys: {"table": {"k": keys}}),
         (Pde, lambda keys: {"pde": keys}),
@@ -358,10 +358,12 @@ def test_the_classes_have_the_keys_of_the_cpp_structs():
     ],
 )
 def test_the_classes_have_the_keys_of_the_reader(cls, tables):
-    with pytest.raises(InputError, match="the known keys here are") as caught:
-        small(**tables({"q" * 30: 1}))
-    keys = str(caught.value).split(" are ")[-1].split(", ")
-    assert {field.name.removesuffix("_") for field in dataclasses.fields(cls)} == set(keys)
+    places, keys = tables({"q" * 30: 1}), set()
+    for place in places if isinstance(places, list) else [places]:
+        with pytest.raises(InputError, match="the known keys here are") as caught:
+            small(**place)
+        keys.update(str(caught.value).split(" are ")[-1].split(", "))
+    assert {field.name.removesuffix("_") for field in dataclasses.fields(cls)} == keys
 
 
 def test_the_stub_describes_the_bindings():
