@@ -14,6 +14,7 @@ namespace {
 LaplaceRequest read_laplace_options(const Problem::Parts& parts, const Laplace& given) {
   TomlValue table;
   ProblemFile file;
+  file.model.parameters = parts.setup.file().model.parameters;
   parts.team.ranks().agree_on_errors([&] {
     table = parts.table_with("laplace", given);
     // A rank outweighs a threshold, but not one that is given later.

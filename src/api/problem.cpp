@@ -4,18 +4,12 @@
 
 #include "api/arrays.hpp"
 #include "api/result_parts.hpp"
+#include "infem/errors.hpp"
 #include "study/input/tables.hpp"
 
 // What a problem is, and its cost with the derivatives. Fields and the stages have files of their own.
 namespace infem::api {
 namespace {
-
-/// m - mean
-Vector deviation_at(const Linearization& point, const infem::Prior& prior) {
-  Vector deviation = point.parameter();
-  deviation.add(-1, prior.mean());
-  return deviation;
-}
 
 Vector apply_operator(Operator which, const InverseProblem& problem, const Vector& vector) {
   if (which == Operator::mass) return problem.apply_mass(vector);
@@ -28,10 +22,10 @@ Numbers Hessian::apply(NumbersView directions) const {
   const auto& [problem, numbered, point, kind, has_prior] = *parts_;
   return problem->call_on_held([&] {
     problem->require_vector(directions, problem->setup.problem().parameter_dofs, "the direction", true);
+    const PriorHessian prior = numbered->model.prior().hessian_at(point->parameter(), kind);
     return transform_vectors(numbered->parameters(), directions, [&](std::span<const Vector> block) {
       std::vector<Vector> products = point->apply_misfit_hessian_each(block, kind, full_accuracy);
-      for (std::size_t i = 0; has_prior && i < block.size(); ++i)
-        products[i].add(1, numbered->model.prior().apply_precision(block[i]));
+      for (std::size_t i = 0; has_prior && i < block.size(); ++i) products[i].add(1, prior.multiply(block[i]));
       return products;
     });
   });
@@ -65,6 +59,9 @@ Array Problem::prior_samples(int count, std::int64_t seed) const {
   return parts_->call([&] {
     parts_->require_prior("prior_samples");
     const infem::Prior& prior = parts_->setup.model().prior();
+    if (!prior.is_gaussian()) {
+      throw InputError("prior_samples needs Gaussian priors, and a parameter has bounds or total variation");
+    }
     const std::uint64_t key = parts_->random_key_of(seed, RandomStream::prior_samples);
     return gather_draws(parts_->numbered()->parameters(), count, key, [&](std::span<const std::uint64_t> keys) {
       std::vector<Vector> draws = prior.sample_each(keys);
@@ -76,7 +73,11 @@ Array Problem::prior_samples(int count, std::int64_t seed) const {
 
 Numbers Problem::apply(Operator which, NumbersView vectors) const {
   return parts_->call([&] {
-    if (which == Operator::precision || which == Operator::covariance) parts_->require_prior("this operator");
+    if (which == Operator::precision || which == Operator::covariance) {
+      parts_->require_prior("this operator");
+      if (!parts_->setup.model().prior().is_quadratic())
+        throw InputError("a prior of total variation has no precision or covariance; `hessian` has its curvature");
+    }
     parts_->require_vector(vectors, parameter_dofs(), "the vector", true);
     const InverseProblem& problem = parts_->inverse_problem();
     return transform_vectors(parts_->numbered()->parameters(), vectors, [&](std::span<const Vector> block) {
@@ -104,9 +105,7 @@ double Problem::cost(NumbersView parameter) const {
   return parts_->call([&] {
     parts_->require_prior_and_readings("the cost");
     const auto point = parts_->point_at(parameter);
-    const infem::Prior& prior = parts_->setup.model().prior();
-    const Vector deviation = deviation_at(*point, prior);
-    return point->misfit() + infem::dot(deviation, prior.apply_precision(deviation)) / 2;
+    return point->misfit() + parts_->setup.model().prior().term_at(point->parameter()).value;
   });
 }
 
@@ -114,8 +113,7 @@ Numbers Problem::gradient(NumbersView parameter) const {
   return parts_->call([&] {
     parts_->require_prior_and_readings("the gradient");
     const auto point = parts_->point_at(parameter);
-    const infem::Prior& prior = parts_->setup.model().prior();
-    Vector gradient = prior.apply_precision(deviation_at(*point, prior));
+    Vector gradient = parts_->setup.model().prior().term_at(point->parameter()).gradient;
     gradient.add(1, point->misfit_gradient());
     return parts_->numbered()->parameters().gather(gradient);
   });

@@ -11,24 +11,29 @@
 #include "infem/errors.hpp"
 #include "inference/iterate.hpp"
 
-// The prior's term is a parabola, whose central differences are exact. Only the misfit is differenced, and errors are
-// relative to the misfit's derivatives, so that a strong prior cannot hide a fault.
+// A Gaussian prior's term is a parabola, whose central differences are exact. It is left out of what is differenced,
+// and of the derivatives that errors are relative to, so that a strong prior cannot hide a fault. Any other term stays
+// in.
 namespace infem {
 namespace {
 
 constexpr int most_steps = 8, most_attempts = 20;
 
 struct LineValues {
-  double misfit = 0, slope = 0;
+  double value = 0, slope = 0;
 };
 
-LineValues misfit_along(const InverseProblem& problem, const Linearization& base, const Vector& direction,
+LineValues values_along(const InverseProblem& problem, const Linearization& base, const Vector& direction,
                         double step) {
   Vector parameter = base.parameter();
   parameter.add(step, direction);
   const auto point = problem.linearize(std::move(parameter), {.nearby = &base, .trial = true});
-  const LineValues values{point->misfit(), dot(point->misfit_gradient(), direction)};
-  if (!std::isfinite(values.misfit + values.slope)) throw SolveError("the cost or its gradient is not finite");
+  LineValues values{point->misfit(), dot(point->misfit_gradient(), direction)};
+  if (!problem.prior().is_quadratic()) {
+    const PriorTerm term = problem.prior().term_at(point->parameter());
+    values = {values.value + term.value, values.slope + dot(term.gradient, direction)};
+  }
+  if (!std::isfinite(values.value + values.slope)) throw SolveError("the cost or its gradient is not finite");
   return values;
 }
 
@@ -38,7 +43,7 @@ double misfit_curvature(const Linearization& point, const Vector& direction, Hes
   return curvature;
 }
 
-/// The misfit along the direction.
+/// What is differenced, along the direction.
 struct Line {
   double slope = 0, curvature = 0;
   double size = 0;       // of the squared residual, in units of the noise
@@ -57,9 +62,9 @@ void add_differences(DerivativeCheck& check, const InverseProblem& problem, cons
   for (int attempt = 1; attempt <= most_attempts && std::ssize(check.differences) < most_steps; ++attempt) {
     const double step = line.unit_step * std::pow(0.1, attempt);
     try {
-      const LineValues ahead = misfit_along(problem, base, direction, step);
-      const LineValues behind = misfit_along(problem, base, direction, -step);
-      const double slope = (ahead.misfit - behind.misfit) / (2 * step);
+      const LineValues ahead = values_along(problem, base, direction, step);
+      const LineValues behind = values_along(problem, base, direction, -step);
+      const double slope = (ahead.value - behind.value) / (2 * step);
       const double curvature = (ahead.slope - behind.slope) / (2 * step);
       check.differences.push_back({.step = step,
                                    .slope = slope + (check.slope - line.slope),
@@ -92,7 +97,9 @@ DerivativeCheck check_derivatives(const InverseProblem& problem, const Vector& p
   const Iterate base(problem, parameter, {});
   const Linearization& point = *base.point();
   const Vector gradient = base.gradient();
-  const double prior_curvature = dot(direction, prior.apply_precision(direction));
+  const auto prior_curvature = [&](HessianKind kind) {
+    return dot(direction, prior.hessian_at(parameter, kind).multiply(direction));
+  };
   const double gauss_newton = misfit_curvature(point, direction, HessianKind::gauss_newton);
 
   Line line{.slope = dot(point.misfit_gradient(), direction),
@@ -106,9 +113,13 @@ DerivativeCheck check_derivatives(const InverseProblem& problem, const Vector& p
                         .regularization = base.regularization(),
                         .gradient_norm = problem.gradient_norm(gradient),
                         .slope = dot(gradient, direction),
-                        .curvature = line.curvature + prior_curvature,
-                        .gauss_newton_curvature = gauss_newton + prior_curvature,
+                        .curvature = line.curvature + prior_curvature(HessianKind::full),
+                        .gauss_newton_curvature = gauss_newton + prior_curvature(HessianKind::gauss_newton),
                         .differences = {}};
+  if (!prior.is_quadratic()) {
+    line.slope = check.slope;
+    line.curvature = check.curvature;
+  }
   add_differences(check, problem, point, direction, line);
   return check;
 }

@@ -11,10 +11,9 @@ Iterate::Iterate(const InverseProblem& problem, Vector parameter, const PointOpt
     : Iterate(problem, problem.linearize(std::move(parameter), options)) {}
 
 Iterate::Iterate(const InverseProblem& problem, std::shared_ptr<const Linearization> point) : point_(std::move(point)) {
-  Vector deviation = point_->parameter();
-  deviation.add(-1, problem.prior().mean());
-  prior_gradient_ = problem.prior().apply_precision(deviation);
-  regularization_ = dot(deviation, prior_gradient_) / 2;
+  PriorTerm term = problem.prior().term_at(point_->parameter());
+  regularization_ = term.value;
+  prior_gradient_ = std::move(term.gradient);
   if (!std::isfinite(cost())) {
     throw SolveError("the cost is not finite; check the size of the parameter and of data.noise_std");
   }

@@ -22,7 +22,7 @@ class Iterate {
 
  private:
   std::shared_ptr<const Linearization> point_;
-  Vector prior_gradient_;  // R (m - mean)
+  Vector prior_gradient_;
   double regularization_ = 0;
 };
 

@@ -11,6 +11,7 @@
 
 #include "base/random.hpp"
 #include "infem/errors.hpp"
+#include "inference/optimisers/feasible_set.hpp"
 #include "inference/projection.hpp"
 
 // Every variance here is that of the prior's part R-orthogonal to the eigenvectors, which the data leave alone, plus
@@ -95,6 +96,12 @@ LaplacePosterior::LaplacePosterior(const Prior& prior, Vector mean, Eigenpairs e
         "of {:.4g} or less there, and all must be above -1; set laplace.hessian = \"gauss-newton\", or lower "
         "map.rel_tolerance",
         smallest));
+  }
+  if (const Bounds* bounds = prior.bounds()) {
+    const std::int64_t active = held_count(FeasibleSet(*bounds).touched_by(mean_), mean_.layout()->communicator());
+    reporter.warning(fmt::format(
+        "the Laplace posterior ignores the bounds, so its samples and intervals may cross them{}; [mcmc] keeps to them",
+        active == 0 ? "" : fmt::format(", and it is no guide near the {} unknowns that lie on one", active)));
   }
   if (eigenpairs_.largest_omitted > 1) {
     reporter.warning(fmt::format(

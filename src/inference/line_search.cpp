@@ -11,10 +11,6 @@ namespace {
 constexpr int max_trials = 30;
 constexpr double sufficient_decrease = 1e-4;
 constexpr double fastest_shrink = 0.1, slowest_shrink = 0.5;
-// Costs that differ by less than this fraction are not compared. It is far above the noise of any sound solver, and a
-// step that gains so little is short enough for the cost to be a parabola along it.
-constexpr double cost_resolution = 1e-6;
-constexpr double cost_rounding = 1e-12;
 
 /// Tries the points from + length direction + length² bend.
 class LineSearch {

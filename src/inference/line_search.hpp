@@ -8,6 +8,11 @@
 
 namespace infem {
 
+/// Costs that differ by less than this fraction are not compared. It is far above the noise of any sound solver, and a
+/// step that gains so little is short enough for the cost to be a parabola along it.
+constexpr double cost_resolution = 1e-6;
+constexpr double cost_rounding = 1e-12;
+
 struct LineSearchResult {
   std::optional<Iterate> accepted;  ///< Its gradient is known to exist.
   double step_length = 0;

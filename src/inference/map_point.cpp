@@ -9,6 +9,7 @@
 #include "inference/map_journal.hpp"
 #include "inference/newton_cg.hpp"
 #include "inference/newton_system.hpp"
+#include "inference/optimisers/optimisers.hpp"
 
 namespace infem {
 namespace {
@@ -53,6 +54,10 @@ Vector carry_up(const Linearization& point, const CoarseLevel& level, const Inve
 
 /// On one level, by the method that suits.
 MapResult optimise(const InverseProblem& problem, const MapOptions& options, LevelLink& link) {
+  const Prior& prior = problem.prior();
+  if (options.method == MapMethod::lbfgs && prior.is_quadratic()) return run_lbfgs(problem, options);
+  if (!prior.is_gaussian()) return run_projected_newton(problem, options);
+  if (options.method == MapMethod::trust_region) return run_trust_region(problem, options);
   return run_newton_cg(problem, options, link);
 }
 

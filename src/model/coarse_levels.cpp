@@ -88,6 +88,8 @@ std::vector<CoarseLevel> make_coarse_levels(const ModelDescription& description,
                                             const std::shared_ptr<Device>& solves, const Readings& readings,
                                             LevelChoice choice) {
   std::vector<CoarseLevel> levels;
+  // Only Newton-CG under a Gaussian prior starts from coarse levels.
+  if (choice != LevelChoice::next_of_any_size && !finest->prior->is_gaussian()) return levels;
   BuiltLevel fine{description, finest};
   while (std::optional<BuiltLevel> coarse = build_below(fine, solves, choice)) {
     CoarseLevel& level = levels.emplace_back();

@@ -103,7 +103,7 @@ ParameterTraits parameter_traits(const ParameterDescription& parameter, Sample& 
   const int degree = ParameterBlock::quadrature_degree(parameter.order, sample.mesh().is_affine());
   traits.mass = sample.traits_of(mass, parameter, degree);
   traits.mass->mesh = parameter.coarsen;
-  if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
+  if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian || parameter.has_total_variation()) {
     const bool varies = !prior.gamma.number() || !prior.delta.number();
     traits.elliptic =
         sample.traits_of(prior.delta * mass + prior.gamma * stiffness, parameter, degree + (varies ? 2 : 0));

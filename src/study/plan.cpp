@@ -10,6 +10,7 @@
 #include "infem/errors.hpp"
 #include "inference/coarse_hessian.hpp"
 #include "inference/conjugate_directions.hpp"
+#include "inference/optimisers/quadratic_model.hpp"
 #include "model/coarse_description.hpp"
 #include "study/format_bytes.hpp"
 #include "study/output/result_files.hpp"
@@ -26,10 +27,14 @@ double reading_count(const ProblemFile& file) {
   return count;
 }
 
+bool has_gaussian_priors(const ProblemFile& file) {
+  return std::ranges::all_of(file.model.parameters, &ParameterDescription::has_gaussian_prior);
+}
+
 /// Those that the MAP stage will try first, finest first. The ranks only limit levels that are too small to count.
 std::vector<ModelDescription> planned_levels(const ProblemFile& file) {
   std::vector<ModelDescription> levels;
-  while (file.map->uses_coarse_levels()) {
+  while (file.map->uses_coarse_levels() && has_gaussian_priors(file)) {
     std::vector<ModelDescription> next = coarser_descriptions(levels.empty() ? file.model : levels.back(), 1);
     if (next.empty()) break;
     levels.push_back(std::move(next.front()));
@@ -56,6 +61,12 @@ double newton_vectors(const ProblemFile& file, const std::vector<ModelDescriptio
   const double iterations = std::min({usual_iterations, growth_per_step * file.map->max_iterations, 5 + data / 5});
   const double fine =
       std::min(ConjugateDirections::vectors_each * iterations + others, map_vector_count(parameter_dofs));
+  if (file.map->method == MapMethod::lbfgs) {
+    const double pairs = std::min<double>(file.map->max_iterations, static_cast<double>(kept_pairs(parameter_dofs)));
+    return others + (has_gaussian_priors(file) ? 3 : 6) * std::min(pairs, 100.0);
+  }
+  // A prior's matrix on the free unknowns, with its levels or factors, takes about as much as so many vectors.
+  if (!has_gaussian_priors(file)) return fine + (file.model.mesh.dimension == 2 ? 100 : 250);
   if (levels.empty()) return fine;
   // The preconditioner is mostly made on the second level, if there is one, from a basis of three times its size.
   const double share =

@@ -29,6 +29,12 @@ class GroupedPrior final : public Prior {
   GroupedPrior(const Prior& spread, const Prior& own, const Dealer& dealer)
       : spread_(spread), own_(own), dealer_(dealer) {}
 
+  [[nodiscard]] bool is_quadratic() const override { return spread_.is_quadratic(); }
+  [[nodiscard]] const Bounds* bounds() const override { return spread_.bounds(); }
+  [[nodiscard]] PriorTerm term_at(const Vector& parameter) const override { return spread_.term_at(parameter); }
+  [[nodiscard]] PriorHessian hessian_at(const Vector& parameter, HessianKind kind) const override {
+    return spread_.hessian_at(parameter, kind);
+  }
   [[nodiscard]] const Vector& mean() const override { return spread_.mean(); }
   [[nodiscard]] Vector apply_precision(const Vector& v) const override { return spread_.apply_precision(v); }
   [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override {

@@ -77,6 +77,8 @@ class FactoredOperator final : public DefiniteOperator {
   Factorization factors_;
 };
 
+}  // namespace
+
 HostMatrix submatrix(const HostMatrix& whole, const std::vector<std::int32_t>& entries, const IndexMap& map) {
   std::vector<std::int64_t> numbers(whole.column_map->stored(), -1);
   for (std::size_t i = 0; i < entries.size(); ++i) numbers[entries[i]] = map.first() + static_cast<std::int64_t>(i);
@@ -99,8 +101,6 @@ HostMatrix submatrix(const HostMatrix& whole, const std::vector<std::int32_t>& e
   part.column_map = std::make_shared<IndexMap>(map.communicator(), map.owned(), std::move(ghosts));
   return part;
 }
-
-}  // namespace
 
 std::unique_ptr<DefiniteOperator> diagonal_operator(Vector diagonal) {
   return std::make_unique<DiagonalOperator>(std::move(diagonal));

@@ -31,6 +31,9 @@ std::unique_ptr<DefiniteOperator> matrix_free_operator(const BilinearForm& form,
 /// For a `form` that has just these `terms`, on a space that suits `SeparableSolver`.
 std::unique_ptr<DefiniteOperator> separable_operator(const BilinearForm& form, const SeparableTerms& terms);
 
+/// The rows and columns for some of the owned `entries`, which `map` holds in this order.
+HostMatrix submatrix(const HostMatrix& whole, const std::vector<std::int32_t>& entries, const IndexMap& map);
+
 /// The rows and columns of `form` for some of its owned `entries`, which `layout` holds in this order. It is
 /// factorised on the host, which is cheap for the entries of a line or a surface.
 std::unique_ptr<DefiniteOperator> submatrix_operator(const BilinearForm& form, const std::vector<std::int32_t>& entries,

@@ -8,6 +8,7 @@
 
 #include "infem/errors.hpp"
 #include "model/given/field_values.hpp"
+#include "operators/assembler.hpp"
 
 namespace infem {
 
@@ -93,11 +94,20 @@ FormSpaces ParameterBlock::form_spaces(const std::vector<Integral>& integrals) c
   return {mesh_.geometry(), {{trial, space_}, {test, space_}}};
 }
 
+BilinearForm ParameterBlock::bilinear_form(const std::vector<Integral>& integrals) const {
+  return {integrals, form_spaces(integrals), trial, test, std::make_shared<Constraints>(*space_, FixedFaces{})};
+}
+
+HostMatrix ParameterBlock::assemble(const std::vector<Integral>& integrals) const {
+  const BilinearForm form = bilinear_form(integrals);
+  HostMatrix matrix = Assembler(*form.pattern()).assemble(form.at({}));
+  return faces_ ? submatrix(matrix, face_entries_, layout()->map()) : std::move(matrix);
+}
+
 std::unique_ptr<DefiniteOperator> ParameterBlock::make_operator(const std::vector<Integral>& integrals,
                                                                 const std::string& name,
                                                                 const std::optional<SeparableTerms>& separable) const {
-  const BilinearForm form(integrals, form_spaces(integrals), trial, test,
-                          std::make_shared<Constraints>(*space_, FixedFaces{}));
+  const BilinearForm form = bilinear_form(integrals);
   if (faces_) {
     if (solver_.device != cpu_device()) {
       reporter_.note(fmt::format("{} lives on faces, so the small systems of its prior are solved on the host",

@@ -54,13 +54,18 @@ class ParameterBlock {
   [[nodiscard]] std::unique_ptr<DefiniteOperator> make_operator(const std::vector<Integral>& integrals,
                                                                 const std::string& name,
                                                                 const std::optional<SeparableTerms>& separable) const;
+  /// The same operator, as a matrix on the unknowns.
+  [[nodiscard]] HostMatrix assemble(const std::vector<Integral>& integrals) const;
+  [[nodiscard]] const SolverPlan::Options& solver() const { return solver_; }
+  /// With `trial` and `test`, and with the known fields of the integrals made ready.
+  [[nodiscard]] FormSpaces form_spaces(const std::vector<Integral>& integrals) const;
   [[nodiscard]] LinearForm make_form(const std::vector<Integral>& integrals) const;
   /// A form's result as a load on the unknowns.
   [[nodiscard]] Vector gather(Vector load) const;
   [[nodiscard]] const DefiniteOperator& mass() const;
 
  private:
-  [[nodiscard]] FormSpaces form_spaces(const std::vector<Integral>& integrals) const;
+  [[nodiscard]] BilinearForm bilinear_form(const std::vector<Integral>& integrals) const;
   /// For order 0.
   [[nodiscard]] Vector cell_volumes() const;
 

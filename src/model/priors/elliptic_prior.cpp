@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "infem/errors.hpp"
+#include "model/priors/free_inverse.hpp"
 #include "model/priors/priors.hpp"
 
 namespace infem {
@@ -136,7 +137,7 @@ Expr noise_density(const ParameterBlock& block, int& first) {
     return sqrt(-2 * log(radius)) * cos(2 * std::numbers::pi * angle);
   };
   const PriorDescription& prior = block.description().prior;
-  const bool is_laplacian = prior.kind == PriorDescription::Kind::laplacian;
+  const bool is_laplacian = prior.kind != PriorDescription::Kind::bilaplacian;
   const int dimension = block.mesh().mesh().dimension;
   const ExprMatrix factor = cholesky_factor(prior.anisotropy, dimension);
   Expr density;
@@ -153,7 +154,7 @@ Expr noise_density(const ParameterBlock& block, int& first) {
 }
 
 std::vector<Integral> noise_integrals(const ParameterBlock& block) {
-  const bool is_laplacian = block.description().prior.kind == PriorDescription::Kind::laplacian;
+  const bool is_laplacian = block.description().prior.kind != PriorDescription::Kind::bilaplacian;
   const int degree = is_laplacian ? elliptic_degree(block) : block.quadrature_degree();
   int first = 0;
   if (!block.faces()) return block.integrals(noise_density(block, first), degree);
@@ -210,6 +211,23 @@ class EllipticPrior final : public Prior {
   [[nodiscard]] double variance(const Vector& b) const override { return variance_each({&b, 1}).front(); }
   [[nodiscard]] Vector sample(std::uint64_t key) const override { return std::move(sample_each({&key, 1}).front()); }
 
+  // The bilaplacian is clamped where unknowns are held, and its preconditioner only hinged, which costs CG a few steps.
+  [[nodiscard]] PriorHessian hessian_at(const Vector& parameter, HessianKind kind) const override {
+    PriorHessian hessian = Prior::hessian_at(parameter, kind);
+    hessian.inverse = [this, whole = hessian.inverse](const Vector* free) -> PriorHessian::Product {
+      if (free == nullptr) return whole(free);
+      if (!matrix_) matrix_ = block_.assemble(elliptic_integrals(block_));
+      PriorHessian::Product inverse = free_inverse(*matrix_, free, block_);
+      if (!squared_) return inverse;
+      return [this, inverse, mask = *free](const Vector& g) {
+        Vector load = mass_.multiply(inverse(g));
+        load.multiply_entries(1, load, mask, 0);
+        return inverse(load);
+      };
+    };
+    return hessian;
+  }
+
   [[nodiscard]] std::vector<Vector> apply_covariance_each(std::span<const Vector> gs, double tolerance) const override {
     std::vector<Vector> xs = elliptic_->solve_each(gs, tolerance);
     if (!squared_) return xs;
@@ -233,6 +251,7 @@ class EllipticPrior final : public Prior {
   std::unique_ptr<DefiniteOperator> elliptic_;
   const DefiniteOperator& mass_;
   LinearForm white_noise_;
+  mutable std::optional<HostMatrix> matrix_;  // of `elliptic_`, once bounds hold some unknowns
 };
 
 }  // namespace

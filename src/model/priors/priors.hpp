@@ -19,7 +19,10 @@ std::unique_ptr<Prior> make_independent_prior(const ParameterBlock& block);
 /// From a covariance matrix, which every rank factorises on the host.
 std::unique_ptr<Prior> make_dense_prior(const ParameterBlock& block, Reporter& reporter);
 
-/// Each parameter with its own prior, independent of the others.
+/// For a continuous field of order 1 in the cells.
+std::unique_ptr<Prior> make_total_variation_prior(const ParameterBlock& block, Reporter& reporter);
+
+/// Each parameter with its own prior and bounds, independent of the others.
 std::unique_ptr<Prior> make_joint_prior(const ParameterSpace& parameters, Reporter& reporter);
 
 }  // namespace infem

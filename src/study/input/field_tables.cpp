@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "study/input/expression_settings.hpp"
 #include "study/input/selections.hpp"
 #include "study/input/tables.hpp"
 
@@ -24,7 +25,7 @@ std::vector<Setting> named_fields(const Setting& group, std::string_view usual_n
 }
 
 SettingsTable parameter_table(const Setting& parameter) {
-  return parameter.table({"space", "order", "components", "coarsen", "on", "where", "regions"});
+  return parameter.table({"space", "order", "components", "coarsen", "on", "where", "regions", "lower", "upper"});
 }
 
 SpaceKind space_kind(const SettingsTable& parameter) {
@@ -115,6 +116,13 @@ void read_place(const SettingsTable& table, ParameterDescription& parameter, Pro
   }
 }
 
+std::optional<FieldValue> read_bound(const std::optional<Setting>& bound, const ParameterDescription& parameter,
+                                     ProblemFile& problem) {
+  if (!bound) return std::nullopt;
+  const NodeUse use = NodeUse::of(parameter, parameter.components);
+  return parameter_field_value(read_source(*bound, problem, use), use.components, problem.scope);
+}
+
 }  // namespace
 
 void claim_name(const Setting& named, const form::Scope& scope) {
@@ -144,7 +152,11 @@ void read_field_tables(const Setting& state, const Setting& parameter, ProblemFi
 
 void read_parameter_places(const Setting& parameter, ProblemFile& problem) {
   for (std::size_t i = 0; const Setting& entry : parameter.entries()) {
-    read_place(parameter_table(entry), problem.model.parameters[i++], problem);
+    const SettingsTable table = parameter_table(entry);
+    ParameterDescription& field = problem.model.parameters[i++];
+    read_place(table, field, problem);
+    field.lower = read_bound(table.find("lower"), field, problem);
+    field.upper = read_bound(table.find("upper"), field, problem);
   }
 }
 

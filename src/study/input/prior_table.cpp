@@ -15,8 +15,8 @@ namespace {
 using form::Expr;
 using Kind = PriorDescription::Kind;
 
-const Names prior_keys = {"kind",  "gamma", "delta",      "anisotropy",     "std", "correlation_length",
-                          "robin", "mean",  "covariance", "covariance_file"};
+const Names prior_keys = {"kind",  "gamma", "delta",      "anisotropy",      "std",    "correlation_length",
+                          "robin", "mean",  "covariance", "covariance_file", "weight", "smoothing"};
 
 /// [prior.NAME] if there is one, else [prior] for an only parameter.
 Setting prior_of(const std::string& name, const Setting& prior, const std::vector<ParameterDescription>& parameters) {
@@ -192,6 +192,33 @@ void read_dense(const SettingsTable& table, ParameterDescription& parameter, Pro
   }
 }
 
+void read_total_variation(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
+  if (parameter.order != 1 || parameter.faces) {
+    table.at("kind").fail(fmt::format(
+        "this prior is for an H1 field of order 1 in the cells, and {} {}", parameter.name,
+        parameter.faces ? "lives on faces" : (parameter.order == 0 ? "is not in H1" : "has a higher order")));
+  }
+  table.refuse({"gamma", "anisotropy", "std", "correlation_length", "robin", "covariance", "covariance_file"},
+               "total variation takes `weight`, `smoothing`, `delta` and `mean`");
+  PriorDescription& prior = parameter.prior;
+  auto& [weight, smoothing, delta] = prior.variation;
+  weight = read_positive(table.at("weight", "give the cost of a unit jump along a unit of edge"), parameter, problem);
+  const Setting given = table.at(
+      "smoothing", "give the slope below which the field counts as flat, such as 0.01 of a jump over the extent");
+  smoothing = given.positive();
+  if (!std::isnormal(std::pow(smoothing, 4))) given.fail("this overflows the prior; use other units");
+  if (const auto mass = table.find("delta")) {
+    delta = mass->real();
+    if (delta < 0) mass->fail_expecting("a number that is not negative");
+  }
+  // The stand-in has the curvature of a flat field, and holds its level as firmly as its smoothest wave.
+  const MeshSource& mesh = problem.model.mesh;
+  double squared_extent = 0;
+  for (int axis = 0; axis < mesh.dimension; ++axis) squared_extent += std::pow(mesh.upper[axis] - mesh.lower[axis], 2);
+  prior.gamma = weight / smoothing;
+  prior.delta = delta + prior.gamma / squared_extent;
+}
+
 void read_prior(const SettingsTable& table, ParameterDescription& parameter, ProblemFile& problem) {
   PriorDescription& prior = parameter.prior;
   prior.origin = table.self().origin();
@@ -199,7 +226,8 @@ void read_prior(const SettingsTable& table, ParameterDescription& parameter, Pro
     prior.kind = kind->choice<Kind>({{"bilaplacian", Kind::bilaplacian},
                                      {"laplacian", Kind::laplacian},
                                      {"independent", Kind::independent},
-                                     {"dense", Kind::dense}});
+                                     {"dense", Kind::dense},
+                                     {"total-variation", Kind::total_variation}});
   } else if (table.find("covariance") || table.find("covariance_file")) {
     prior.kind = Kind::dense;
   } else if (parameter.order == 0) {
@@ -209,7 +237,11 @@ void read_prior(const SettingsTable& table, ParameterDescription& parameter, Pro
     const NodeUse use = NodeUse::of(parameter, parameter.components);
     return parameter_field_value(read_source(setting, problem, use), use.components, problem.scope);
   };
-  if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
+  if (!parameter.has_total_variation())
+    table.refuse({"weight", "smoothing"}, "this goes with kind = \"total-variation\"");
+  if (parameter.has_total_variation()) {
+    read_total_variation(table, parameter, problem);
+  } else if (prior.kind == Kind::bilaplacian || prior.kind == Kind::laplacian) {
     read_elliptic(table, parameter, problem);
   } else {
     table.refuse({"gamma", "delta", "anisotropy", "correlation_length", "robin"},
@@ -235,6 +267,7 @@ void read_prior_table(const Setting& prior, ProblemFile& problem) {
 
 void keep_only_prior_means(ProblemFile& problem) {
   for (ParameterDescription& parameter : problem.model.parameters) {
+    parameter.lower = parameter.upper = std::nullopt;
     parameter.prior = {.kind = Kind::independent,
                        .mean = parameter.prior.mean,
                        .std = {std::vector<Expr>(parameter.components, 1), parameter.origin}};

@@ -38,7 +38,30 @@ void read_answer_keys(const SettingsTable& table, const ProblemFile& problem, An
   }
 }
 
+void read_method(const Setting& method, const ProblemFile& problem, MapOptions& options) {
+  constexpr std::array methods = {MapMethod::newton_cg, MapMethod::newton_cg, MapMethod::trust_region,
+                                  MapMethod::lbfgs};
+  const std::size_t choice = method.word({"newton-cg", "plain-newton-cg", "trust-region", "lbfgs"});
+  options.method = methods.at(choice);
+  options.plain = choice == 1;
+  for (const ParameterDescription& parameter : problem.model.parameters) {
+    if (parameter.has_total_variation() && options.method != MapMethod::newton_cg) {
+      method.fail(fmt::format(R"(the total variation of {} needs "newton-cg")", parameter.name));
+    }
+    if (parameter.is_bounded() && options.method == MapMethod::trust_region) {
+      method.fail(fmt::format(R"(the bounds of {} need "newton-cg" or "lbfgs")", parameter.name));
+    }
+  }
+}
+
 }  // namespace
+
+MapOptions usual_map_options(const ProblemFile& problem, MapOptions options) {
+  const bool is_gaussian = std::ranges::all_of(problem.model.parameters, &ParameterDescription::has_gaussian_prior);
+  if (!is_gaussian || options.method == MapMethod::trust_region) options.max_iterations = 100;
+  if (options.method == MapMethod::lbfgs) options.max_iterations = 1000;
+  return options;
+}
 
 double read_chance(const Setting& chance) {
   const double value = chance.real();
@@ -56,9 +79,8 @@ std::uint64_t read_random_key(const SettingsTable& table, RandomStream stream) {
 void read_map_table(const Setting& map, ProblemFile& problem) {
   const SettingsTable table = map.table({"method", "rel_tolerance", "max_iterations", "gauss_newton_iterations"});
   MapOptions& options = problem.map.emplace();
-  if (const auto method = table.find("method")) {
-    options.plain = method->choice<bool>({{"newton-cg", false}, {"plain-newton-cg", true}});
-  }
+  if (const auto method = table.find("method")) read_method(*method, problem, options);
+  options = usual_map_options(problem, options);
   if (const auto tolerance = table.find("rel_tolerance")) {
     options.rel_tolerance = tolerance->positive();
     if (options.rel_tolerance >= 1) tolerance->fail_expecting("a number between 0 and 1, such as 1e-6");
@@ -73,7 +95,14 @@ void read_laplace_table(const Setting& laplace, ProblemFile& problem) {
   const SettingsTable table = laplace.table({"rank", "threshold", "oversampling", "hessian", "samples",
                                              "variance_samples", "seed", "credibility", "interval_fields",
                                              "eigenvector_fields", "traces", "sensor_spread", "check_samples"});
-  if (!problem.map) problem.map.emplace();
+  for (const ParameterDescription& parameter : problem.model.parameters) {
+    if (!parameter.has_total_variation()) continue;
+    laplace.fail(fmt::format(
+        "under the total variation of {} the posterior is far from any Gaussian; take this out, and sample it with "
+        "[mcmc] or report the MAP point alone",
+        parameter.name));
+  }
+  if (!problem.map) problem.map = usual_map_options(problem);
   LaplaceRequest& request = problem.laplace.emplace(LaplaceRequest());
   EigenOptions& eigen = request.eigen;
   if (const auto rank = table.find("rank")) eigen.rank = rank->integer(1, max_count);

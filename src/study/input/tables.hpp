@@ -22,6 +22,8 @@ DirichletCondition read_dirichlet_table(const Setting& dirichlet, ProblemFile& p
 void read_prior_table(const Setting& prior, ProblemFile& problem);
 /// Gives each parameter a prior that costs nothing to build.
 void keep_only_prior_means(ProblemFile& problem);
+/// `options` with the limit on iterations that suits their method and the priors.
+MapOptions usual_map_options(const ProblemFile& problem, MapOptions options = {});
 void read_map_table(const Setting& map, ProblemFile& problem);
 void read_laplace_table(const Setting& laplace, ProblemFile& problem);
 void read_predict_table(const Setting& predict, ProblemFile& problem);

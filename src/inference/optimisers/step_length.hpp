@@ -1,0 +1,18 @@
+#pragma once
+
+#include "inference/optimisers/search.hpp"
+
+namespace infem {
+
+struct LengthOptions {
+  double first = 1;
+  /// Up to this length, a step is extended while the slope at its end is above 0.9 of the first in magnitude (Wolfe).
+  double longest = 1;
+};
+
+/// A multiple of `direction`, which leads downhill, that lowers the cost enough. A failed solve shortens the step. It
+/// holds one trial at a time. Collective.
+[[nodiscard]] std::optional<Move> find_step_length(Search& search, const Vector& direction,
+                                                   const LengthOptions& options = {});
+
+}  // namespace infem
