@@ -1,8 +1,10 @@
 #include "api/arrays.hpp"
 #include "api/problem_parts.hpp"
+#include "inference/map_journal.hpp"
 #include "study/data_summary.hpp"
 #include "study/input/tables.hpp"
 #include "study/map_advice.hpp"
+#include "study/store/stored_stage.hpp"
 #include "study/text/reports.hpp"
 
 // The search for the MAP point, and the check of the derivatives that it relies on.
@@ -21,6 +23,20 @@ MapOptions read_map_options(const Problem::Parts& parts, const Map& given) {
     read_map_table(Setting(table, "map"), file);
   });
   return file.map.value();
+}
+
+void take_result(Problem::Parts& parts, const MapResult& result, MapPoint& found) {
+  found.parameter = parts.numbered()->parameters().gather(result.point->parameter());
+  found.predicted = parts.setup.model().observe(PdeModel::state_at(*result.point), result.point->parameter());
+  found.converged = result.converged();
+  found.failure = result.failure;
+  found.cost = result.cost;
+  found.misfit = result.misfit;
+  found.regularization = result.regularization;
+  found.gradient_norm = result.gradient_norm;
+  found.newton_iterations = result.newton_iterations;
+  found.cg_iterations = result.cg_iterations;
+  parts.last = {found.parameter, result.point, parts.setup.recomputes(), result.largest_curvature};
 }
 
 MapPoint search(Problem::Parts& parts, MapOptions options, NumbersView start, const Callback& callback) {
@@ -45,17 +61,7 @@ MapPoint search(Problem::Parts& parts, MapOptions options, NumbersView start, co
   const MapResult result =
       find_map_point(parts.inverse_problem(), options,
                      options.uses_coarse_levels() ? model.coarse_levels(parts.readings) : std::vector<CoarseLevel>());
-  found.parameter = numbering.gather(result.point->parameter());
-  found.predicted = model.observe(PdeModel::state_at(*result.point), result.point->parameter());
-  found.converged = result.converged();
-  found.failure = result.failure;
-  found.cost = result.cost;
-  found.misfit = result.misfit;
-  found.regularization = result.regularization;
-  found.gradient_norm = result.gradient_norm;
-  found.newton_iterations = result.newton_iterations;
-  found.cg_iterations = result.cg_iterations;
-  parts.last = {found.parameter, result.point, parts.setup.recomputes(), result.largest_curvature};
+  take_result(parts, result, found);
 
   if (!result.converged() && result.stop != MapResult::Stop::asked_to) parts.setup.log().warning(result.failure);
   advise_on_map_point(result, parts.inverse_problem(),
@@ -75,6 +81,18 @@ MapPoint Problem::find_map(const Map& options, NumbersView start, const Callback
     const StageSummary stage = parts_->run_timed(stage::map, [&] { found = search(*parts_, read, start, callback); });
     found.fine_solves = stage.counts.fine_solves;
     found.seconds = stage.seconds;
+    return found;
+  });
+}
+
+MapPoint Problem::load_map(const std::filesystem::path& folder) const {
+  return parts_->call([&] {
+    parts_->require_prior_and_readings("load_map");
+    const StoredStage stored(parts_->setup, folder, stage::map);
+    MapPoint found;
+    parts_->last = {};
+    const auto add_row = [&](const infem::NewtonStep& step) { found.history.push_back(shown(step)); };
+    take_result(*parts_, restore_map_point(parts_->inverse_problem(), stored.state(), add_row), found);
     return found;
   });
 }

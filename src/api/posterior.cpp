@@ -7,6 +7,7 @@
 #include "api/result_parts.hpp"
 #include "infem/errors.hpp"
 #include "study/input/tables.hpp"
+#include "study/store/stored_stage.hpp"
 
 namespace infem::api {
 namespace {
@@ -61,6 +62,27 @@ Posterior Problem::laplace(NumbersView parameter, const Laplace& options) const 
                                            groups != nullptr ? std::optional(*groups) : std::nullopt, request,
                                            Numbers(parameter.begin(), parameter.end()));
       result->gaussian.emplace(result->prior(), own_point->parameter(), std::move(pairs), setup.log());
+    });
+    return Posterior(result);
+  });
+}
+
+Posterior Problem::load_posterior(const std::filesystem::path& folder) const {
+  return parts_->team.call([&] {
+    parts_->require_prior_and_readings("load_posterior");
+    const LaplaceRequest request = read_laplace_options(*parts_, {});
+    Setup& setup = parts_->setup;
+    setup.plan_stages({}, request);
+    std::shared_ptr<Posterior::Parts> result;
+    parts_->run_timed(stage::eigenpairs, [&] {
+      const StoredStage map(setup, folder, stage::map), pairs(setup, folder, stage::eigenpairs, &map);
+      Vector mean = map.state().vector("parameter");
+      const ModelGroups* groups = setup.groups();
+      result = make_held<Posterior::Parts>(parts_, parts_->numbered(),
+                                           groups != nullptr ? std::optional(*groups) : std::nullopt, request,
+                                           parts_->numbered()->parameters().gather(mean));
+      result->gaussian.emplace(result->prior(), std::move(mean), restore_eigenpairs(pairs.state(), setup.log()).value(),
+                               setup.log());
     });
     return Posterior(result);
   });

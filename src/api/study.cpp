@@ -3,6 +3,7 @@
 #include <array>
 #include <sstream>
 
+#include "api/interrupt_signal.hpp"
 #include "api/narrator.hpp"
 #include "api/request.hpp"
 #include "api/team.hpp"
@@ -34,7 +35,7 @@ std::string mpi_build_description() {
   return text;
 }
 
-using Study = std::function<Report(const StudyRequest&, const Communicator&, Narrator&)>;
+using Study = std::function<Report(StudyRequest, const Communicator&, Narrator&)>;
 
 Report carry_out(const Definition& definition, const Hardware& hardware, const std::shared_ptr<Log>& log,
                  const Study& study) {
@@ -54,15 +55,18 @@ Report report_on(const Summary& summary, const std::filesystem::path& folder) {
 }  // namespace
 
 Report run(const Definition& definition, const std::filesystem::path& folder, const Hardware& hardware,
-           const std::shared_ptr<Log>& log) {
-  return carry_out(definition, hardware, log, [&](const auto& request, const auto& ranks, auto& narrator) {
+           const std::shared_ptr<Log>& log, const RunOptions& options) {
+  const DelayedTermination termination;
+  return carry_out(definition, hardware, log, [&](StudyRequest request, const auto& ranks, auto& narrator) {
+    request.run = options;
     return report_on(run_study(request, folder, ranks, narrator), folder);
   });
 }
 
 Report forward(const Definition& definition, const std::vector<std::string>& at, const std::filesystem::path& folder,
-               const Hardware& hardware, const std::shared_ptr<Log>& log) {
-  return carry_out(definition, hardware, log, [&](const auto& request, const auto& ranks, auto& narrator) {
+               const Hardware& hardware, const std::shared_ptr<Log>& log, bool overwrite) {
+  return carry_out(definition, hardware, log, [&](StudyRequest request, const auto& ranks, auto& narrator) {
+    request.run.overwrite = overwrite;
     return report_on(forward_study(request, at, folder, ranks, narrator), folder);
   });
 }

@@ -5,8 +5,9 @@
 // Ctrl-C as an exception that all ranks throw at the same place.
 namespace infem {
 
-/// Safe in a signal handler.
+// These two are safe in a signal handler.
 void request_interruption();
+[[nodiscard]] bool is_interruption_requested();
 /// Returns whether one was pending.
 bool cancel_interruption();
 
@@ -21,6 +22,18 @@ class InterruptibleRanks {
 
  private:
   int outer_;
+};
+
+/// While one lives that `defers`, `stop_if_interrupted` does nothing, so that the work can reach a checkpoint first.
+class DeferredInterruptions {
+ public:
+  explicit DeferredInterruptions(bool defers = true);
+  DeferredInterruptions(const DeferredInterruptions&) = delete;
+  DeferredInterruptions& operator=(const DeferredInterruptions&) = delete;
+  ~DeferredInterruptions();
+
+ private:
+  bool outer_;
 };
 
 /// Throws Interrupted if some rank has a request pending. Collective.

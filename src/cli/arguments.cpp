@@ -19,7 +19,8 @@ constexpr const char* main_footer = R"(Examples:
   infem run --help
 
 Exit status: 0 done; 1 a fault in infem; 2 bad input; 3 no convergence, or a
-failed check; 4 a missing device, or too little memory or disk space.)";
+failed check; 4 a missing device, or too little memory or disk space;
+130 stopped by Ctrl-C.)";
 
 constexpr const char* new_footer = R"(Examples:
   infem new first
@@ -28,8 +29,8 @@ constexpr const char* new_footer = R"(Examples:
 constexpr const char* run_footer = R"(Examples:
   infem run problem.toml --out out
   infem run problem.toml --out fine --set mesh.refine=1 --set laplace.rank=100
-  infem run problem.toml --out out --set 'laplace.hessian="gauss-newton"'
-  mpirun -n 4 infem run problem.toml --out out --threads 2
+  infem run problem.toml --out out --overwrite --set 'laplace.hessian="gauss-newton"'
+  mpirun -n 4 infem run problem.toml --out out --resume --threads 2
   mpirun -n 4 infem run problem.toml --out out --device gpu --groups 4)";
 
 constexpr const char* plan_footer = R"(Examples:
@@ -113,6 +114,13 @@ Arguments parse_arguments(int count, const char* const* words) {
 
   CLI::App& run = *app.add_subcommand("run", "Run every stage that the problem file has a table for");
   run.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");
+  run.add_flag("--resume", arguments.run.resume, "Go on with the run in DIR, from its last checkpoint");
+  run.add_flag("--overwrite", arguments.run.overwrite,
+               "Replace earlier results; with --resume, those that no longer apply");
+  run.add_option("--checkpoint-seconds", arguments.run.checkpoint_seconds,
+                 "The time between checkpoints; by default 60 or more")
+      ->type_name("S");
+  run.add_flag_callback("--no-checkpoints", [&] { arguments.run.checkpoints = false; }, "Store nothing to resume from");
   add_study_options(run, arguments);
   run.footer(run_footer);
 
@@ -128,6 +136,7 @@ Arguments parse_arguments(int count, const char* const* words) {
 
   CLI::App& forward = *app.add_subcommand("forward", "Solve the PDE at given parameters, to check the physics");
   forward.add_option("--out", arguments.out, "The folder for the results")->required()->type_name("DIR");
+  forward.add_flag("--overwrite", arguments.run.overwrite, "Replace earlier results in DIR");
   CLI::App& verify = *app.add_subcommand("verify", "Check the cost's derivatives against finite differences");
   const auto add_values = [](CLI::App& command, const char* option, std::vector<std::string>& values,
                              const std::string& what) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "infem/hardware.hpp"
+#include "infem/stored.hpp"
 
 namespace infem::cli {
 
@@ -16,6 +17,7 @@ struct Arguments {
   std::vector<std::string> overrides, marker_files;
   api::Hardware hardware;
   std::string out;  ///< the folder to write
+  api::RunOptions run;
   std::string example;
   std::vector<std::string> at, direction;
   bool json = false, check = false;

@@ -26,10 +26,12 @@ api::Report report_for(const Arguments& arguments, bool is_first_rank, const std
   switch (arguments.command) {
     case Command::new_problem:
       return {is_first_rank ? write_starter(arguments.out, arguments.example) : "", {}, {}};
-    case Command::run:
-      return api::run(definition(), arguments.out, arguments.hardware, log);
+    case Command::run: {
+      const api::Interruptible interruptible;
+      return api::run(definition(), arguments.out, arguments.hardware, log, arguments.run);
+    }
     case Command::forward:
-      return api::forward(definition(), arguments.at, arguments.out, arguments.hardware, log);
+      return api::forward(definition(), arguments.at, arguments.out, arguments.hardware, log, arguments.run.overwrite);
     case Command::plan:
       return api::plan(definition(), arguments.hardware, log);
     case Command::verify:

@@ -7,6 +7,7 @@
 #include "infem/log.hpp"
 #include "infem/problem.hpp"
 #include "infem/programs.hpp"
+#include "infem/stored.hpp"
 #include "infem/study.hpp"
 #include "infem/traced.hpp"
 

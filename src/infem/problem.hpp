@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -216,6 +217,12 @@ class Problem {
   [[nodiscard]] MapPoint find_map(const Map& options = {}, NumbersView start = {}, const Callback& callback = {}) const;
   /// Around a MAP point, wherever it came from. Throws SolveError if that is seen not to be a minimum.
   [[nodiscard]] Posterior laplace(NumbersView parameter, const Laplace& options = {}) const;
+
+  // From the folder of a `run` of this problem, on any hardware. They throw InputError if it holds no such result.
+  /// Costs one forward solve.
+  [[nodiscard]] MapPoint load_map(const std::filesystem::path& folder) const;
+  /// Solves no PDE.
+  [[nodiscard]] Posterior load_posterior(const std::filesystem::path& folder) const;
   /// Like `Posterior::predict`, but under the prior alone, so it needs no readings.
   [[nodiscard]] std::vector<Prediction> predict(const Predict& options = {}) const;
   /// Like `Posterior::mcmc`, after finding what `run` would find first. Bounds and total variation need this one.

@@ -8,6 +8,7 @@
 
 #include "infem/definition.hpp"
 #include "infem/hardware.hpp"
+#include "infem/stored.hpp"
 
 // The commands of the program; see docs/command-line.md. Those that take Hardware are collective.
 namespace infem::api {
@@ -19,13 +20,14 @@ struct Report {
 };
 
 /// Runs every stage that the definition has a table for, and writes to `folder` after each. `json` is summary.json.
-/// An optimiser that stops short is a SolveError, thrown once its best iterate is written.
+/// An optimiser that stops short is a SolveError, thrown once its best iterate is written. Within an `Interruptible`,
+/// Ctrl-C and SIGTERM leave a checkpoint.
 Report run(const Definition& definition, const std::filesystem::path& folder, const Hardware& hardware = {},
-           const std::shared_ptr<Log>& log = {});
+           const std::shared_ptr<Log>& log = {}, const RunOptions& options = {});
 
 /// Writes the state and what the sensors read. Each of `at` is like the argument of `--at`.
 Report forward(const Definition& definition, const std::vector<std::string>& at, const std::filesystem::path& folder,
-               const Hardware& hardware = {}, const std::shared_ptr<Log>& log = {});
+               const Hardware& hardware = {}, const std::shared_ptr<Log>& log = {}, bool overwrite = false);
 
 /// What `run` would choose and need. It fails the check if that does not fit.
 [[nodiscard]] Report plan(const Definition& definition, const Hardware& hardware = {},

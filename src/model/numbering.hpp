@@ -19,6 +19,8 @@ class Numbering {
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const Communicator& ranks() const { return layout_->communicator(); }
+  /// Of this rank's owned entries.
+  [[nodiscard]] std::span<const std::int64_t> places() const { return numbers_; }
   /// Appends the whole vector, on every rank. Collective.
   void gather(const Vector& vector, std::vector<double>& whole) const;
   [[nodiscard]] std::vector<double> gather(const Vector& vector) const;

@@ -126,9 +126,21 @@ void bind_definition(nb::module_& module) {
   nb::class_<Hardware>(module, "Hardware").def("__init__", make_hardware);
 
   module.def("load", load_tables);
-  module.def("run", [](const Definition& definition, nb::handle folder, const Hardware& request) {
+  module.def("run", [](const Definition& definition, const Hardware& request, nb::handle folder, const nb::dict& how) {
     const std::string path = text_of(folder);
-    return to_tuple(in_library([&] { return run(definition, path, request, call_log()); }));
+    RunOptions options{.resume = nb::cast<bool>(how["resume"]),
+                       .overwrite = nb::cast<bool>(how["overwrite"]),
+                       .checkpoints = nb::cast<bool>(how["checkpoints"])};
+    if (!how["checkpoint_seconds"].is_none()) options.checkpoint_seconds = nb::cast<double>(how["checkpoint_seconds"]);
+    return to_tuple(in_library([&] { return run(definition, path, request, call_log(), options); }));
+  });
+  module.def("read_stored", [](nb::handle folder, nb::handle stage) {
+    const std::string path = text_of(folder), name = text_of(stage);
+    nb::dict arrays;
+    for (auto& [key, array] : in_library([&] { return read_stored(path, name); })) {
+      arrays[to_str(key)] = to_numpy(std::move(array));
+    }
+    return arrays;
   });
   module.def("plan", [](const Definition& definition, const Hardware& request) {
     return to_tuple(in_library([&] { return plan(definition, request, call_log()); }));

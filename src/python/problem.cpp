@@ -190,6 +190,16 @@ void bind_problem(nb::module_& module) {
              return check_dict(in_library([&] { return self.verify(view_of(at), view_of(direction)); }));
            })
       .def("find_map", find_map, nb::arg(), nb::arg(), nb::arg().none())
+      .def("load_map",
+           [](const Problem& self, nb::handle folder) {
+             const std::string path = text_of(folder);
+             return map_point_dict(in_library([&] { return self.load_map(path); }));
+           })
+      .def("load_posterior",
+           [](const Problem& self, nb::handle folder) {
+             const std::string path = text_of(folder);
+             return in_library([&] { return self.load_posterior(path); });
+           })
       .def("laplace", laplace);
   nb::enum_<Operator>(module, "Operator")
       .value("mass", Operator::mass)

@@ -1,5 +1,6 @@
 // The order of the stages. Each is in a file of its own in stages/.
 #include "study/stages/stages.hpp"
+#include "study/store/store.hpp"
 #include "study/study.hpp"
 
 namespace infem {
@@ -29,8 +30,9 @@ Summary run_study(const StudyRequest& request, const std::filesystem::path& fold
   Setup setup(request, stages_of_run, communicator, observer);
   setup.require_room();
   ResultFiles files(folder, setup.file(), communicator);
+  Store store(files, setup, request.run, communicator);
   setup.build_model();
-  Run run(setup, files, communicator, observer, clock);
+  Run run(setup, files, store, communicator, observer, clock);
   return run.perform([&] { run_stages(run); });
 }
 
@@ -41,8 +43,9 @@ Summary forward_study(const StudyRequest& request, const std::vector<std::string
   const ParameterValue value = setup.file().parameter_value(at, "--at", setup.file().prior_mean());
   setup.require_room();
   ResultFiles files(folder, setup.file(), communicator);
+  Store store(files, setup, {.overwrite = request.run.overwrite, .checkpoints = false}, communicator);
   setup.build_model();
-  Run run(setup, files, communicator, observer, clock);
+  Run run(setup, files, store, communicator, observer, clock);
   return run.perform([&] { run_forward_stage(run, value); });
 }
 

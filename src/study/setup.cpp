@@ -12,6 +12,7 @@
 #include "study/data_summary.hpp"
 #include "study/format_bytes.hpp"
 #include "study/prior_advice.hpp"
+#include "study/store/fingerprint.hpp"
 
 namespace infem {
 namespace {
@@ -22,9 +23,10 @@ bool add_if_new(std::vector<std::string>& messages, std::string_view message) {
   return true;
 }
 
-ProblemFile read_on_every_rank(const StudyRequest& request, Purpose purpose, const Communicator& communicator) {
+ProblemFile read_on_every_rank(const StudyRequest& request, Purpose purpose, InputRecord& record,
+                               const Communicator& communicator) {
   ProblemFile file;
-  communicator.agree_on_errors([&] { file = read_problem(request.document, purpose); });
+  communicator.agree_on_errors([&] { file = record.read(request.document, purpose); });
   return file;
 }
 
@@ -65,7 +67,8 @@ Setup::Setup(const StudyRequest& request, StageList stages, Communicator communi
     : communicator_(std::move(communicator)),
       observer_(&observer),
       log_(observer),
-      file_(read_on_every_rank(request, purpose, communicator_)),
+      record_(std::make_shared<InputRecord>()),
+      file_(read_on_every_rank(request, purpose, *record_, communicator_)),
       own_threads_(use_threads(communicator_, request.threads, log_)),
       threads_(static_cast<int>(communicator_.max(own_threads_))),
       group_count_(
@@ -85,6 +88,8 @@ Setup::Setup(const StudyRequest& request, StageList stages, Communicator communi
   }
   reserve_ = communicator_.duplicate();
 }
+
+Fingerprint Setup::fingerprint() const { return record_->fingerprint(file_); }
 
 void Setup::take_cpu(const std::string& reason) {
   fallback_ = reason;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +14,8 @@
 #include "study/study.hpp"
 
 namespace infem {
+
+class InputRecord;
 
 /// Keeps each distinct message for the summary and passes it on; a repeat is dropped.
 class MessageLog : public Reporter {
@@ -49,6 +53,8 @@ class Setup {
   Setup& operator=(const Setup&) = delete;
 
   [[nodiscard]] const ProblemFile& file() const { return file_; }
+  /// See study/store/fingerprint.hpp. Not collective.
+  [[nodiscard]] std::map<std::string, std::string> fingerprint() const;
   /// Of this rank.
   [[nodiscard]] int own_threads() const { return own_threads_; }
   [[nodiscard]] int group_count() const { return group_count_; }
@@ -90,6 +96,7 @@ class Setup {
   Communicator communicator_;
   StudyObserver* observer_;
   MessageLog log_;
+  std::shared_ptr<InputRecord> record_;
   ProblemFile file_;
   int own_threads_, threads_, group_count_;
   Placement placement_;

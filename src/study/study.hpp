@@ -9,6 +9,7 @@
 #include "base/communicator.hpp"
 #include "base/reporter.hpp"
 #include "device/selection.hpp"
+#include "infem/stored.hpp"
 #include "inference/derivative_check.hpp"
 #include "study/input/toml_value.hpp"
 #include "study/summary.hpp"
@@ -22,6 +23,7 @@ struct StudyRequest {
   std::optional<Placement> placement;  ///< devices that the caller has opened, in place of `device`
   std::optional<int> threads;
   int groups = 1;  ///< of ranks, which split the samples and right-hand sides after the MAP point
+  api::RunOptions run{};
 };
 
 /// Follows a study as it goes. Every rank makes the same calls; this base class drops them.
@@ -32,9 +34,9 @@ class StudyObserver : public Reporter {
   virtual void stage_finished(const StageSummary& /*stage*/) {}
 };
 
-/// Runs every stage that the file has a table for, and writes to `folder` after each. The results of an earlier run
-/// there are replaced at the first write. An optimiser that stops short is a SolveError, thrown once its best iterate
-/// is written.
+/// Runs every stage that the file has a table for, and writes to `folder` after each. If the request lets it replace
+/// the results of an earlier run, that happens at the first write. An optimiser that stops short is a SolveError,
+/// thrown once its best iterate is written.
 Summary run_study(const StudyRequest& request, const std::filesystem::path& folder, const Communicator& communicator,
                   StudyObserver& observer);
 

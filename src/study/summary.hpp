@@ -75,6 +75,9 @@ struct SolveCounts {
   std::int64_t fine_solves = 0, krylov_iterations = 0;
 };
 
+/// What a resumed run found of a stage.
+enum class StageStart : std::uint8_t { scratch, checkpoint, result };
+
 struct StageSummary {
   std::string name;
   double seconds = 0;
@@ -85,6 +88,7 @@ struct StageSummary {
   bool recomputes = false;
   double peak_device_bytes = 0;  ///< like `peak_memory_bytes`; 0 if no device was used
   Traffic traffic{};             ///< of the busiest rank
+  StageStart start = StageStart::scratch;
 };
 
 struct StagePlan {

@@ -54,9 +54,10 @@ def parse_json(text):
 class Run:
     """`infem run` or `infem forward`, and its results."""
 
-    def __init__(self, problem, out, *settings, options=(), command="run", **how):
+    def __init__(self, problem, out, *settings, options=(), command="run", earlier=("--overwrite",), **how):
+        """`earlier` are the flags that say what becomes of results in `out`."""
         self.out = out
-        done = infem(command, problem, "--out", out, *overrides(settings), *options, **how)
+        done = infem(command, problem, "--out", out, *overrides(settings), *options, *earlier, **how)
         assert done.stdout == ""
         self.status, self.messages = done.returncode, done.stderr
 

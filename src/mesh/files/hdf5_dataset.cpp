@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/files_read.hpp"
 #include "mesh/files/limits.hpp"
 #include "mesh/files/xdmf_items.hpp"
 
@@ -67,6 +68,7 @@ XdmfItem read_hdf5_dataset(const std::string& path, const std::string& dataset, 
   if (count > 0 && H5Dread(set.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, item.values.data()) < 0) {
     fail("cannot be read as numbers; it is damaged, or compressed with something other than gzip");
   }
+  note_file_read(path, {reinterpret_cast<const char*>(item.values.data()), count * sizeof(double)});
   return item;
 }
 

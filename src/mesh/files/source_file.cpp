@@ -9,6 +9,7 @@
 #include <fstream>
 #include <memory>
 
+#include "base/files_read.hpp"
 #include "infem/errors.hpp"
 #include "mesh/files/limits.hpp"
 
@@ -95,6 +96,7 @@ SourceFile load_bytes(const std::string& path) {
 SourceFile unwrapped(SourceFile file) {
   if (file.bytes.starts_with(gzip_magic)) file.bytes = gunzip(file);
   if (file.bytes.starts_with("\xef\xbb\xbf")) file.bytes.erase(0, 3);
+  note_file_read(file.path, file.bytes);
   return file;
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/files_read.hpp"
 #include "mesh/files/limits.hpp"
 #include "mesh/files/numbers.hpp"
 
@@ -67,6 +68,7 @@ std::vector<double> read_binary(const XmlFile& xml, pugi::xml_node item, const s
     xml.fail(item, "compressed binary data is not read; save it raw or as HDF5");
   }
   const SourceFile file = load_bytes(beside(xml, item, trimmed(item.child_value())));
+  note_file_read(file.path, file.bytes);
   const std::size_t seek = xml.whole(item, "Seek", max_file_bytes, 0), size = count * type.bytes;
   if (seek + size > file.bytes.size()) {
     file.fail_at_byte(file.bytes.size(), fmt::format("the file is truncated; {} bytes are needed", seek + size));

@@ -46,6 +46,7 @@ from infem._results import (
     Sensors,
     Variances,
 )
+from infem._stored import read_stored
 from infem._traced import Traced
 
 __version__ = _core.version()
@@ -55,6 +56,6 @@ __all__ = [
     "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mesh", "NewtonStep", "NodeFunction", "Noise",
     "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError", "Sensors", "SolveError",
     "Solver", "Space", "Synthetic", "Table", "Term", "Traced", "Variances",
-    "avg", "curl", "div", "dot", "grad", "hardware", "identity", "inner", "jump", "load", "plot", "solve", "sym",
-    "test", "tr", "transpose", "where",
+    "avg", "curl", "div", "dot", "grad", "hardware", "identity", "inner", "jump", "load", "plot", "read_stored",
+    "solve", "sym", "test", "tr", "transpose", "where",
 ]  # fmt: skip

@@ -73,7 +73,7 @@ class Call:
                 error.args = raised.args
             elif found:
                 error.add_note(f"raised by the function given at {place}")
-        if type(error) is ResourceError:
+        if type(error) in (InputError, ResourceError) and len(error.args) == 1:
             error.args = (with_arguments(str(error)),)
         for text in self._warnings:
             error.add_note(f"warning: {text}")

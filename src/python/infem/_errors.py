@@ -29,9 +29,12 @@ class InfemWarning(UserWarning):
 
 
 def with_arguments(advice: str) -> str:
-    """The library's advice on hardware, with Python's arguments in place of the command line's options."""
+    """The library's advice, with Python's arguments in place of the command line's options."""
     advice = advice.replace("--solves cpu", 'solves="cpu"')
-    return re.sub(r"--(device-memory|groups)\b", lambda option: option[1].replace("-", "_"), advice)
+    advice = re.sub(r"(?<!\S)--(resume|overwrite)\b", r"\1=True", advice).replace(
+        "--no-checkpoints", "checkpoints=False"
+    )
+    return re.sub(r"--(device-memory|groups|checkpoint-seconds)\b", lambda option: option[1].replace("-", "_"), advice)
 
 
 def caller() -> tuple[str, int]:

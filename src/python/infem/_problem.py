@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
@@ -231,13 +232,52 @@ class Problem:
         """Build another problem, with some of the constructor's arguments changed. None takes one out."""
         return Problem.__new__(Problem)._build(self._changed(changes))
 
-    def run(self, folder: File, **changes: Any) -> Report:
+    def run(
+        self,
+        folder: File,
+        *,
+        resume: bool = False,
+        overwrite: bool = False,
+        checkpoints: bool = True,
+        checkpoint_seconds: float | None = None,
+        **changes: Any,
+    ) -> Report:
         """Do what ``infem run`` does: every stage that has a table, with the results written to `folder`.
 
-        It builds its own model, with any `changes` as `replace` takes them, and returns summary.json.
+        It builds its own model, with any `changes` as `replace` takes them, and returns summary.json. A folder that
+        holds an earlier run's results is refused without `resume` or `overwrite`.
+
+        Parameters
+        ----------
+        resume : bool, optional
+            Go on with the run in the folder, if there is one.
+        overwrite : bool, optional
+            Replace its results; with `resume`, only those that no longer apply.
+        checkpoints : bool, optional
+            False stores nothing to resume from or to load.
+        checkpoint_seconds : float, optional
+            The time between checkpoints. By default 60, or 20 times what the last one took to write.
         """
         path = os.fsdecode(folder)
-        return self._changed(changes).report(lambda definition, request: _core.run(definition, path, request))
+        how: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "checkpoints": checkpoints}
+        for name, flag in how.items():
+            if not isinstance(flag, bool | np.bool_):
+                raise InputError(f"{name} is True or False, but found {flag!r}")
+            how[name] = bool(flag)
+        if checkpoint_seconds is not None and not isinstance(checkpoint_seconds, numbers.Real):
+            raise InputError(f"checkpoint_seconds is a number, but found {checkpoint_seconds!r}")
+        how["checkpoint_seconds"] = None if checkpoint_seconds is None else float(checkpoint_seconds)
+        return self._changed(changes).report(lambda definition, request: _core.run(definition, request, path, how))
+
+    def load_map(self, folder: File) -> MapPoint:
+        """The MAP point that a run of this problem has stored in `folder`. It costs one forward solve."""
+        with self._call():
+            return _map_point(self._core.load_map(os.fsdecode(folder)))
+
+    def load_posterior(self, folder: File) -> Posterior:
+        """The Laplace posterior that a run of this problem has stored in `folder`. It solves no PDE."""
+        with self._call():
+            return Posterior(self, self._core.load_posterior(os.fsdecode(folder)))
 
     def plan(self, **changes: Any) -> Report:
         """What `run` would choose and need. The `changes`, such as a finer mesh, are not built."""
@@ -425,8 +465,7 @@ class Problem:
             if callback is not None:
                 call.functions.append(functools.partial(_goes_on, callback))
             found = self._core.find_map(self._value(call, options, "map"), to_vector_or_empty(start, "start"), number)
-        found["history"] = tuple(NewtonStep(**step) for step in found["history"])
-        return MapPoint(**found)
+        return _map_point(found)
 
     def laplace(
         self,
@@ -467,6 +506,11 @@ class Problem:
         with self._call(verbose) as call:
             core = self._core.laplace(to_vector(parameter, "the parameter"), self._value(call, options, "laplace"))
         return Posterior(self, core)
+
+
+def _map_point(found: dict[str, Any]) -> MapPoint:
+    found["history"] = tuple(NewtonStep(**step) for step in found["history"])
+    return MapPoint(**found)
 
 
 def _goes_on(callback: Callable[[NewtonStep, Floats], object], step: dict[str, Any], parameter: Floats) -> bool:

@@ -9,6 +9,7 @@
 #include <optional>
 #include <system_error>
 
+#include "base/files_read.hpp"
 #include "infem/errors.hpp"
 
 namespace infem {
@@ -149,7 +150,9 @@ std::string read_text_file(const std::filesystem::path& path, std::size_t max_me
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(path.string() + ": this is not a text file, or a damaged one: it holds zero bytes");
   }
-  return with_plain_line_ends(text);
+  std::string plain = with_plain_line_ends(text);
+  note_table_read(path, plain);
+  return plain;
 }
 
 std::string_view trimmed(std::string_view text) {

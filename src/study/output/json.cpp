@@ -250,6 +250,7 @@ Json stage_json(const StageSummary& stage) {
   json["kernels"] = stage.kernels;
   json["solves"] = stage.solves;
   json["recomputes_coefficients"] = stage.recomputes;
+  json["started_from"] = std::array{"scratch", "checkpoint", "result"}.at(static_cast<std::size_t>(stage.start));
   for (const auto& [name, count] : Traffic::counts) json["communication"][name] = stage.traffic.*count;
   return json;
 }

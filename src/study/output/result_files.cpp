@@ -17,9 +17,13 @@ ResultFiles::ResultFiles(std::filesystem::path folder, const ProblemFile& file, 
   on_rank_zero([&] { folder_.emplace(path_); });
 }
 
+void ResultFiles::remove_earlier_results() {
+  if (!std::exchange(is_cleared_, true)) on_rank_zero([&] { folder_->remove_results(file_.inputs); });
+}
+
 void ResultFiles::start(const PlotMesh& mesh) {
   piece_.emplace(mesh);
-  on_rank_zero([&] { folder_->remove_results(file_.inputs); });
+  remove_earlier_results();
   has_written_ = true;
 }
 
@@ -62,7 +66,7 @@ void ResultFiles::write_summary(const Summary& summary) {
 void ResultFiles::try_to_write_summary(const Summary& summary) noexcept {
   if (!folder_) return;
   try {
-    if (!has_written_) folder_->remove_results(file_.inputs);
+    if (!is_cleared_) folder_->remove_results(file_.inputs);
     write_atomically(path_ / result_name::summary, summary_json(summary));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
   }

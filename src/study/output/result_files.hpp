@@ -22,7 +22,11 @@ class ResultFiles {
   /// Checks the folder but leaves earlier results in it. It borrows `file`, whose inputs are never removed.
   ResultFiles(std::filesystem::path folder, const ProblemFile& file, Communicator communicator);
 
-  /// Removes earlier results. Comes before any field or table.
+  /// True only on rank 0, and not collective.
+  [[nodiscard]] bool holds_earlier_results() const { return folder_ && folder_->holds_results(); }
+  /// Only the first call does.
+  void remove_earlier_results();
+  /// Comes before any field or table, and removes earlier results too.
   void start(const PlotMesh& mesh);
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] bool has_written() const { return has_written_; }
@@ -50,7 +54,7 @@ class ResultFiles {
   std::optional<ResultFolder> folder_;  // on rank 0
   std::optional<VtuPiece> piece_;
   std::vector<Quantity> grid_columns_;  // on rank 0
-  bool has_written_ = false;
+  bool is_cleared_ = false, has_written_ = false;
   bool has_new_fields_ = false;
   std::vector<std::string> written_;
 };

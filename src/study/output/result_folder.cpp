@@ -28,11 +28,16 @@ bool is_piece_name(std::string_view name) {
   return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-bool is_ours(const fs::path& file) {
+std::string start_of(const fs::path& file) {
   std::error_code ignored;
-  if (!fs::is_regular_file(file, ignored)) return false;
+  if (!fs::is_regular_file(file, ignored)) return {};
   std::string start(1 << 16, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start;
+}
+
+bool is_ours(const fs::path& file) {
+  const std::string start = start_of(file);
   return start.find(format_key) != std::string::npos || start.find(version_key) != std::string::npos;
 }
 
@@ -105,6 +110,14 @@ ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) {
   for (const fs::path& file : at_result_names(path_)) {
     if (!is_ours(file)) refuse_to_replace(file);
   }
+}
+
+bool ResultFolder::holds_results() const {
+  std::vector<fs::path> files = at_result_names(path_);
+  if (start_of(path_ / result_name::summary).find(R"("status": "failed")") != std::string::npos) {
+    std::erase(files, path_ / result_name::summary);
+  }
+  return !files.empty();
 }
 
 void ResultFolder::remove_results(const std::vector<fs::path>& inputs) const {

@@ -34,6 +34,8 @@ class ResultFolder {
   /// that is not infem's has the name of a result.
   explicit ResultFolder(std::filesystem::path path);
 
+  /// The mere summary of a failure is no result.
+  [[nodiscard]] bool holds_results() const;
   /// Removes infem's files, the summary first, but not the `inputs`: a run may read what an earlier one wrote.
   void remove_results(const std::vector<std::filesystem::path>& inputs) const;
 

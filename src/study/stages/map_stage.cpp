@@ -1,7 +1,10 @@
 #include <cmath>
 #include <utility>
 
+#include "base/interruption.hpp"
 #include "infem/errors.hpp"
+#include "inference/approach.hpp"
+#include "inference/map_journal.hpp"
 #include "study/data_summary.hpp"
 #include "study/map_advice.hpp"
 #include "study/stages/stages.hpp"
@@ -43,8 +46,21 @@ void summarise_map(Run& run, const MapResult& result, MapSummary map) {
   run.evaluate_probes(result.point->parameter(), &ProbeSummary::map);
 }
 
+MapResult find_or_restore(Run& run, const MapOptions& options, Checkpoints& checkpoints) {
+  const DeferredInterruptions at_once(false);  // a step can take long, and the search keeps the iterate before it
+  const Findings& found = run.found();
+  const InverseProblem& problem = *found.on_device.problem;
+  if (const SavedState* saved = checkpoints.saved(); saved != nullptr && holds_map_point(*saved, options)) {
+    return restore_map_point(problem, *saved, options.on_step);
+  }
+  return find_map_point(
+      problem, options,
+      options.uses_coarse_levels() ? run.model().coarse_levels(found.readings) : std::vector<CoarseLevel>(),
+      checkpoints);
+}
+
 /// Returns why it did not converge, or nothing.
-std::string optimise(Run& run, MapOptions options) {
+std::string optimise(Run& run, MapOptions options, Checkpoints& checkpoints) {
   Findings& found = run.found();
   MapSummary map;
   std::optional<DeviceCounters> before_step = run.device_counters();
@@ -56,9 +72,7 @@ std::string optimise(Run& run, MapOptions options) {
     run.log().share_warnings(run.communicator());
   };
   found.on_device.problem = run.model().inverse_problem(found.readings);
-  const MapResult result = find_map_point(
-      *found.on_device.problem, options,
-      options.uses_coarse_levels() ? run.model().coarse_levels(found.readings) : std::vector<CoarseLevel>());
+  const MapResult result = find_or_restore(run, options, checkpoints);
   found.on_device.point = result.point;
   found.on_device.point_recomputes = run.setup().recomputes();
   found.largest_curvature = result.largest_curvature;
@@ -73,7 +87,8 @@ std::string optimise(Run& run, MapOptions options) {
 void run_map_stage(Run& run, const MapOptions& options) {
   Findings& found = run.found();
   std::string failure;
-  run.compute(stage::map, [&] { failure = optimise(run, options); });
+  run.compute_with_checkpoints(stage::map, "",
+                               [&](Checkpoints& checkpoints) { failure = optimise(run, options, checkpoints); });
   run.end_stage(stage::map);
   run.save([&](FieldOutput& fields) {
     const Linearization& point = *found.on_device.point;
@@ -89,7 +104,7 @@ const Linearization& linearization_at_map(Run& run) {
   if (!held.point || held.point_recomputes != run.setup().recomputes()) {
     held.point.reset();
     held.problem = run.model().inverse_problem(run.found().readings);
-    held.point = held.problem->linearize(run.found().map.in(run.model()), {});
+    held.point = approach(*held.problem, run.found().map.in(run.model()));
     held.point_recomputes = run.setup().recomputes();
   }
   return *held.point;

@@ -15,6 +15,8 @@
 
 namespace infem {
 
+class Store;
+
 /// What the stages of a run leave for those after them.
 struct Findings {
   Readings readings;
@@ -39,7 +41,8 @@ struct Findings {
 class Run {
  public:
   /// `clock` has run since the start of the study.
-  Run(Setup& setup, ResultFiles& files, Communicator communicator, StudyObserver& observer, Stopwatch clock);
+  Run(Setup& setup, ResultFiles& files, Store& store, Communicator communicator, StudyObserver& observer,
+      Stopwatch clock);
 
   /// Runs the stages, and writes the last summary whether they fail or not.
   Summary perform(const std::function<void()>& stages);
@@ -49,6 +52,7 @@ class Run {
   [[nodiscard]] const PdeModel& model() const { return setup_.model(); }
   [[nodiscard]] MessageLog& log() const { return setup_.log(); }
   [[nodiscard]] ResultFiles& files() const { return files_; }
+  [[nodiscard]] Store& store() const { return store_; }
   [[nodiscard]] const Communicator& communicator() const { return communicator_; }
   [[nodiscard]] StudyObserver& observer() const { return observer_; }
   [[nodiscard]] Summary& summary() { return summary_; }
@@ -60,7 +64,8 @@ class Run {
   void compute(const char* name, const std::function<void()>& work);
   /// Likewise. Its checkpoints hold a state only if that was saved for this problem, MAP point and eigenpairs, and with
   /// the same `settings`: those of the stage, in words, without the ones that only say how far to go. A finished stage
-  /// saves its last state, so that it is not repeated. Ctrl-C waits for the next `is_due`.
+  /// saves its last state, so that it is not repeated. Ctrl-C waits for the next `is_due`. The
+  /// name must be one of `stored_stages`.
   void compute_with_checkpoints(const char* name, const std::string& settings,
                                 const std::function<void(Checkpoints&)>& work);
   /// Adds a row to the summary's stages.
@@ -77,10 +82,11 @@ class Run {
   void evaluate_probes(const Vector& parameter, std::optional<double> ProbeSummary::* entry);
 
  private:
-  void record_failure(const std::string& message);
+  void record_end(Summary::Status status, const std::string& message);
 
   Setup& setup_;
   ResultFiles& files_;
+  Store& store_;
   Communicator communicator_;
   StudyObserver& observer_;
   Stopwatch clock_, stage_clock_;

@@ -268,6 +268,17 @@ Dataset Group::dataset(const std::string& name) const {
   return Dataset(Handle::member_of(handle_, H5Dopen2(handle_->id, name.c_str(), H5P_DEFAULT), name));
 }
 
+std::vector<std::string> Group::datasets() const {
+  const Quiet quiet;
+  std::vector<std::string> names;
+  const auto add = [](hid_t, const char* name, const H5O_info2_t* about, void* list) -> herr_t {
+    if (about->type == H5O_TYPE_DATASET) static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  handle_->checked(H5Ovisit3(handle_->id, H5_INDEX_NAME, H5_ITER_INC, add, &names, H5O_INFO_BASIC), "its arrays");
+  return names;
+}
+
 Group Group::add_group(const std::string& name) const {
   const Quiet quiet;
   const Id links = link_properties(), properties = creation_properties(H5P_GROUP_CREATE);

@@ -58,6 +58,8 @@ class Group : public Object {
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] Group group(const std::string& name) const;
   [[nodiscard]] Dataset dataset(const std::string& name) const;
+  /// The paths of all that lie below it.
+  [[nodiscard]] std::vector<std::string> datasets() const;
 
   // NOLINTBEGIN(modernize-use-nodiscard): the file keeps what they make
   Group add_group(const std::string& name) const;

@@ -171,7 +171,9 @@ std::string newton_row(const NewtonStep& step, double seconds) {
 }
 
 std::string stage_report(const StageSummary& stage) {
-  std::string text = fmt::format("{} took {}", stage.name, format_duration(stage.seconds));
+  const char* start =
+      std::array{"", ", from its checkpoint,", ", from its stored result,"}.at(static_cast<std::size_t>(stage.start));
+  std::string text = fmt::format("{}{} took {}", stage.name, start, format_duration(stage.seconds));
   if (stage.counts.fine_solves > 0) text += " for " + count_of(stage.counts.fine_solves, "PDE solve");
   if (stage.output_seconds >= 0.005) text += ", and its files " + format_duration(stage.output_seconds);
   text += "; peak memory " + format_bytes(stage.peak_memory_bytes);
