@@ -5,5 +5,5 @@ set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS INFEM_VER
 # It redefines assertions for toml++.
 set_source_files_properties(input/toml_value.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # These pass over every entry of every array that is written.
-set_source_files_properties(output/compressed_array.cpp output/deflate.cpp output/vtu.cpp
+set_source_files_properties(output/base64.cpp output/compressed_array.cpp output/deflate.cpp output/vtu.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_UNITY_BUILD_INCLUSION ON)

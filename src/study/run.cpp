@@ -30,6 +30,7 @@ Summary run_study(const StudyRequest& request, const std::filesystem::path& fold
   Setup setup(request, stages_of_run, communicator, observer);
   setup.require_room();
   ResultFiles files(folder, setup.file(), communicator);
+  files.report().describe(request.document);
   Store store(files, setup, request.run, communicator);
   setup.build_model();
   Run run(setup, files, store, communicator, observer, clock);
@@ -43,6 +44,7 @@ Summary forward_study(const StudyRequest& request, const std::vector<std::string
   const ParameterValue value = setup.file().parameter_value(at, "--at", setup.file().prior_mean());
   setup.require_room();
   ResultFiles files(folder, setup.file(), communicator);
+  files.report().describe(request.document);
   Store store(files, setup, {.overwrite = request.run.overwrite, .checkpoints = false}, communicator);
   setup.build_model();
   Run run(setup, files, store, communicator, observer, clock);

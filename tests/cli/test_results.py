@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import LAPLACE, MAP, MEASURED, ROOT, SYNTHETIC, Run, answers, read_table, small_problem
 
-FILES = {"summary.json", "fields.pvtu", "fields/rank_0.vtu", "sensor_fit.csv"}
+FILES = {"summary.json", "report.html", "fields.pvtu", "fields/rank_0.vtu", "sensor_fit.csv"}
 
 
 def at(fields, point, name):

@@ -54,13 +54,17 @@ void ResultFiles::write_fields() {
 }
 
 void ResultFiles::write_sensor_tables(const char* name, const std::vector<Quantity>& quantities) {
+  if (std::string_view(name) == result_name::sensor_fit) on_rank_zero([&] { report_.add_fit(quantities); });
   for (std::size_t set = 0; set < file_.sets.size(); ++set) {
     write_listed(result_name::of_set(name, file_.sets[set].name), [&] { return sensor_csv(file_, set, quantities); });
   }
 }
 
 void ResultFiles::write_summary(const Summary& summary) {
-  on_rank_zero([&] { write_atomically(path_ / result_name::summary, summary_json(summary)); });
+  on_rank_zero([&] {
+    write_atomically(path_ / result_name::report, report_.page(summary));
+    write_atomically(path_ / result_name::summary, summary_json(summary));
+  });
 }
 
 void ResultFiles::try_to_write_summary(const Summary& summary) noexcept {
@@ -68,6 +72,7 @@ void ResultFiles::try_to_write_summary(const Summary& summary) noexcept {
   try {
     if (!is_cleared_) folder_->remove_results(file_.inputs);
     write_atomically(path_ / result_name::summary, summary_json(summary));
+    write_atomically(path_ / result_name::report, report_.page(summary));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report
   }
 }

@@ -11,6 +11,7 @@
 #include "study/output/result_folder.hpp"
 #include "study/output/sensor_tables.hpp"
 #include "study/output/vtu.hpp"
+#include "study/report/run_report.hpp"
 #include "study/summary.hpp"
 
 namespace infem {
@@ -33,6 +34,8 @@ class ResultFiles {
   /// The names to open, beside the summary.
   [[nodiscard]] const std::vector<std::string>& written() const { return written_; }
 
+  [[nodiscard]] RunReport& report() { return report_; }
+
   // Not collective.
   void add_field(const std::string& name, const PlotValues& values);
   void add_grid_column(Quantity column);
@@ -40,6 +43,7 @@ class ResultFiles {
   void write_fields();
   /// A table for each set of data. `name` is that of the only set's.
   void write_sensor_tables(const char* name, const std::vector<Quantity>& quantities);
+  /// And the report.
   void write_summary(const Summary& summary);
   /// For a run that is ending with an error, which a failure here must not hide. Not collective.
   void try_to_write_summary(const Summary& summary) noexcept;
@@ -53,10 +57,11 @@ class ResultFiles {
   Communicator communicator_;
   std::optional<ResultFolder> folder_;  // on rank 0
   std::optional<VtuPiece> piece_;
+  RunReport report_{file_};
   std::vector<Quantity> grid_columns_;  // on rank 0
   bool is_cleared_ = false, has_written_ = false;
   bool has_new_fields_ = false;
-  std::vector<std::string> written_;
+  std::vector<std::string> written_ = {result_name::report};
 };
 
 /// The host memory that plotting so many scalar fields takes, over all ranks.

@@ -52,7 +52,7 @@ void list_matches(const fs::path& folder, Predicate matches, std::vector<fs::pat
 /// Whatever has the name of a result; each file comes before those that it refers to.
 std::vector<fs::path> at_result_names(const fs::path& folder) {
   std::vector<fs::path> paths;
-  for (const char* name : {result_name::summary, result_name::fields, result_name::sensor_fit,
+  for (const char* name : {result_name::summary, result_name::report, result_name::fields, result_name::sensor_fit,
                            result_name::synthetic_data, result_name::grid}) {
     std::error_code ignored;
     if (fs::exists(folder / name, ignored)) paths.push_back(folder / name);
@@ -115,7 +115,7 @@ ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) {
 bool ResultFolder::holds_results() const {
   std::vector<fs::path> files = at_result_names(path_);
   if (start_of(path_ / result_name::summary).find(R"("status": "failed")") != std::string::npos) {
-    std::erase(files, path_ / result_name::summary);
+    for (const char* name : {result_name::summary, result_name::report}) std::erase(files, path_ / name);
   }
   return !files.empty();
 }

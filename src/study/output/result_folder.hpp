@@ -10,6 +10,7 @@ namespace infem {
 
 namespace result_name {
 inline constexpr const char* summary = "summary.json";
+inline constexpr const char* report = "report.html";
 inline constexpr const char* fields = "fields.pvtu";
 inline constexpr const char* sensor_fit = "sensor_fit.csv";
 inline constexpr const char* synthetic_data = "synthetic_data.csv";

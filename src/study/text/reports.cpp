@@ -111,14 +111,6 @@ std::string laplace_report(const LaplaceSummary& laplace) {
   return text;
 }
 
-std::string probe_name(const ProbeSummary& probe, const ProblemSummary& problem) {
-  const ParameterDescription& parameter = problem.parameters[probe.parameter].description;
-  const std::string name = parameter.name + (parameter.components > 1 ? fmt::format("[{}]", probe.component) : "");
-  if (probe.at)
-    return fmt::format("{} at ({})", name, fmt::join(std::span(*probe.at).first(problem.mesh.dimension), ", "));
-  return parameter.is_constant() ? name : name + " in " + probe.region;
-}
-
 /// Those at points, or the values of the parameters with regions.
 std::string probes_report(const Summary& summary, bool at_points) {
   std::vector<ProbeSummary> probes = summary.probes;
@@ -139,7 +131,15 @@ std::string probes_report(const Summary& summary, bool at_points) {
 
 }  // namespace
 
-std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware) {
+std::string probe_name(const ProbeSummary& probe, const ProblemSummary& problem) {
+  const ParameterDescription& parameter = problem.parameters[probe.parameter].description;
+  const std::string name = parameter.name + (parameter.components > 1 ? fmt::format("[{}]", probe.component) : "");
+  if (probe.at)
+    return fmt::format("{} at ({})", name, fmt::join(std::span(*probe.at).first(problem.mesh.dimension), ", "));
+  return parameter.is_constant() ? name : name + " in " + probe.region;
+}
+
+std::string model_report(const ProblemSummary& problem) {
   std::string text = row("mesh", mesh_text(problem.mesh));
   for (const ParameterSummary& parameter : problem.parameters) {
     text += row("parameter", field_text(parameter.description, kind_text(parameter.description), parameter.dofs));
@@ -155,7 +155,11 @@ std::string problem_report(const ProblemSummary& problem, const HardwareSummary&
   return text +
          row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", fmt::join(names, ", "),
                                 problem.symmetric ? "symmetric" : "not symmetric")) +
-         row("solver", problem.solver) + data +
+         row("solver", problem.solver) + data;
+}
+
+std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware) {
+  return model_report(problem) +
          hardware_report(hardware, problem.estimated_memory_bytes, problem.estimated_device_bytes) + "\n";
 }
 

@@ -1,0 +1,38 @@
+#include "study/report/sections.hpp"
+#include "study/text/reports.hpp"
+
+namespace infem::report {
+
+Html values_section(const Summary& summary) {
+  Table values({"parameter", summary.laplace ? "MAP point ± std" : "MAP point", "95 % credible", "truth", "prior std",
+                "posterior over prior std"});
+  for (const bool at_points : {false, true}) {
+    for (const ProbeSummary& probe : summary.probes) {
+      if (probe.at.has_value() != at_points || !probe.map) continue;
+      const std::string name = shortened(probe_name(probe, summary.problem), 120);
+      const std::string truth = probe.truth ? number(*probe.truth, 5) : "";
+      if (!probe.variances) {
+        values.add({name, number(*probe.map, 5), "", truth});
+        continue;
+      }
+      const double spread = std::sqrt(probe.variances->posterior), prior = std::sqrt(probe.variances->prior);
+      const double reach = stds_of_95_percent * spread;
+      const int digits =
+          static_cast<int>(std::clamp(std::log10(1 + std::abs(*probe.map) / (spread + 1e-300)), 0.0, 9.0)) + 3;
+      values.add({name, with_error(*probe.map, spread),
+                  number(*probe.map - reach, digits) + " to " + number(*probe.map + reach, digits), truth,
+                  number(prior, 3), html("{} {}", number(spread / prior, 2), meter(spread / prior))});
+    }
+  }
+  Table errors({"parameter", "error of the MAP point", "of the prior's mean"});
+  for (const ParameterSummary& parameter : summary.problem.parameters) {
+    if (!parameter.relative_error || !std::isfinite(*parameter.relative_error)) continue;
+    errors.add({parameter.description.name, number(*parameter.relative_error, 3),
+                number(parameter.prior_mean_relative_error.value_or(NAN), 3)});
+  }
+  const Html distances = errors.finish();
+  return values.finish() + distances +
+         remark(distances.empty() ? "" : "An error is the L2 distance from the truth, relative to the truth's norm.");
+}
+
+}  // namespace infem::report
