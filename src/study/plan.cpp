@@ -12,6 +12,7 @@
 #include "inference/conjugate_directions.hpp"
 #include "inference/optimisers/quadratic_model.hpp"
 #include "model/coarse_description.hpp"
+#include "study/chains/sampling.hpp"
 #include "study/format_bytes.hpp"
 #include "study/output/result_files.hpp"
 
@@ -116,6 +117,14 @@ MemoryModel model_on_every_rank(const ModelDescription& description, const Place
 
 }  // namespace
 
+double vectors_of_worker(const ProblemFile& file, double parameter_dofs) {
+  constexpr double of_a_step = 16, usual_pairs = 100;
+  double pairs = std::min({usual_pairs, reading_count(file), parameter_dofs});
+  if (file.laplace && file.laplace->eigen.rank) pairs = std::min<double>(*file.laplace->eigen.rank, parameter_dofs);
+  if (!file.laplace && file.mcmc && !file.mcmc->needs_laplace()) pairs = 0;
+  return 2 * pairs + probe_vectors(file) + of_a_step;
+}
+
 std::vector<StageRequest> stages_of_run(const ProblemFile& file, double parameter_dofs) {
   const bool synthetic = std::holds_alternative<SyntheticData>(file.data);
   const double kept = probe_vectors(file) + (synthetic ? 1 : 0);
@@ -137,6 +146,20 @@ std::vector<StageRequest> stages_of_run(const ProblemFile& file, double paramete
     stages.back().splits_into_groups = true;
     add(stage::posterior, 0, basis + laplace->samples, (2 + laplace->samples) * parameter_fields(file));
     stages.back().splits_into_groups = true;
+  }
+  if (const auto& mcmc = file.mcmc) {
+    if (!file.laplace && mcmc->needs_laplace()) {
+      add(stage::eigenpairs, 1, lanczos_vectors(eigen_options_of_chains(), reading_count(file), parameter_dofs), 0);
+      stages.back().splits_into_groups = true;
+    }
+    // The worker's eigenvectors are made from a copy, and a checkpoint copies the state of each chain.
+    constexpr double with_copy = 1.5, of_a_chain = 8;
+    add(stage::mcmc, file.predict ? 3 : 2,
+        with_copy * vectors_of_worker(file, parameter_dofs) + of_a_chain * mcmc->chains, 2 * parameter_fields(file));
+    stages.back().splits_into_groups = true;
+    if (!mcmc->delayed_acceptance) return stages;
+    const auto levels = coarser_descriptions(file.model, 1, LevelChoice::next_of_any_size);
+    stages.back().coarse_share = relative_cost(levels.front(), file.model);
   }
   if (stages.empty()) add(stage::setup, 0, 0, 0);
   return stages;

@@ -19,6 +19,9 @@ struct StageRequest {
   bool splits_into_groups = false;  ///< if there are several
 };
 
+/// The parameter-sized vectors that Markov chains need beside each model that they run on.
+double vectors_of_worker(const ProblemFile& file, double parameter_dofs);
+
 /// The stages that `run` has for this file.
 std::vector<StageRequest> stages_of_run(const ProblemFile& file, double parameter_dofs);
 std::vector<StageRequest> stages_of_forward(const ProblemFile& file, double parameter_dofs);

@@ -10,16 +10,18 @@ void run_stages(Run& run) {
   const ProblemFile& file = run.file();
   run_setup_stage(run);
   if (run.summary().synthetic) run_synthetic_data_stage(run);
-  if (!file.map) {
-    run.log().note("the file has no [map] or [laplace] table, so nothing is inferred");
+  if (!file.map && !file.mcmc) {
+    run.log().note("the file has no [map], [laplace] or [mcmc] table, so nothing is inferred");
     if (!run.summary().synthetic) run.save();
     return;
   }
-  run_map_stage(run, *file.map);
+  run.found().keeps_posterior = file.mcmc.has_value();
+  if (file.map) run_map_stage(run, *file.map);
   if (file.laplace) {
     run_eigenpairs_stage(run, file.laplace->eigen);
     run_posterior_stage(run, *file.laplace);
   }
+  if (file.mcmc) run_mcmc_stage(run, *file.mcmc);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/host_limits.hpp"
 #include "base/threads.hpp"
 #include "infem/errors.hpp"
+#include "study/chains/arrangement.hpp"
 #include "study/data_summary.hpp"
 #include "study/format_bytes.hpp"
 #include "study/prior_advice.hpp"
@@ -36,7 +37,7 @@ int checked_groups(int groups, bool may_sample, int ranks, Reporter& reporter) {
                                  groups > ranks ? "; start more with mpirun -n" : ""));
   }
   if (groups == 1 || may_sample) return groups;
-  reporter.note("--groups has no effect, since the file has no [laplace] table");
+  reporter.note("--groups has no effect, since the file has no [laplace] or [mcmc] table");
   return 1;
 }
 
@@ -71,8 +72,8 @@ Setup::Setup(const StudyRequest& request, StageList stages, Communicator communi
       file_(read_on_every_rank(request, purpose, *record_, communicator_)),
       own_threads_(use_threads(communicator_, request.threads, log_)),
       threads_(static_cast<int>(communicator_.max(own_threads_))),
-      group_count_(
-          checked_groups(request.groups, file_.laplace || purpose == Purpose::program, communicator_.size(), log_)),
+      group_count_(checked_groups(request.groups, file_.laplace || file_.mcmc || purpose == Purpose::program,
+                                  communicator_.size(), log_)),
       placement_(request.placement ? *request.placement : open_placement(request.device, communicator_, log_)),
       program_bytes_(peak_memory_bytes()),
       planner_(file_.model, placement_, communicator_, group_count_, program_bytes_),
@@ -140,6 +141,11 @@ Plan Setup::plan() const {
   plan.symmetric = model.is_symmetric();
   plan.solver = model.solver_description();
   for (const StageRequest& stage : stages_) plan.stages.push_back(planner_.plan(stage));
+  if (plan.stages.back().name == stage::mcmc) {
+    MemoryEstimate& memory = plan.stages.back().memory;
+    const double bytes = arrange_chains(*this, *file_.mcmc, memory.host_bytes()).bytes;
+    if (bytes > 0) memory.items.push_back({"chains side by side", bytes, 0});
+  }
   const auto neediest = [&](double (MemoryEstimate::*bytes)() const) -> const StagePlan& {
     return *std::ranges::max_element(plan.stages, {}, [&](const StagePlan& stage) { return (stage.memory.*bytes)(); });
   };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "study/output/mcmc_json.hpp"
 #include "study/output/result_folder.hpp"
 #include "study/version.hpp"
 
@@ -81,7 +82,9 @@ Json prior_json(const ParameterSummary& parameter, int dimension) {
   return json;
 }
 
-Json probe_json(const ProbeSummary& probe, const ProblemSummary& problem) {
+/// Of one of the summary's own.
+Json probe_json(const ProbeSummary& probe, const Summary& summary) {
+  const ProblemSummary& problem = summary.problem;
   const ParameterDescription& parameter = problem.parameters[probe.parameter].description;
   Json json = Json::object();
   if (probe.at) json = {{"at", along_axes(*probe.at, problem.mesh.dimension)}, {"parameter", parameter.name}};
@@ -93,6 +96,7 @@ Json probe_json(const ProbeSummary& probe, const ProblemSummary& problem) {
     json["prior_variance"] = probe.variances->prior;
     json["posterior_variance"] = probe.variances->posterior;
   }
+  if (summary.mcmc) json.update(mcmc_probe_json(*summary.mcmc, &probe - summary.probes.data()));
   return json;
 }
 
@@ -120,7 +124,7 @@ Json parameters_json(const Summary& summary) {
   }
   for (const ProbeSummary& probe : summary.probes) {
     if (!probe.at)
-      all[problem.parameters[probe.parameter].description.name]["values"].push_back(probe_json(probe, problem));
+      all[problem.parameters[probe.parameter].description.name]["values"].push_back(probe_json(probe, summary));
   }
   return all;
 }
@@ -325,9 +329,10 @@ std::string summary_json(const Summary& summary) {
   add_problem(json, summary);
   if (summary.map) json["map"] = map_json(*summary.map, summary);
   if (summary.laplace) json["laplace"] = laplace_json(*summary.laplace, summary);
+  if (summary.mcmc) add_work(json["mcmc"] = mcmc_json(*summary.mcmc), total_of(summary, {stage::mcmc}));
   json["probes"] = Json::array();
   for (const ProbeSummary& probe : summary.probes) {
-    if (probe.at) json["probes"].push_back(probe_json(probe, summary.problem));
+    if (probe.at) json["probes"].push_back(probe_json(probe, summary));
   }
   json["stages"] = list_of(summary.stages, stage_json);
   json["seconds"] = summary.seconds;

@@ -88,6 +88,10 @@ void ResultFiles::write_listed(const std::string& name, const std::function<std:
     make_folder((path_ / name).parent_path());
     write_atomically(path_ / name, text());
   });
+  list_as_written(name);
+}
+
+void ResultFiles::list_as_written(const std::string& name) {
   if (std::ranges::find(written_, name) == written_.end()) written_.emplace_back(name);
 }
 

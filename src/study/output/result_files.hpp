@@ -39,6 +39,7 @@ class ResultFiles {
   // Not collective.
   void add_field(const std::string& name, const PlotValues& values);
   void add_grid_column(Quantity column);
+  void list_as_written(const std::string& name);
   /// Writes all fields, if there are new ones.
   void write_fields();
   /// A table for each set of data. `name` is that of the only set's.

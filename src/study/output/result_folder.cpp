@@ -53,7 +53,7 @@ void list_matches(const fs::path& folder, Predicate matches, std::vector<fs::pat
 std::vector<fs::path> at_result_names(const fs::path& folder) {
   std::vector<fs::path> paths;
   for (const char* name : {result_name::summary, result_name::report, result_name::fields, result_name::sensor_fit,
-                           result_name::synthetic_data, result_name::grid}) {
+                           result_name::synthetic_data, result_name::grid, result_name::chains}) {
     std::error_code ignored;
     if (fs::exists(folder / name, ignored)) paths.push_back(folder / name);
   }

@@ -15,6 +15,7 @@ inline constexpr const char* fields = "fields.pvtu";
 inline constexpr const char* sensor_fit = "sensor_fit.csv";
 inline constexpr const char* synthetic_data = "synthetic_data.csv";
 inline constexpr const char* grid = "grid.csv";
+inline constexpr const char* chains = "chains.nc";
 inline constexpr const char* pieces = "fields";
 /// Relative to the folder.
 std::string piece(int rank);

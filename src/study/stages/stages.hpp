@@ -15,6 +15,8 @@ void run_eigenpairs_stage(Run& run, const EigenOptions& options);
 void run_posterior_stage(Run& run, const LaplaceRequest& request);
 void run_gaussian_check_stage(Run& run, const LaplaceRequest& request);
 void run_predictions_stage(Run& run, const PredictRequest& request);
+/// The last stage. Unless the file has a [laplace] table, it runs that of the eigenpairs if the kernel needs them.
+void run_mcmc_stage(Run& run, const McmcOptions& options);
 /// After the forward stage: the values of the quantities at its parameters.
 void run_quantities_stage(Run& run, const PredictRequest& request, const ParameterValue& at);
 

@@ -86,7 +86,10 @@ std::string changes_that_replace(std::string_view stage, const Fingerprint& earl
     if (key == "map.rel_tolerance") return !change.grows();
     if (key == "laplace") return change.now.empty();
     if (is_among(key, {"laplace.hessian", "laplace.seed"})) return true;
-    if (own_table.empty()) return false;
+    if (own_table.empty() || key == "mcmc.side_by_side") return false;
+    const bool is_quantity = table_of_key(key) == "predict" && std::ranges::count(key, '.') > 1 &&
+                             key.find(".thresholds") == std::string::npos;
+    if (stage == "mcmc" && (is_quantity || key.starts_with("output.probes"))) return true;  // the chains trace these
     if (is_among(key, {"laplace.rank", "laplace.threshold", "laplace.oversampling"})) return true;
     return table_of_key(key) == own_table && !(key.ends_with("samples") && (change.earlier.empty() || change.grows()));
   });

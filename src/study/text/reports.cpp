@@ -9,6 +9,7 @@
 
 #include "study/format_bytes.hpp"
 #include "study/text/hardware_reports.hpp"
+#include "study/text/mcmc_report.hpp"
 #include "study/text/words.hpp"
 
 namespace infem {
@@ -191,6 +192,7 @@ std::string closing_report(const Summary& summary, const std::string& folder) {
   text += fit_report(summary.problem);
   if (summary.laplace) text += laplace_report(*summary.laplace);
   text += probes_report(summary, false) + probes_report(summary, true);
+  if (summary.mcmc) text += mcmc_report(*summary.mcmc);
   text += row("device", placement_text(summary.hardware));
   if (!summary.warnings.empty()) text += row("warnings", fmt::format("{}, shown above", summary.warnings.size()));
   return text + row("time", format_duration(summary.seconds)) +
