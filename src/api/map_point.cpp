@@ -18,6 +18,7 @@ NewtonStep shown(const infem::NewtonStep& step) {
 
 MapOptions read_map_options(const Problem::Parts& parts, const Map& given) {
   ProblemFile file;
+  file.model.parameters = parts.setup.file().model.parameters;
   parts.team.ranks().agree_on_errors([&] {
     const TomlValue table = parts.table_with("map", given);
     read_map_table(Setting(table, "map"), file);
@@ -36,6 +37,8 @@ void take_result(Problem::Parts& parts, const MapResult& result, MapPoint& found
   found.gradient_norm = result.gradient_norm;
   found.newton_iterations = result.newton_iterations;
   found.cg_iterations = result.cg_iterations;
+  found.method = result.method;
+  found.active_bounds = result.active_bounds;
   parts.last = {found.parameter, result.point, parts.setup.recomputes(), result.largest_curvature};
 }
 

@@ -2,11 +2,15 @@
 
 #include <cmath>
 
+#include "model/noise/noise.hpp"
+
 namespace infem {
 
 std::vector<DataSummary> summarise_data(const ProblemFile& file, const Readings& readings,
                                         const std::vector<double>& predicted) {
   std::vector<DataSummary> summaries;
+  const bool has_fit = !predicted.empty() && !readings.values.empty();
+  const std::vector<double> residuals = has_fit ? standardized_residuals(readings, predicted) : std::vector<double>();
   std::size_t first = 0;
   for (const SensorSet& sensors : file.model.sensors) {
     const DataSet& given = file.sets[summaries.size()];
@@ -15,7 +19,7 @@ std::vector<DataSummary> summarise_data(const ProblemFile& file, const Readings&
     set.sensors = static_cast<std::int64_t>(sensors.size());
     set.skipped = given.skipped;
     bool has_one_noise = true;
-    double squares = 0;
+    double misfit = 0;
     for (const std::size_t end = first + sensors.reading_count(); first < end; ++first) {
       if (!readings.values.empty() && std::isnan(readings.values[first])) continue;
       ++set.readings;
@@ -23,10 +27,14 @@ std::vector<DataSummary> summarise_data(const ProblemFile& file, const Readings&
       const double noise_std = readings.noise_std[first];
       has_one_noise = has_one_noise && set.noise_std.value_or(noise_std) == noise_std;
       set.noise_std = noise_std;
-      if (!predicted.empty()) squares += std::pow((readings.values[first] - predicted[first]) / noise_std, 2);
+      if (!has_fit) continue;
+      const double residual = residuals[first];
+      misfit += (readings.noise ? readings.noise->loss(first) : Loss()).value(residual);
+      set.squares += residual * residual;
+      set.outliers += std::abs(residual) > 3 ? 1 : 0;
     }
     if (!has_one_noise) set.noise_std.reset();
-    if (!predicted.empty() && !readings.values.empty()) set.misfit = squares / 2;
+    if (has_fit) set.misfit = misfit;
   }
   return summaries;
 }

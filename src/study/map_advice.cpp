@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace infem {
 namespace {
 
@@ -15,6 +17,13 @@ void warn_of_loose_tolerance(double distance_bound, Reporter& reporter) {
 }
 
 void warn_of_poor_fit(const DataSummary& set, Reporter& reporter) {
+  if (set.is_robust) {
+    if (2 * set.outliers <= set.readings) return;
+    return reporter.warning(fmt::format(
+        "the MAP point misses {} of the {} readings{} by over 3 times noise_std, and treats them as outliers; check "
+        "noise_std, the units of the data and the model",
+        set.outliers, set.readings, set.name.empty() ? "" : " of " + set.name));
+  }
   const double rms = set.rms_standardized_residual();
   constexpr double beyond_chance = 3;
   if (rms <= beyond_chance) return;
@@ -29,8 +38,11 @@ void warn_of_poor_fit(const DataSummary& set, Reporter& reporter) {
 void advise_on_map_point(const MapResult& result, const InverseProblem& problem, const std::vector<DataSummary>& data,
                          Reporter& reporter) {
   if (!result.converged()) return;
+  // Of a misfit of the user's own, the residuals say nothing.
+  const bool knows_noise = problem.is_least_squares() ||
+                           std::ranges::any_of(data, [](const DataSummary& set) { return !set.noise.empty(); });
   for (const DataSummary& set : data) {
-    if (problem.is_least_squares()) warn_of_poor_fit(set, reporter);
+    if (knows_noise) warn_of_poor_fit(set, reporter);
   }
   warn_of_loose_tolerance(result.distance_bound, reporter);
 }

@@ -53,9 +53,7 @@ struct DataSummary {
   std::string noise{};              ///< the model of the errors in words, unless it is the plain one
   bool is_robust = false;           ///< the model expects outliers
 
-  [[nodiscard]] double rms_standardized_residual() const {
-    return std::sqrt(2 * misfit.value() / static_cast<double>(readings));
-  }
+  [[nodiscard]] double rms_standardized_residual() const { return std::sqrt(squares / static_cast<double>(readings)); }
 };
 
 struct ProblemSummary {

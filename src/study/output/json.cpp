@@ -75,6 +75,10 @@ Json prior_json(const ParameterSummary& parameter, int dimension) {
     for (int axis = 0; axis < dimension; ++axis)
       json["anisotropy"].push_back(along_axes(numbers->anisotropy[axis], dimension));
   }
+  if (parameter.description.has_total_variation()) {
+    set_if_known(json, "weight", prior.variation.weight.number());
+    json.update({{"smoothing", prior.variation.smoothing}, {"delta", prior.variation.delta}});
+  }
   if (const auto& scales = parameter.scales) {
     json["std"] = scales->std;
     json["correlation_length"] = along_axes(scales->correlation_length, dimension_of(parameter.description, dimension));
@@ -132,8 +136,12 @@ Json parameters_json(const Summary& summary) {
 Json set_json(const DataSummary& set) {
   Json json = {{"sensors", set.sensors}, {"readings", set.readings}, {"skipped", set.skipped}};
   set_if_known(json, "noise_std", set.noise_std);
-  if (set.misfit)
-    json.update({{"misfit", *set.misfit}, {"rms_standardized_residual", set.rms_standardized_residual()}});
+  if (!set.noise.empty()) json["noise"] = set.noise;
+  if (set.misfit) {
+    json.update({{"misfit", *set.misfit},
+                 {"rms_standardized_residual", set.rms_standardized_residual()},
+                 {"outliers", set.outliers}});
+  }
   return json;
 }
 
@@ -146,7 +154,11 @@ Json data_json(const Summary& summary) {
     total.readings += set.readings;
     total.skipped += set.skipped;
     if (set.misfit) total.misfit = total.misfit.value_or(0) + *set.misfit;
-    if (sets.size() == 1) total.noise_std = set.noise_std;
+    total.squares += set.squares;
+    total.outliers += set.outliers;
+    if (sets.size() > 1) continue;
+    total.noise_std = set.noise_std;
+    total.noise = set.noise;
   }
   Json json = set_json(total);
   json["synthetic"] = summary.synthetic;
@@ -212,6 +224,7 @@ Json coarse_run_json(const CoarseRun& run) {
 
 Json map_json(const MapSummary& map, const Summary& summary) {
   Json json = {{"converged", map.converged},
+               {"method", map.method},
                {"cost", map.cost},
                {"misfit", map.misfit},
                {"regularization", map.regularization},
@@ -219,7 +232,8 @@ Json map_json(const MapSummary& map, const Summary& summary) {
                {"reference_gradient_norm", map.reference_gradient_norm},
                {"rms_standardized_residual", map.rms_standardized_residual},
                {"newton_iterations", map.newton_iterations},
-               {"cg_iterations", map.cg_iterations}};
+               {"cg_iterations", map.cg_iterations},
+               {"active_bounds", map.active_bounds}};
   // The set-up builds the mesh levels and preconditioners that the optimiser uses, so it is this stage's work too.
   add_work(json, total_of(summary, {stage::setup, stage::map}));
   json["coarse_levels"] = list_of(map.coarse_runs, coarse_run_json);

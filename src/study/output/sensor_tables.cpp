@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "model/noise/noise.hpp"
 #include "study/output/result_folder.hpp"
 
 namespace infem {
@@ -55,15 +56,12 @@ std::string table_csv(std::size_t rows, const std::vector<std::string>& labels,
 std::vector<Quantity> reading_quantities(const Readings& readings) { return {{"value", readings.values}}; }
 
 std::vector<Quantity> fit_quantities(const Readings& readings, const std::vector<double>& predicted) {
-  std::vector<double> residuals, standardized;
-  for (std::size_t i = 0; i < predicted.size(); ++i) {
-    residuals.push_back(readings.values[i] - predicted[i]);
-    standardized.push_back(residuals.back() / readings.noise_std[i]);
-  }
+  std::vector<double> residuals;
+  for (std::size_t i = 0; i < predicted.size(); ++i) residuals.push_back(readings.values[i] - predicted[i]);
   return {{"observed", readings.values},
           {"predicted", predicted},
           {"residual", std::move(residuals)},
-          {"standardized_residual", std::move(standardized)}};
+          {"standardized_residual", standardized_residuals(readings, predicted)}};
 }
 
 std::string sensor_csv(const ProblemFile& file, std::size_t set, const std::vector<Quantity>& of_all_readings) {

@@ -33,10 +33,12 @@ void summarise_map(Run& run, const MapResult& result, MapSummary map) {
   map.newton_iterations = result.newton_iterations;
   map.cg_iterations = result.cg_iterations;
   map.coarse_runs = result.coarse_runs;
+  map.method = result.method;
+  map.active_bounds = result.active_bounds;
   data = summarise_data(run.file(), found.readings, found.predicted);
-  double half_squares = 0;
-  for (const DataSummary& set : data) half_squares += set.misfit.value();
-  map.rms_standardized_residual = std::sqrt(2 * half_squares / static_cast<double>(problem.data_count()));
+  double squares = 0;
+  for (const DataSummary& set : data) squares += set.squares;
+  map.rms_standardized_residual = std::sqrt(squares / static_cast<double>(problem.data_count()));
   if (found.truth) {
     compare_with_truth(run, result.point->parameter(), &ParameterSummary::relative_error);
     compare_with_truth(run, run.model().prior().mean(), &ParameterSummary::prior_mean_relative_error);

@@ -38,6 +38,14 @@ std::string mesh_text(const MeshSource& mesh) {
                      per_axis(mesh.dimension, [&](int axis) { return mesh.cell_size()[axis]; }));
 }
 
+std::string bound_text(const char* relation, const std::optional<FieldValue>& bound) {
+  if (!bound) return "";
+  const std::vector<form::Expr>& values = bound->components;
+  const bool is_one = values.front().number() && std::ranges::count(values, values.front()) == std::ssize(values);
+  return is_one ? fmt::format(", {} {:.6g}", relation, *values.front().number())
+                : fmt::format(", {} its bound", relation);
+}
+
 std::string prior_text(const ParameterSummary& parameter, int dimension) {
   const PriorDescription& prior = parameter.description.prior;
   std::string text = name_of(prior.kind);
@@ -52,7 +60,12 @@ std::string prior_text(const ParameterSummary& parameter, int dimension) {
   if (prior.std.components.size() == 1 && prior.std.components[0].number()) {
     text += fmt::format(", std {:.4g}", *prior.std.components[0].number());
   }
-  return text;
+  if (parameter.description.has_total_variation()) {
+    if (const auto weight = prior.variation.weight.number()) text += fmt::format(", weight {:.4g}", *weight);
+    text += fmt::format(", smoothing {:.4g}", prior.variation.smoothing);
+  }
+  return text + bound_text("at least", parameter.description.lower) +
+         bound_text("at most", parameter.description.upper);
 }
 
 std::string field_text(const FieldDescription& field, const std::string& kind, std::int64_t dofs) {
@@ -76,9 +89,10 @@ std::string fit_report(const ProblemSummary& problem) {
   std::string text;
   for (const DataSummary& set : problem.data) {
     if (!set.misfit) continue;
-    text += row("fit", fmt::format("{}residuals of {:.3g} times noise_std{}, root mean square", set_prefix(set),
+    text += row("fit", fmt::format("{}residuals of {:.3g} times noise_std{}, root mean square{}", set_prefix(set),
                                    set.rms_standardized_residual(),
-                                   set.noise_std ? fmt::format(" ({:.4g})", *set.noise_std) : ""));
+                                   set.noise_std ? fmt::format(" ({:.4g})", *set.noise_std) : "",
+                                   set.is_robust ? fmt::format("; {} beyond 3", set.outliers) : ""));
   }
   for (const ParameterSummary& parameter : problem.parameters) {
     if (!parameter.relative_error || !std::isfinite(*parameter.relative_error)) continue;
@@ -90,8 +104,9 @@ std::string fit_report(const ProblemSummary& problem) {
 }
 
 std::string map_report(const MapSummary& map) {
-  std::string steps = count_of(map.newton_iterations, "Newton step");
+  std::string steps = count_of(map.newton_iterations, map.method == "lbfgs" ? "L-BFGS step" : "Newton step");
   if (!map.coarse_runs.empty()) steps += " from " + count_of(std::ssize(map.coarse_runs), "coarse level");
+  if (map.active_bounds > 0) steps += ", with " + count_of(map.active_bounds, "unknown") + " on a bound";
   return row("MAP point", fmt::format("cost {:.8g} (misfit {:.6g}, regularization {:.6g}) after {}", map.cost,
                                       map.misfit, map.regularization, steps));
 }
@@ -147,7 +162,9 @@ std::string model_report(const ProblemSummary& problem) {
     if (problem.has_priors) text += row("prior", prior_text(parameter, problem.mesh.dimension));
   }
   std::string data;
-  for (const DataSummary& set : problem.data) data += row("data", set_prefix(set) + count_of(set.sensors, "sensor"));
+  for (const DataSummary& set : problem.data)
+    data += row("data",
+                set_prefix(set) + count_of(set.sensors, "sensor") + (set.noise.empty() ? "" : "; noise: " + set.noise));
   std::vector<std::string> names;
   for (const auto& [state, dofs] : problem.states) {
     text += row("state", field_text(state, fmt::format("{} of order {}", name_of(state.family), state.order), dofs));
