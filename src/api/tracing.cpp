@@ -37,7 +37,7 @@ class TracedNames final : public Names {
   mutable std::map<std::string, form::Tensor> used_;
 };
 
-struct Trace {
+struct LastTrace {
   std::optional<form::Tensor> value;
   std::map<std::string, form::Tensor> used;
 };
@@ -45,7 +45,7 @@ struct Trace {
 }  // namespace
 
 form::TracedFunction traced_once(Function function) {
-  return [function = std::move(function), last = std::make_shared<Trace>()](const form::Lookup& lookup) {
+  return [function = std::move(function), last = std::make_shared<LastTrace>()](const form::Lookup& lookup) {
     const auto is_unchanged = [&](const auto& name) { return lookup.named(name.first) == name.second; };
     if (!last->value || !std::ranges::all_of(last->used, is_unchanged)) {
       const TracedNames names(lookup);
