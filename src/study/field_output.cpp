@@ -14,14 +14,18 @@ FieldOutput::FieldOutput(const PdeModel& model, const ProblemFile& file, ResultF
   if (!files_.has_written()) files_.start(plotter_.mesh());
 }
 
-void FieldOutput::add(const std::string& name, const FieldValue& value, const HostFields& fields, bool on_grid) {
-  files_.add_field(name, plotter_.on_mesh(value, fields));
+void FieldOutput::add(const std::string& field, const std::string& suffix, const FieldValue& value,
+                      const HostFields& fields, bool on_grid) {
+  const std::string name = field + suffix;
+  const PlotValues values = plotter_.on_mesh(value, fields);
+  files_.add_field(name, values);
+  files_.report().add_field(plotter_, field, suffix, values);
   if (on_grid && !file_.output.grid.empty()) files_.add_grid_column({name, plotter_.on_grid(value, fields)});
 }
 
 void FieldOutput::add_parameters(const std::string& suffix, const HostFields& fields, bool on_grid) {
   for (const ParameterDescription& parameter : file_.model.parameters) {
-    if (!parameter.is_constant()) add(parameter.name + suffix, itself(parameter), fields, on_grid && !parameter.faces);
+    if (!parameter.is_constant()) add(parameter.name, suffix, itself(parameter), fields, on_grid && !parameter.faces);
   }
 }
 
@@ -33,9 +37,9 @@ void FieldOutput::add_solution(const std::string& suffix, const Vector& paramete
   const HostFields fields = model_.to_host(parameter, &state);
   add_parameters(suffix, fields, true);
   for (const StateDescription& state_field : file_.model.pde.states) {
-    add(state_field.name + suffix, itself(state_field), fields, true);
+    add(state_field.name, suffix, itself(state_field), fields, true);
   }
-  for (const auto& [name, value] : file_.output.fields) add(name + suffix, value, fields, true);
+  for (const auto& [name, value] : file_.output.fields) add(name, suffix, value, fields, true);
 }
 
 }  // namespace infem

@@ -7,7 +7,7 @@
 
 namespace infem {
 
-/// Adds fields to the files of a run: to ParaView's, and to the table on the grid. Every method is collective.
+/// Adds fields to the files of a run: ParaView's, the table on the grid and the report. Every method is collective.
 class FieldOutput {
  public:
   /// It borrows all three. The first one starts the files.
@@ -19,7 +19,8 @@ class FieldOutput {
   void add_solution(const std::string& suffix, const Vector& parameter, const Vector& state);
 
  private:
-  void add(const std::string& name, const FieldValue& value, const HostFields& fields, bool on_grid);
+  void add(const std::string& field, const std::string& suffix, const FieldValue& value, const HostFields& fields,
+           bool on_grid);
   void add_parameters(const std::string& suffix, const HostFields& fields, bool on_grid);
 
   const PdeModel& model_;
