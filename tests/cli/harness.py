@@ -67,7 +67,9 @@ class Run:
 
     @property
     def files(self):
-        return {str(path.relative_to(self.out)) for path in self.out.rglob("*") if path.is_file()}
+        """Without the stored stages."""
+        paths = (path.relative_to(self.out) for path in self.out.rglob("*") if path.is_file())
+        return {str(path) for path in paths if path.parts[0] != "stored"}
 
     def table(self, name):
         return read_table(self.out / name)

@@ -45,6 +45,7 @@ struct Study {
   Study() {
     std::ofstream(folder.path() / "problem.toml") << problem_text;
     request.document = read_document(folder.path() / "problem.toml");
+    request.run.overwrite = true;
     const std::string own = (folder.path() / "out").string();
     const std::vector<char> all = world.gather_all(std::vector<char>(own.c_str(), own.c_str() + own.size() + 1));
     out = all.data();  // the first rank's
