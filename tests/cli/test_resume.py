@@ -15,6 +15,7 @@ from harness import LAPLACE, MAP, PROGRAM, READINGS, ROOT, Run, answers, environ
 RESUME, REPLACE = {"earlier": ["--resume"]}, {"earlier": ["--resume", "--overwrite"]}
 OFTEN = ["--checkpoint-seconds", "0", "--threads", "1"]
 CHAINS = '[mcmc]\nkernel = "gpcn"\nsamples = 60\nburn_in = 20\nchains = 2\n'
+ENDLESS = '[mcmc]\nkernel = "pcn"\nsamples = 100\nthin = 10000\n'
 # So that the eigensolver has many steps to take.
 MANY_READINGS = "x,y,value\n" + "".join(
     f"{x:.3f},{y:.3f},{x + 1.7 * x * (1 - x) * (1 + 0.3 * np.sin(5 * y)):.4f}\n"
@@ -65,7 +66,8 @@ class Job:
             time.sleep(0.001)
 
     def read_until(self, words):
-        assert any(words in line for line in self.process.stderr)
+        """Until a line starts with them."""
+        assert any(line.startswith(words) for line in self.process.stderr)
 
     def stop(self, signal_number):
         self.process.send_signal(signal_number)
@@ -122,14 +124,15 @@ def test_a_run_killed_at_20_random_moments_ends_with_the_same_answer(tmp_path):
     [(signal.SIGINT, 130, "   1 ", 1), (signal.SIGTERM, -signal.SIGTERM, "map took", 1), (signal.SIGINT, None, "   1 ", 2)],
 )
 def test_a_signal_leaves_a_checkpoint_that_was_not_due(tmp_path, signal_number, status, after, ranks):
-    problem, out = small_problem(tmp_path, readings=MANY_READINGS), tmp_path / "out"
+    problem, out = small_problem(tmp_path, stages=MAP + LAPLACE + ENDLESS, readings=MANY_READINGS), tmp_path / "out"
     settings = ["mesh.box.cells=[24,24]", "laplace.rank=36", 'solver.kind="multigrid"', 'map.method="plain-newton-cg"']
     with Job(problem, out, *overrides(settings), "--threads", "1", ranks=ranks) as job:
         job.read_until(after)
         assert job.stop(signal_number) == status or status is None
     assert "--resume goes on" in job.messages
     assert '"status": "unfinished"' in (out / "summary.json").read_text()
-    resumed = Run(problem, out, *settings[:2], options=["--threads", "1"], **RESUME)
+    problem = small_problem(tmp_path, readings=MANY_READINGS)
+    resumed = Run(problem, out, *settings[:2], options=["--threads", "1"], **REPLACE)
     assert starts(resumed)["map"] != "scratch"
     assert resumed.summary["map"]["converged"]
     assert [row["iteration"] for row in resumed.summary["map"]["history"][:3]] == [0, 1, 2]
@@ -157,10 +160,10 @@ def test_stages_pass_between_ranks_groups_and_devices(finished, tmp_path):
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
-    # The limit is above what MPI needs for its shared memory, and below the basis of the eigensolver.
+    # The limit is below the basis of the eigensolver, and below the shared memory that MPI is told to do without.
     problem, out = small_problem(tmp_path, readings=MANY_READINGS), tmp_path / "out"
     settings = ["mesh.box.cells=[64,64]", "state.u.order=1", "laplace.rank=20", "laplace.variance_samples=2"]
-    full = Run(problem, out, *settings, options=OFTEN, shell_setup="ulimit -f 1500", status=4)
+    full = Run(problem, out, *settings, options=OFTEN, shell_setup="export UCX_TLS=self; ulimit -f 1500", status=4)
     assert "eigenpairs.h5" in full.summary["error"]
     assert "--resume" in full.messages
     assert not list(out.rglob("*.infem-partial"))
@@ -200,7 +203,7 @@ def test_a_result_seeds_chains_and_those_go_on(copy):
     for ours, theirs in zip(longer.summary["probes"], whole["probes"], strict=True):
         assert ours["mcmc_mean"] == pytest.approx(theirs["mcmc_mean"], rel=1e-6)
     before = contents(out)
-    for change in "mcmc.samples=60", 'mcmc.kernel="pcn"', "laplace.rank=3":
+    for change in "mcmc.samples=60", 'mcmc.kernel="pcn"', "laplace.rank=3", "output.probes=[[0.5,0.4],[0.3,0.9],[1,0]]":
         refused = Run(problem, out, "mcmc.samples=90", change, status=2, **RESUME)
         assert change.partition("=")[0] in refused.messages
     assert contents(out) == before
@@ -228,9 +231,8 @@ def test_results_are_replaced_only_when_asked(copy):
 
 def test_two_runs_cannot_share_a_folder(copy):
     problem, out = copy
-    with Job(problem, out, "--overwrite", *overrides(["mesh.box.cells=[64,64]", "map.max_iterations=999"])) as job:
-        job.read_until("unknowns")
-        job.process.send_signal(signal.SIGSTOP)
+    with Job(small_problem(problem.parent, stages=ENDLESS), out, "--overwrite", "--threads", "1") as job:
+        job.read_until("setup took")
         assert "another run is writing" in Run(problem, out, status=2, **REPLACE).messages
 
 

@@ -58,7 +58,7 @@ def test_what_is_missing_or_unfinished_is_refused(tmp_path):
 
 def test_functions_count_by_what_they_compute(tmp_path):
     def problem(source=0, slope=0.1):
-        mean = NodeFunction(lambda points: slope * points[:, 0])
+        mean = NodeFunction(lambda x, y: slope * x)
         return small(lambda u, m: diffusion(u, m) - source * test(u), prior=Prior(gamma=0.3, delta=2, mean=mean))
 
     problem().run(tmp_path, map=Map())
