@@ -65,7 +65,9 @@ def main() -> None:
             require_same("the chains' mean", found["mcmc_mean"], wanted["mcmc_mean"], 1e-4)
     print("| run | seconds | of those, for files | cost at the MAP point |\n" + "| --- " * 4 + "|")
     for name, summary in ("`--no-checkpoints`", bare), (f"by default, storing {megabytes:.3g} MB", whole):
-        print(f"| {name} | {summary['wall_seconds']:.3g} | {output_seconds(summary):.2g} | {summary['map']['cost']:.12g} |")
+        print(
+            f"| {name} | {summary['wall_seconds']:.3g} | {output_seconds(summary):.2g} | {summary['map']['cost']:.12g} |"
+        )
     print(f"| killed {kills} times, with every checkpoint | {seconds:.3g} | | {pieced['map']['cost']:.12g} |")
 
 

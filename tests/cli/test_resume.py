@@ -121,7 +121,11 @@ def test_a_run_killed_at_20_random_moments_ends_with_the_same_answer(tmp_path):
 
 @pytest.mark.parametrize(
     ("signal_number", "status", "after", "ranks"),
-    [(signal.SIGINT, 130, "   1 ", 1), (signal.SIGTERM, -signal.SIGTERM, "map took", 1), (signal.SIGINT, None, "   1 ", 2)],
+    [
+        (signal.SIGINT, 130, "   1 ", 1),
+        (signal.SIGTERM, -signal.SIGTERM, "map took", 1),
+        (signal.SIGINT, None, "   1 ", 2),
+    ],
 )
 def test_a_signal_leaves_a_checkpoint_that_was_not_due(tmp_path, signal_number, status, after, ranks):
     problem, out = small_problem(tmp_path, stages=MAP + LAPLACE + ENDLESS, readings=MANY_READINGS), tmp_path / "out"
@@ -177,7 +181,9 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
 def test_finished_stages_are_not_repeated_whatever_the_comments_paths_and_layout(finished, copy):
     problem, out = copy
     (problem.parent / "readings.csv").unlink()
-    (problem.parent / "other.csv").write_bytes(f"# from the field\n{READINGS}\n# the end\n".replace("\n", "\r\n").encode())
+    (problem.parent / "other.csv").write_bytes(
+        f"# from the field\n{READINGS}\n# the end\n".replace("\n", "\r\n").encode()
+    )
     text = problem.read_text().replace("readings.csv", "other.csv").replace("exp(m) * inner", "exp( m )*inner")
     problem.write_text("# A comment.\n" + text.replace("order = 2", "order = 2.0").replace("gamma = 0.3\n", ""))
     before = contents(out / "stored")
@@ -258,7 +264,9 @@ def test_a_file_behind_the_mesh_file_counts(tmp_path):
     for path in (ROOT / "tests/mesh_files/data/writers").glob("meshio_binary*"):
         shutil.copy(path, tmp_path)
     problem = small_problem(tmp_path, conditions='[[pde.dirichlet]]\non = "all"\nvalue = "x"\n', stages="")
-    text = problem.read_text().replace('box = { cells = [8, 6], element = "quadrilateral" }', 'file = "meshio_binary.xdmf"')
+    text = problem.read_text().replace(
+        'box = { cells = [8, 6], element = "quadrilateral" }', 'file = "meshio_binary.xdmf"'
+    )
     problem.write_text(text.replace("probes =", "# probes =").replace('file = "readings.csv"', "synthetic.points = 3"))
     Run(problem, tmp_path / "out")
     (1.01 * np.fromfile(tmp_path / "meshio_binary0.bin")).tofile(tmp_path / "meshio_binary0.bin")

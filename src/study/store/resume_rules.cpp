@@ -93,7 +93,8 @@ std::string changes_that_replace(std::string_view stage, const Fingerprint& earl
     if (is_among(key, {"laplace.rank", "laplace.threshold", "laplace.oversampling"})) return true;
     if (key == "mcmc.side_by_side") return false;
     // Chains record the probes and the predictions at each draw.
-    const bool is_traced = key.starts_with("output.probes") || (table_of_key(key) == "predict" && !key.ends_with("samples"));
+    const bool is_traced =
+        key.starts_with("output.probes") || (table_of_key(key) == "predict" && !key.ends_with("samples"));
     if (stage == "mcmc" && is_traced) return true;
     return table_of_key(key) == own_table && !(key.ends_with("samples") && (change.earlier.empty() || change.grows()));
   });
