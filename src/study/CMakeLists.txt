@@ -4,6 +4,7 @@ infem_add_layer(study PUBLIC infem_model infem_inference
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS INFEM_VERSION="${PROJECT_VERSION}")
 # It redefines assertions for toml++.
 set_source_files_properties(input/toml_value.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# These pass over every entry of every array that is written.
+# These pass over every entry of every array that is written, or every pixel.
 set_source_files_properties(output/base64.cpp output/compressed_array.cpp output/deflate.cpp output/vtu.cpp
+                            report/draw/bitmap.cpp report/pictures/view.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_UNITY_BUILD_INCLUSION ON)

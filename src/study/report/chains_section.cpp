@@ -49,8 +49,9 @@ Html chains_section(const Summary& summary) {
   Table traces({"quantity", "mean", "std", "95 % credible", "effective samples", "in the tails", "R-hat"});
   for (const TraceSummary& trace : mcmc.traces) {
     const TraceStatistics& of = trace.statistics;
-    traces.add({shortened(trace.label, 120), with_error(of.mean, of.mean_error), number(std::sqrt(of.variance), 3),
-                number(of.lower) + " to " + number(of.upper),
+    const double spread = std::sqrt(of.variance);
+    traces.add({shortened(trace.label, 120), with_error(of.mean, of.mean_error), number(spread, 3),
+                rounded(of.lower, spread) + " to " + rounded(of.upper, spread),
                 marked_unless(of.effective_samples >= fewest, number(std::round(of.effective_samples))),
                 marked_unless(of.tail_effective_samples >= fewest, number(std::round(of.tail_effective_samples))),
                 marked_unless(of.r_hat <= McmcSummary::largest_trusted_r_hat, fmt::format("{:.3f}", of.r_hat))});

@@ -56,7 +56,7 @@ Html convergence_section(const Summary& summary, const ProblemFile& file) {
   if (map.active_bounds > 0) rows += fact("on a bound", count_of(map.active_bounds, "unknown"));
   if (map.history.size() < 2) return facts(rows);
   const double tolerance = file.map ? file.map->rel_tolerance * map.reference_gradient_norm : 0;
-  return figures(draw_gradient(map, tolerance) + draw_cost(map)) + facts(rows);
+  return figures(draw_gradient(map, tolerance) + draw_cost(map) + facts(rows));
 }
 
 }  // namespace infem::report

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t most_picture_bytes = 2'000'000;
 
 /// Pictures of one group share their colour scale.
-enum class Group : std::uint8_t { estimates, spreads, samples, bounds, directions };
+enum class Group : std::uint8_t { estimates, spreads, ratios, samples, bounds, directions };
 
 struct Role {
   std::string_view suffix, title;
@@ -22,10 +22,10 @@ constexpr std::array known_roles = {Role{"_truth", "Truth", Group::estimates, 0,
                                     Role{"_map", "MAP point", Group::estimates, 0, "c0"},
                                     Role{"", "Value", Group::estimates, 0, "c0"},
                                     Role{"_posterior_std", "Posterior standard deviation", Group::spreads, 0, "c0"},
-                                    Role{"_prior_std", "Prior standard deviation", Group::spreads, 0, "grey"},
                                     Role{"_mcmc_mean", "Mean of the chains", Group::estimates, 0, "c1"},
-                                    Role{"_mcmc_std", "Standard deviation of the chains", Group::spreads, 0, "c1"},
-                                    Role{"_prior_mean", "Prior mean", Group::estimates, 0, "grey"},
+                                    Role{"_mcmc_std", "Standard deviation in the chains", Group::spreads, 0, "c1"},
+                                    Role{Gallery::std_ratio, "Posterior over prior std", Group::ratios, 2, "c0"},
+                                    Role{"_prior_mean", "Prior mean", Group::estimates, 2, "grey"},
                                     Role{"_sample_", "Posterior sample", Group::samples, 1},
                                     Role{"_credible_lower", "Lower end of the credible interval", Group::bounds, 2},
                                     Role{"_credible_upper", "Upper end of the credible interval", Group::bounds, 2},
@@ -56,17 +56,21 @@ Exhibit make_exhibit(const Subject& subject, const Picture& picture) {
 std::vector<Exhibit> exhibits_of(const Subject& subject) {
   std::vector<Exhibit> exhibits;
   for (const Picture& picture : subject.pictures) {
-    // A prior that is the same everywhere is in the problem's description.
-    if (picture.suffix.starts_with("_prior_") && picture.range.is_flat() && subject.pictures.size() > 1) continue;
+    // One that is the same everywhere is in the problem's description.
+    if (picture.suffix == "_prior_mean" && picture.range.is_flat() && subject.pictures.size() > 1) continue;
     exhibits.push_back(make_exhibit(subject, picture));
   }
   std::ranges::stable_sort(exhibits, {}, &Exhibit::position);
+  // The first row has room for three.
+  if (exhibits.size() >= 3 && exhibits[2].role.group == Group::ratios) exhibits[2].role.row = 0;
+  if (exhibits.size() == 1) exhibits[0].role.row = 0;
   return exhibits;
 }
 
 ColourScale scale_of(const Exhibit& exhibit, const std::vector<Exhibit>& all) {
   const Group group = exhibit.role.group;
   ColourScale scale{group == Group::spreads ? Palette::spread : Palette::values, {}};
+  if (group == Group::ratios) return {Palette::spread, {0, 1}, false, exhibit.picture->range.upper > 1.02};
   for (const Exhibit& other : all) {
     if (&other != &exhibit && (exhibit.has_own_scale || other.has_own_scale || other.role.group != group)) continue;
     scale.range.add(other.picture->range);
@@ -82,6 +86,11 @@ ColourScale scale_of(const Exhibit& exhibit, const std::vector<Exhibit>& all) {
 
 Axis coordinate_axis(int axis, const Range& range) { return {range, std::string(1, "xyz"[axis])}; }
 
+std::string state_title(const Subject& subject, const std::string& suffix) {
+  if (suffix == "_map") return subject.title + " at the MAP point";
+  return subject.title + (suffix == "_truth" ? " for the truth" : suffix);
+}
+
 Html draw_maps(const Subject& subject, const Scene& scene, const Exhibit& exhibit, const ColourScale& scale) {
   Html maps;
   for (std::size_t i = 0; i < scene.views.size(); ++i) {
@@ -90,17 +99,12 @@ Html draw_maps(const Subject& subject, const Scene& scene, const Exhibit& exhibi
                 frame.aspect());
     chart.image(exhibit.picture->bitmaps[i], scale);
     const std::string& suffix = exhibit.picture->suffix;
-    if (exhibit.role.row == 0 && suffix != "_truth" && !suffix.starts_with("_prior")) scene.marks[i].draw_on_map(chart);
+    if (exhibit.role.group <= Group::ratios && suffix != "_truth" && suffix != "_prior_mean")
+      scene.marks[i].draw_on_map(chart);
     chart.colour_bar(scale);
     std::string detail = frame.caption;
     if (!frame.is_to_scale()) detail += detail.empty() ? "stretched" : ", stretched";
-    const bool is_plain = suffix.empty();
-    maps += chart.figure(subject.parameter != nullptr ? exhibit.title
-                         : is_plain                   ? subject.title
-                                                      : subject.title + (suffix == "_map"     ? " at the MAP point"
-                                                                         : suffix == "_truth" ? " for the truth"
-                                                                                              : suffix),
-                         detail);
+    maps += chart.figure(subject.parameter != nullptr ? exhibit.title : state_title(subject, suffix), detail);
   }
   return maps;
 }
@@ -120,7 +124,8 @@ Html draw_profile(const Subject& subject, const Scene& scene, std::size_t view, 
     if (exhibit.role.group == group) range.add(Range::of(exhibit.picture->profiles[view]));
   }
   if (range.empty()) return {};
-  if (group == Group::spreads) range.add(0);
+  if (group == Group::spreads || group == Group::ratios) range.add(0);
+  if (group == Group::ratios) range.add(1);
   std::vector<Pair> lower, upper;
   if (const auto map = find("_map"), spread = find("_posterior_std");
       group == Group::estimates && map != all.end() && spread != all.end()) {
@@ -132,16 +137,18 @@ Html draw_profile(const Subject& subject, const Scene& scene, std::size_t view, 
     }
   }
   range = range.padded(0.06);
-  Chart chart(coordinate_axis(frame.across, frame.horizontal), {range, subject.title});
+  Chart chart(coordinate_axis(frame.across, frame.horizontal),
+              {range, group == Group::ratios ? "ratio" : subject.title});
   chart.band(lower, upper, "c5", "95 % credible");
   for (int count = 0; const Exhibit& exhibit : all) {
     if (exhibit.role.group != group) continue;
     chart.line(points_of(exhibit),
                exhibit.role.line.empty() ? fmt::format("c{}", count++ % 6) : std::string(exhibit.role.line),
-               exhibit.picture->suffix.empty() ? "" : exhibit.title);
+               exhibit.picture->suffix.empty() || group == Group::ratios ? "" : exhibit.title);
   }
-  if (group <= Group::spreads) scene.marks[view].draw_on_profile(chart, range.lower);
-  constexpr std::array titles = {"", "Standard deviation", "Samples", "Further fields", "Directions"};
+  if (group <= Group::ratios) scene.marks[view].draw_on_profile(chart, range.lower);
+  constexpr std::array titles = {"",        "Standard deviation", "Posterior over prior std",
+                                 "Samples", "Further fields",     "Directions"};
   return chart.figure(group == Group::estimates ? subject.title : titles.at(static_cast<std::size_t>(group)),
                       frame.caption);
 }
@@ -156,7 +163,7 @@ Html draw_row(const Subject& subject, const Scene& scene, int row) {
     return drawn;
   }
   for (std::size_t view = 0; row == 0 && view < scene.views.size(); ++view) {
-    for (const Group group : {Group::estimates, Group::spreads, Group::samples, Group::directions}) {
+    for (const Group group : {Group::estimates, Group::spreads, Group::samples, Group::ratios, Group::directions}) {
       drawn += draw_profile(subject, scene, view, all, group);
     }
   }
@@ -189,8 +196,9 @@ Html fields_section(const Gallery& gallery) {
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     if (subjects[i].parameter == nullptr) {
       for (const Html& row : rows[i]) others += row;
-    } else if (!rows[i][0].empty()) {
-      section += html("<h3>Parameter {}</h3>\n", subjects[i].title);
+    } else if (!std::ranges::all_of(rows[i], &Html::empty)) {
+      section +=
+          html("<h3>Parameter {}{}</h3>\n", subjects[i].title, subjects[i].parameter->faces ? ", on its faces" : "");
       for (const Html& row : rows[i]) section += figures(row);
     }
   }

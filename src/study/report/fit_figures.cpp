@@ -47,7 +47,13 @@ Html draw_agreement(const Channel& channel) {
 }
 
 Html draw_residuals(const Channel& channel) {
-  const double reach = std::max(3.5, 1.02 * Range::of(channel.residuals).magnitude());
+  std::vector<double> sizes;
+  for (const double residual : channel.residuals) {
+    if (Range::can_hold(residual)) sizes.push_back(std::abs(residual));
+  }
+  const auto bulk = sizes.begin() + std::ssize(sizes) * 4 / 5;
+  std::ranges::nth_element(sizes, bulk);
+  const double largest = std::ranges::max(sizes), reach = std::clamp(1.02 * largest, 3.5, std::max(6.0, 5 * *bulk));
   const Range range{-reach, reach};
   const Histogram histogram(channel.residuals, range);
   const double peak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
@@ -56,7 +62,7 @@ Html draw_residuals(const Channel& channel) {
   Chart chart({range, "standardized residual"}, {{0, 1.05 * std::max(peak, histogram.highest())}, "density"});
   chart.bars(histogram, "c0");
   chart.line(normal, "ink thin", "Gaussian noise of the stated size");
-  return chart.figure("Residuals");
+  return chart.figure("Residuals", largest > reach ? "the end bars hold all beyond" : "");
 }
 
 /// Patches of one sign tell of something that the model lacks.
@@ -108,7 +114,7 @@ Html draw_residual_map(const Channel& channel) {
     chart.rings(by_shade[shade], 3.8, "rimmed", colour_at(scale.palette, 1.0 * shade / shades));
   }
   chart.colour_bar(scale);
-  return chart.figure("Residuals in space", has_means ? "means of those close together" : "");
+  return chart.figure("Residuals in space", has_means ? "local means" : "");
 }
 
 void add_worst(std::multimap<double, std::vector<Html>, std::greater<>>& worst, const Channel& channel) {
@@ -161,9 +167,9 @@ Html fit_figures(const ProblemFile& file, const std::vector<Quantity>& columns) 
         continue;
       }
       Html charts;
-      if (std::ranges::count_if(channel.residuals, Range::can_hold) >= 3) {
-        charts = draw_agreement(channel) + draw_residuals(channel) + draw_residual_map(channel);
-      }
+      const auto readings = std::ranges::count_if(channel.residuals, Range::can_hold);
+      if (readings >= 3) charts += draw_agreement(channel);
+      if (readings >= 8) charts += draw_residuals(channel) + draw_residual_map(channel);
       if (charts.empty()) continue;
       all += (name.empty() ? Html() : html("<h3>{}</h3>\n", name)) + figures(charts);
       ++drawn;

@@ -14,7 +14,9 @@ Html hardware_section(const Summary& summary, double report_seconds) {
                fmt::format("{}, of which {:.3f} s made this page", format_duration(summary.seconds), report_seconds));
   Table stages({"stage", "time", "share", "its files", "PDE solves", "peak memory", "on the device"});
   for (const StageSummary& stage : summary.stages) {
-    stages.add({stage.name, format_duration(stage.seconds), meter(stage.seconds / summary.seconds),
+    const char* start =
+        std::array{"", ", from its checkpoint", ", as stored"}.at(static_cast<std::size_t>(stage.start));
+    stages.add({stage.name + start, format_duration(stage.seconds), meter(stage.seconds / summary.seconds),
                 format_duration(stage.output_seconds), fmt::format("{}", fmt::group_digits(stage.counts.fine_solves)),
                 format_bytes(stage.peak_memory_bytes),
                 stage.peak_device_bytes > 0 ? format_bytes(stage.peak_device_bytes) : ""});

@@ -22,7 +22,7 @@ Html draw_spectrum(const std::vector<double>& eigenvalues) {
   chart.dots(informed, size + "c0", "the data outweigh the prior");
   chart.dots(weak, size + "grey", "the prior decides");
   chart.dots(negative, size + "c1", "negative");
-  return chart.figure("Spectrum", "of the misfit's Hessian over the prior's");
+  return chart.figure("Spectrum", "misfit over prior");
 }
 
 Html draw_weights(const GaussianCheck& check) {
@@ -74,7 +74,7 @@ Html posterior_section(const Summary& summary) {
     rows += information_facts(*summary.posterior);
     if (summary.posterior->check) drawn += draw_weights(*summary.posterior->check);
   }
-  return figures(drawn) + facts(rows);
+  return figures(drawn + facts(rows));
 }
 
 }  // namespace infem::report

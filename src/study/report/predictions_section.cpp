@@ -18,7 +18,8 @@ void add_forecast(Table& table, const Prediction& prediction, const char* under,
   const Distribution& best = forecast.best();
   Html quantiles, chances;
   for (std::size_t i = 0; i < std::min({best.quantiles.size(), prediction.levels.size(), most_entries}); ++i) {
-    quantiles += html("<div>{} %: {}</div>", number(100 * prediction.levels[i]), number(best.quantiles[i].value));
+    quantiles += html("<div>{} %: {}</div>", number(100 * prediction.levels[i]),
+                      rounded(best.quantiles[i].value, best.std.value));
   }
   for (std::size_t i = 0; i < std::min({best.exceedances.size(), prediction.thresholds.size(), most_entries}); ++i) {
     chances +=

@@ -32,12 +32,15 @@ font:13px/1.5 ui-monospace,Menlo,Consolas,"Source Code Pro",monospace}
 th,td{padding:4px 0 4px 22px;border-bottom:1px solid var(--rule);text-align:right;overflow-wrap:normal}
 td{white-space:nowrap}th{color:var(--soft);font-weight:500;vertical-align:bottom}
 th:first-child,td:first-child{padding-left:0}.text{text-align:left}
-td.text{min-width:7em;max-width:24em;white-space:normal;overflow-wrap:anywhere}
+td.text{max-width:24em;white-space:normal;overflow-wrap:break-word}
 td b.bad{color:var(--tone)}
 .meter{display:inline-block;width:70px;height:8px;background:var(--rule)}
 .meter span{display:block;height:100%;background:#0072b2}
-.figures{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(300px,100%),1fr));gap:16px 24px;margin:12px 0}
-figure{max-width:460px;margin:0;break-inside:avoid}figcaption{color:var(--soft);font-size:14px}
+.figures{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(300px,100%),1fr));gap:0 24px;margin:12px 0}
+figure{display:grid;grid-template-rows:subgrid;grid-row:span 2;max-width:460px;margin:0 0 12px;break-inside:avoid}
+.figures>dl{grid-row:span 2;align-content:start;margin-top:28px;font-size:14px}
+@media(min-width:980px){.figures>dl:nth-child(2){grid-column:span 2}}
+figcaption{align-self:end;color:var(--soft);font-size:14px}
 figcaption b{color:var(--ink)}
 svg{display:block;width:100%;height:auto}
 text{fill:var(--soft);font-size:11.5px;text-anchor:middle}text.end{text-anchor:end}
@@ -49,7 +52,8 @@ path.shade0{opacity:.4}path.shade1{opacity:.55}path.shade2{opacity:.75}
 .c0{color:#0072b2}.c1{color:#d55e00}.c2{color:#009e73}.c3{color:#cc79a7}.c4{color:#e69f00}.c5{color:#56b4e9}
 .ink{color:var(--ink)}.grey{color:#8a939e}
 path.near,path.probe{fill:#fff;stroke:#111;stroke-width:.6}path.probe{fill:#ff5a4d}
-path.far{fill:#fff;stroke:#111;stroke-width:.3;opacity:.55}path.path{stroke:#999;stroke-width:.9;opacity:.8}
+path.far{fill:#fff;stroke:#111;stroke-width:.3;opacity:.6}
+path.casing{stroke:#111;stroke-width:1.6;opacity:.35}path.path{stroke:#fff;stroke-width:.7;opacity:.8}
 .rimmed{stroke:#59636f;stroke-width:.5}
 body:has(#marks:not(:checked)) .sensor{display:none}
 .legend{display:flex;flex-wrap:wrap;gap:0 16px;margin:2px 0 0;color:var(--soft);font-size:13px}
@@ -62,10 +66,13 @@ i.area{height:10px;background:currentColor}
 .legend .probe{border-radius:0;background:#ff5a4d;transform:rotate(45deg)}
 @media(max-width:520px){h1{font-size:22px}#verdict{padding:12px}#verdict li{display:block}
 #verdict li>b{margin-right:.5em}th,td{padding-left:12px}}
-@media print{body{max-width:none;padding:0;font-size:10pt}nav,label{display:none}h2,h3{break-after:avoid}
+@media print{body{max-width:none;padding:0;font-size:10pt}nav,label{display:none}
+h2,h3{break-inside:avoid}
+section:not(#verdict) :is(h2,h3)::after{content:"";display:block;height:220px;margin-bottom:-220px}
 h2{margin-top:20px}tr,li{break-inside:avoid}.table{overflow:visible}table,pre,figcaption,.legend{font-size:8pt}
 th,td{padding-left:10px}.figures{display:block}
-figure{display:inline-block;width:33%;padding:0 6px 10px 0;vertical-align:top}.figures{font-size:0}}
+figure{display:inline-block;width:33%;padding:0 6px 10px 0;vertical-align:top}.figures{font-size:0}
+.figures>dl{margin:0;font-size:10pt}}
 )css");
 }
 

@@ -10,18 +10,16 @@ Html values_section(const Summary& summary) {
     for (const ProbeSummary& probe : summary.probes) {
       if (probe.at.has_value() != at_points || !probe.map) continue;
       const std::string name = shortened(probe_name(probe, summary.problem), 120);
-      const std::string truth = probe.truth ? number(*probe.truth, 5) : "";
       if (!probe.variances) {
-        values.add({name, number(*probe.map, 5), "", truth});
+        values.add({name, number(*probe.map, 5), "", probe.truth ? number(*probe.truth, 5) : ""});
         continue;
       }
       const double spread = std::sqrt(probe.variances->posterior), prior = std::sqrt(probe.variances->prior);
       const double reach = stds_of_95_percent * spread;
-      const int digits =
-          static_cast<int>(std::clamp(std::log10(1 + std::abs(*probe.map) / (spread + 1e-300)), 0.0, 9.0)) + 3;
       values.add({name, with_error(*probe.map, spread),
-                  number(*probe.map - reach, digits) + " to " + number(*probe.map + reach, digits), truth,
-                  number(prior, 3), html("{} {}", number(spread / prior, 2), meter(spread / prior))});
+                  rounded(*probe.map - reach, spread) + " to " + rounded(*probe.map + reach, spread),
+                  probe.truth ? rounded(*probe.truth, spread) : "", number(prior, 3),
+                  html("{:.2f} {}", spread / prior, meter(spread / prior))});
     }
   }
   Table errors({"parameter", "error of the MAP point", "of the prior's mean"});

@@ -38,6 +38,7 @@ void check_convergence(const MapSummary& map, Findings& findings) {
 
 void check_fit(const Summary& summary, Findings& findings) {
   Range fitting;
+  bool do_all_fit = true;
   for (const DataSummary& set : summary.problem.data) {
     if (!set.misfit || set.readings == 0 || set.is_robust) continue;
     const double rms = set.rms_standardized_residual();
@@ -47,6 +48,7 @@ void check_fit(const Summary& summary, Findings& findings) {
       fitting.add(rms);
       continue;
     }
+    do_all_fit = false;
     findings.push_back({rms <= 3 ? Grade::doubt : Grade::bad,
                         fmt::format("The residuals{} are {} times the stated noise, more than chance explains. The "
                                     "uncertainties here are then too small.",
@@ -54,7 +56,7 @@ void check_fit(const Summary& summary, Findings& findings) {
   }
   if (!fitting.empty()) {
     findings.push_back({Grade::good, fmt::format("The residuals{} are {}{} times the stated noise (root mean square).",
-                                                 summary.problem.data.size() > 1 ? " of the sets that fit" : "",
+                                                 do_all_fit ? "" : " of the other data",
                                                  fitting.is_flat() ? "" : "at most ", number(fitting.upper, 2))});
   }
   if (!summary.posterior || !summary.posterior->fit || !summary.posterior->fit->residuals) return;
@@ -78,7 +80,8 @@ void check_spectrum(const LaplaceSummary& laplace, Findings& findings) {
                         "Directions that the data inform were left out, so the standard deviations are "
                         "too large."});
   } else {
-    findings.push_back({Grade::good, "The eigenpairs hold every direction in which the data outweigh the prior."});
+    findings.push_back({Grade::good, fmt::format("No eigenvalue above 1 is left out; the next is about {}.",
+                                                 number(laplace.largest_omitted, 2))});
   }
   if (laplace.std_field && laplace.std_field->relative_error > 0.1) {
     findings.push_back(
@@ -123,7 +126,8 @@ Findings find_all(const Summary& summary, const ProblemFile& file) {
   if (summary.laplace && summary.laplace->std_field) check_gaussian(summary, findings);
   if (summary.mcmc) check_chains(*summary.mcmc, findings);
   if (summary.map && !file.laplace && !file.mcmc) {
-    findings.push_back({Grade::open, "No uncertainty was computed. [laplace] tells how much the data really say."});
+    findings.push_back(
+        {Grade::open, "No uncertainty was computed. [laplace] or [mcmc] tells how much the data really say."});
   }
   if (summary.map && summary.synthetic) {
     findings.push_back({Grade::open,

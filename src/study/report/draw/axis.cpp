@@ -24,13 +24,15 @@ void place_ticks(Ticks& result, const Axis& axis, double step) {
   result.unit.clear();
   const Range& range = axis.range;
   const double first = std::ceil(range.lower / step - 1e-9), last = std::floor(range.upper / step + 1e-9);
-  const bool is_offset = range.magnitude() > 1e7 * step;
-  const double largest = is_offset ? range.length() : range.magnitude();
+  const double decade = std::pow(10, exponent_of(range.length()) + 1);
+  const double offset = range.magnitude() > 1e7 * step ? decade * std::round(range.lower / decade) : 0;
+  const double largest = Range{range.lower - offset, range.upper - offset}.magnitude();
   const int exponent = largest < 1e-2 || step >= 1e5 ? exponent_of(largest) : 0;
   if (exponent != 0) result.unit = "×" + power_of_ten(exponent);
-  if (is_offset) result.unit += fmt::format(" {} {}", first < 0 ? "−" : "+", number(std::abs(first * step), 15));
+  if (offset != 0) result.unit += fmt::format(" {} {}", offset < 0 ? "−" : "+", number(std::abs(offset), 15));
   for (int i = 0; i <= last - first; ++i) {
-    const double value = (first + i) * step, shown = (is_offset ? i * step : value) / std::pow(10, exponent);
+    const double value = (first + i) * step,
+                 shown = std::round((value - offset) / step) * step / std::pow(10, exponent);
     result.ticks.push_back({range.share(value), axis.kind == Axis::Kind::logarithmic
                                                     ? power_of_ten(static_cast<int>(std::lround(value)))
                                                     : fmt::format("{}{:.{}f}", shown < 0 ? "−" : "", std::abs(shown),
@@ -77,7 +79,7 @@ double Ticks::width() const {
   for (const Tick& tick : ticks) {
     letters = std::max(letters, std::ranges::count_if(tick.label, [](char byte) { return (byte & 0xc0) != 0x80; }));
   }
-  return 7.0 * static_cast<double>(letters);
+  return 7.4 * static_cast<double>(letters);
 }
 
 }  // namespace infem::report

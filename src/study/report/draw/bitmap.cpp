@@ -44,6 +44,7 @@ std::string deflate_runs(std::vector<Bytef>& bytes) {
 Bitmap::Bitmap(std::span<const double> values, int width, const Range& range)
     : width_(width), height_(static_cast<int>(values.size()) / width), range_(range.empty() ? Range{0, 0} : range) {
   const double factor = range_.is_flat() ? 0 : level_steps / range_.length();
+  const double lower = range_.lower, upper = range_.upper;
   constexpr Bytef less_row_above = 2;
   std::vector<Bytef> rows(values.size() + height_), above(width, 0);
   Bytef* next = rows.data();
@@ -51,7 +52,7 @@ Bitmap::Bitmap(std::span<const double> values, int width, const Range& range)
     *next++ = less_row_above;
     for (int column = 0; column < width; ++column) {
       const double value = values[row * width + column];
-      const double level = (std::clamp(value, range_.lower, range_.upper) - range_.lower) * factor;
+      const double level = (std::clamp(value, lower, upper) - lower) * factor;
       const auto index = Range::can_hold(value) ? static_cast<Bytef>(first_level + 0.5 + level)
                                                 : static_cast<Bytef>(value == blank ? blank_index : undefined_index);
       *next++ = static_cast<Bytef>(index - above[column]);

@@ -252,7 +252,7 @@ Html Chart::axes() const {
 Html Chart::figure(const std::string& title, const std::string& detail) const {
   return html(
       "<figure><figcaption><b>{0}</b> {1}</figcaption>\n"
-      "<svg viewBox=\"0 0 {2} {3:.0f}\" role=\"img\" aria-label=\"{0}\">{4}{5}{6}</svg>{7}</figure>\n",
+      "<div><svg viewBox=\"0 0 {2} {3:.0f}\" role=\"img\" aria-label=\"{0}\">{4}{5}{6}</svg>{7}</div></figure>\n",
       shortened(title, 120), shortened(detail, 160), full_width,
       top_margin + height_ + axis_room + (below_.empty() ? 0 : bar_room + 3), axes(), marks_, below_,
       legend_.empty() ? legend_ : html("<p class=legend>{}</p>", legend_));

@@ -42,15 +42,19 @@ std::string number(double value, int digits) {
   return fmt::format("{:.{}g}", std::abs(value), digits);
 }
 
-std::string with_error(double value, double error) {
+std::string rounded(double value, double error) {
   if (!(error > 0) || !std::isfinite(error) || !std::isfinite(value)) return number(value, 5);
   const double last_digit = std::floor(std::log10(error)) - 1;
   if (last_digit <= 0 && last_digit >= -5 && std::abs(value) < 1e7) {
-    const auto decimals = static_cast<int>(-last_digit);
-    return fmt::format("{}{:.{}f} ± {:.{}f}", value < 0 ? "−" : "", std::abs(value), decimals, error, decimals);
+    return fmt::format("{}{:.{}f}", value < -std::pow(10, last_digit) / 2 ? "−" : "", std::abs(value),
+                       static_cast<int>(-last_digit));
   }
   const double digits = std::floor(std::log10(std::max(std::abs(value), error))) - last_digit + 1;
-  return number(value, static_cast<int>(std::min(digits, 12.0))) + " ± " + number(error, 2);
+  return number(value, static_cast<int>(std::min(digits, 12.0)));
+}
+
+std::string with_error(double value, double error) {
+  return error > 0 ? rounded(value, error) + " ± " + rounded(error, error) : number(value, 5);
 }
 
 void Table::add(std::vector<Html> cells) {

@@ -45,7 +45,9 @@ Html html(fmt::format_string<Shown<Arguments>...> pattern, const Arguments&... a
 std::string shortened(std::string_view text, std::size_t bytes);
 /// With a true minus sign, and a dash for NaN.
 std::string number(double value, int digits = 4);
-/// Such as "1.234 ± 0.056": the value to the error's last digit.
+/// To the second digit of `error`.
+std::string rounded(double value, double error);
+/// Such as "1.234 ± 0.056".
 std::string with_error(double value, double error);
 
 /// Columns that are empty in every row are left out.

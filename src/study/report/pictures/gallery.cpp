@@ -44,33 +44,46 @@ void cut_far_values(Picture& picture, const std::vector<std::vector<double>>& vi
   if (picture.has_higher) picture.range.upper = whole.at((last + 1.0) / bins);
 }
 
-Picture develop(const Subject& subject, const Scene& scene, const std::string& suffix,
-                std::vector<std::vector<double>> views) {
-  Picture picture{suffix, {}};
+void keep_picture(Subject& subject, const Scene& scene, const std::string& suffix,
+                  std::vector<std::vector<double>> views) {
+  std::erase_if(subject.pictures, [&](const Picture& picture) { return picture.suffix == suffix; });
+  if (subject.pictures.size() == most_pictures) return;
+  Picture& picture = subject.pictures.emplace_back(suffix, Range());
   for (const std::vector<double>& pixels : views) picture.range.add(Range::of(pixels));
   if (!scene.views.front().frame().up) {
     for (std::vector<double>& pixels : views) std::ranges::replace(pixels, Bitmap::blank, NAN);
     picture.profiles = std::move(views);
-    return picture;
+    return;
   }
   if (subject.parameter == nullptr) cut_far_values(picture, views);
   for (std::size_t i = 0; i < views.size(); ++i) {
     picture.bitmaps.emplace_back(views[i], scene.views[i].frame().width, picture.range);
   }
-  return picture;
+}
+
+std::vector<std::vector<double>> ratios(const std::vector<std::vector<double>>& above,
+                                        std::vector<std::vector<double>> below) {
+  for (std::size_t view = 0; view < below.size(); ++view) {
+    for (std::size_t i = 0; double& value : below[view]) {
+      if (value != Bitmap::blank) value = above[view][i] / value;
+      ++i;
+    }
+  }
+  return below;
 }
 
 }  // namespace
 
 Gallery::Gallery(const ProblemFile& file, const Plotter& plotter)
-    : communicator_(plotter.model_mesh().mesh().communicator) {
+    : file_(file), communicator_(plotter.model_mesh().mesh().communicator) {
   scenes_.push_back({views_of_cells(plotter.mesh(), file.model.mesh, file.output.slices)});
   std::map<std::string, std::size_t> scene_of_faces;
   for (const ParameterDescription& parameter : file.model.parameters) {
     if (parameter.is_constant()) continue;
     if (parameter.faces && std::ssize(subjects_) < most_subjects) {
       scene_of_faces[parameter.name] = scenes_.size();
-      scenes_.push_back({views_of_faces(plotter.mesh(), select_faces(plotter.model_mesh(), *parameter.faces))});
+      scenes_.push_back(
+          {views_of_faces(plotter.mesh(), file.model.mesh, select_faces(plotter.model_mesh(), *parameter.faces))});
     }
     for (int i = 0; i < parameter.components; ++i) {
       add_subject({parameter.name, i, parameter.name + (parameter.components > 1 ? fmt::format("[{}]", i) : ""),
@@ -106,20 +119,33 @@ void Gallery::add_subject(Subject subject) {
   subjects_.push_back(std::move(subject));
 }
 
+bool Gallery::is_wanted(const Subject& subject, const std::string& suffix) const {
+  if (subject.parameter == nullptr) {
+    // Where the data are fitted, the true state looks like the one found.
+    const auto& states = file_.model.pde.states;
+    return suffix != "_truth" || !file_.map || std::ranges::count(states, subject.field, &StateDescription::name) == 0;
+  }
+  // The table of values says more about a few regions than further pictures would.
+  if (subject.parameter->regions)
+    return suffix.empty() || suffix == "_truth" || suffix == "_map" || suffix == "_mcmc_mean";
+  return number_in(suffix) <= most_numbered;
+}
+
 void Gallery::add(const std::string& field, const std::string& suffix, const PlotValues& values) {
   for (Subject& subject : subjects_) {
-    if (subject.field != field) continue;
-    // A table says more of a few values by region than their samples do.
-    const bool has_regions = subject.parameter != nullptr && subject.parameter->regions;
-    if (number_in(suffix) > (has_regions ? 0 : most_numbered)) continue;
+    if (subject.field != field || !is_wanted(subject, suffix)) continue;
     const Scene& scene = scenes_[subject.scene];
     std::vector<std::vector<double>> views;
     for (const View& view : scene.views) views.push_back(view.sample(values, subject.component, communicator_));
     if (communicator_.rank() != 0) continue;
-    std::erase_if(subject.pictures, [&](const Picture& picture) { return picture.suffix == suffix; });
-    if (subject.pictures.size() < most_pictures) {
-      subject.pictures.push_back(develop(subject, scene, suffix, std::move(views)));
+    if (suffix == "_prior_std") {
+      subject.prior_std = std::move(views);
+      continue;
     }
+    if (suffix == "_posterior_std" && !subject.prior_std.empty()) {
+      keep_picture(subject, scene, std_ratio, ratios(views, std::exchange(subject.prior_std, {})));
+    }
+    keep_picture(subject, scene, suffix, std::move(views));
   }
 }
 

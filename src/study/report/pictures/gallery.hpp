@@ -27,6 +27,7 @@ struct Subject {
   const ParameterDescription* parameter;  ///< or null
   std::size_t scene;
   std::vector<Picture> pictures{};
+  std::vector<std::vector<double>> prior_std{};  ///< in each view, until the posterior's comes
 };
 
 /// The views of the cells, or of the faces that a parameter lives on.
@@ -39,6 +40,8 @@ struct Scene {
 class Gallery {
  public:
   static constexpr int most_subjects = 6;  ///< of parameters, and as many others
+  /// Of the picture that stands for the prior's standard deviation: the posterior's as a share of it.
+  static constexpr const char* std_ratio = "_std_ratio";
   static constexpr int most_numbered = 3;  ///< samples, or eigenvectors
 
   /// It borrows `file`. Collective.
@@ -53,7 +56,9 @@ class Gallery {
 
  private:
   void add_subject(Subject subject);
+  [[nodiscard]] bool is_wanted(const Subject& subject, const std::string& suffix) const;
 
+  const ProblemFile& file_;
   Communicator communicator_;
   std::vector<Scene> scenes_;
   std::vector<Subject> subjects_;

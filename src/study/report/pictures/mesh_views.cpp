@@ -118,7 +118,7 @@ class Cutter {
   void add_corner(const View& view, int from, int to, double share) {
     Point position = positions_[from];
     if (from != to) mesh_files::add_scaled(position, share, mesh_files::difference(positions_[to], positions_[from]));
-    corners_[count_] = {points_[from], points_[to], share};
+    corners_[count_] = {points_[from], points_[to], static_cast<float>(share)};
     projected_[count_++] = view.project(position);
   }
 
@@ -152,11 +152,9 @@ class Cutter {
 };
 
 /// The browser smooths a picture as it enlarges it, so a coarse mesh needs few pixels. A ragged outline needs more.
-double pixels_for(const PlotMesh& plot, std::size_t views) {
-  const Mesh& mesh = *plot.space->mesh;
-  const auto cells = static_cast<double>(mesh.communicator.sum(std::int64_t{mesh.cell_count()}));
-  const double linear_cells = std::pow(cells, 2.0 / mesh.dimension) * plot.space->order * plot.space->order;
-  const double least = mesh.spacing ? 150 * 150 : 280 * 280, share = 1.0 / static_cast<double>(views);
+double pixels_for(const PlotMesh& plot, const MeshSource& source, std::size_t views) {
+  const double linear_cells = std::pow(source.cell_count(), 2.0 / source.dimension) * std::pow(plot.space->order, 2);
+  const double least = source.box() ? 140 * 140 : 230 * 230, share = 1.0 / static_cast<double>(views);
   return std::clamp(2 * linear_cells, least * share, most_pixels * share);
 }
 
@@ -246,7 +244,7 @@ std::vector<View> views_of_cells(const PlotMesh& plot, const MeshSource& source,
   if (const auto& box = source.box(); box && mesh.dimension == 2 && (box->cells[0] == 1) != (box->cells[1] == 1)) {
     depths = {box->cells[0] == 1 ? 0 : 1};
   }
-  const double pixels = pixels_for(plot, depths.size());
+  const double pixels = pixels_for(plot, source, depths.size());
   Cutter cutter(plot);
   std::vector<View> views;
   for (const int depth : depths) {
@@ -266,7 +264,7 @@ std::vector<View> views_of_cells(const PlotMesh& plot, const MeshSource& source,
   return views;
 }
 
-std::vector<View> views_of_faces(const PlotMesh& plot, const Faces& faces) {
+std::vector<View> views_of_faces(const PlotMesh& plot, const MeshSource& source, const Faces& faces) {
   const Mesh& mesh = *plot.space->mesh;
   const std::vector<SeenFace> seen = find_sides(mesh, faces);
   const std::vector<int> sides = choose_sides(seen, mesh.communicator);
@@ -280,11 +278,11 @@ std::vector<View> views_of_faces(const PlotMesh& plot, const Faces& faces) {
       if (is_seen(face)) cutter.extend(bounds, face.face);
     }
     for (Range& range : bounds) range = {mesh.communicator.min(range.lower), mesh.communicator.max(range.upper)};
-    Frame frame = frame_along(side.axis, mesh.dimension, bounds, pixels_for(plot, sides.size()));
+    Frame frame = frame_along(side.axis, mesh.dimension, bounds, pixels_for(plot, source, sides.size()));
     const Range& depths = bounds[side.axis];
     frame.caption = depths.length() <= 1e-9 * frame.horizontal.length()
-                        ? fmt::format("on the faces at {} = {}", "xyz"[side.axis], report::number(depths.upper, 7))
-                        : fmt::format("on the faces seen from {}{}", side.sign > 0 ? "+" : "−", "xyz"[side.axis]);
+                        ? fmt::format("on {} = {}", "xyz"[side.axis], report::number(depths.upper, 7))
+                        : fmt::format("from {}{}", side.sign > 0 ? "+" : "−", "xyz"[side.axis]);
     View view(std::move(frame), mesh.origin, side.sign);
     for (const SeenFace& face : seen) {
       if (is_seen(face)) cutter.add_face(view, face.face);

@@ -14,6 +14,6 @@ namespace infem::report {
 std::vector<View> views_of_cells(const PlotMesh& plot, const MeshSource& source, const std::optional<Point>& through);
 
 /// From as few sides as show nearly all of the faces. In the plane these are profiles.
-std::vector<View> views_of_faces(const PlotMesh& plot, const Faces& faces);
+std::vector<View> views_of_faces(const PlotMesh& plot, const MeshSource& source, const Faces& faces);
 
 }  // namespace infem::report

@@ -37,7 +37,7 @@ SensorMarks::SensorMarks(const ProblemFile& file, const Frame& frame) {
       const Point& point = set.places.points[i];
       if (is_inside(point)) (is_near(point) ? near_ : far_).push_back(flat(point));
       if (set.ends.empty() || !is_inside(set.ends[i])) continue;
-      if (is_inside(point)) lines.push_back({flat(point), flat(set.ends[i])});
+      if (frame.up && is_inside(point)) lines.push_back({flat(point), flat(set.ends[i])});
       if (set.kind == SensorSet::Kind::ray) (is_near(set.ends[i]) ? near_ : far_).push_back(flat(set.ends[i]));
     }
   }
@@ -61,16 +61,20 @@ SensorMarks::SensorMarks(const ProblemFile& file, const Frame& frame) {
 }
 
 void SensorMarks::draw_on_map(Chart& chart) const {
+  chart.segments(line_ends_, "sensor casing");
   chart.segments(line_ends_, "sensor path");
-  chart.rings(far_, 1, "sensor far");
+  chart.rings(far_, 1.2, "sensor far");
   chart.rings(near_, near_.size() <= 100 ? 2.2 : near_.size() <= 300 ? 1.7 : 1.3, "sensor near");
   chart.diamonds(probes_, "sensor probe");
 }
 
 void SensorMarks::draw_on_profile(Chart& chart, double foot) const {
-  std::vector<Pair> points = near_;
-  for (Pair& point : points) point[1] = foot;
-  chart.rings(points, 1.8, "sensor near");
+  const auto at_foot = [&](std::vector<Pair> points) {
+    for (Pair& point : points) point[1] = foot;
+    return points;
+  };
+  chart.rings(at_foot(near_), 2.2, "sensor near");
+  chart.diamonds(at_foot(probes_), "sensor probe");
 }
 
 Html SensorMarks::key(const std::vector<SensorMarks>& frames) {

@@ -1,5 +1,6 @@
 #include "study/report/pictures/view.hpp"
 
+#include <array>
 #include <utility>
 
 #include "study/report/draw/bitmap.hpp"
@@ -122,36 +123,44 @@ bool View::finish(const Communicator& communicator) {
   return communicator.any(!hits_.empty());
 }
 
-double View::value_at(const Hit& hit, const PlotValues& field, int component) const {
-  const Piece& piece = pieces_[hit.piece];
+std::vector<double> View::at_hits(const PlotValues& field, int component) const {
   const double* values = field.values.data() + component;
   const std::int64_t stride = field.components;
-  if (field.on_cells) return values[piece.linear_cell * stride];
-  double sum = 0, first = 0, next = 0;
-  for (int i = 0; i < piece.corner_count; ++i) {
-    const Corner& corner = corners_[piece.first_corner + i];
-    const double from = values[corner.from * stride], value = from + corner.share * (values[corner.to * stride] - from);
-    sum += value;
-    if (i == hit.edge) first = value;
-    if (i == 0 || i == hit.edge + 1) next = value;
+  std::vector<double> result;
+  result.reserve(hits_.size());
+  std::int32_t loaded = -1;
+  double centre = 0;
+  std::array<double, most_corners + 1> at_corners{};  // and the first again
+  for (const Hit& hit : hits_) {
+    const Piece& piece = pieces_[hit.piece];
+    if (field.on_cells) {
+      result.push_back(values[piece.linear_cell * stride]);
+      continue;
+    }
+    if (std::exchange(loaded, hit.piece) != hit.piece) {
+      centre = 0;
+      for (int i = 0; i < piece.corner_count; ++i) {
+        const auto [from, to, share] = corners_[piece.first_corner + i];
+        centre += at_corners[i] = values[from * stride] + share * (values[to * stride] - values[from * stride]);
+      }
+      centre /= piece.corner_count;
+      at_corners[piece.corner_count] = at_corners[0];
+    }
+    result.push_back(centre + hit.weight * (at_corners[hit.edge] - centre) +
+                     hit.next_weight * (at_corners[hit.edge + 1] - centre));
   }
-  const double centre = sum / piece.corner_count;
-  return centre + hit.weight * (first - centre) + hit.next_weight * (next - centre);
+  return result;
 }
 
 std::vector<double> View::sample(const PlotValues& field, std::optional<int> component,
                                  const Communicator& communicator) const {
-  std::vector<double> own(hits_.size(), 0.0);
-  for (std::size_t i = 0; i < hits_.size(); ++i) {
-    if (component) {
-      own[i] = value_at(hits_[i], field, *component);
-      continue;
+  std::vector<double> own = at_hits(field, component.value_or(0));
+  if (!component) {
+    for (double& value : own) value *= value;
+    for (int part = 1; part < field.components; ++part) {
+      for (std::size_t i = 0; const double value : at_hits(field, part)) own[i++] += value * value;
     }
-    for (int part = 0; part < field.components; ++part) {
-      const double value = value_at(hits_[i], field, part);
-      own[i] += value * value;
-    }
-    own[i] = std::sqrt(own[i]);
+    for (double& value : own) value = std::sqrt(value);
   }
   const std::vector<double> all = join_on_rank_zero(std::move(own), communicator);
   std::vector<double> pixels(hit_of_pixel_.size(), Bitmap::blank);

@@ -30,7 +30,7 @@ struct Frame {
 /// On the edge between two points of the plot's mesh.
 struct Corner {
   std::int32_t from, to;
-  double share;
+  float share;
 };
 
 /// The pixels of a frame, each as a place in a flat piece of a linear cell.
@@ -80,7 +80,7 @@ class View {
   };
 
   bool try_to_claim(const Claim& claim, const Hit& hit);
-  [[nodiscard]] double value_at(const Hit& hit, const PlotValues& field, int component) const;
+  [[nodiscard]] std::vector<double> at_hits(const PlotValues& field, int component) const;
 
   Frame frame_;
   int side_;
