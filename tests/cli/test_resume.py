@@ -135,6 +135,7 @@ def test_a_signal_leaves_a_checkpoint_that_was_not_due(tmp_path, signal_number, 
         assert job.stop(signal_number) == status or status is None
     assert "--resume goes on" in job.messages
     assert '"status": "unfinished"' in (out / "summary.json").read_text()
+    assert "This run has not finished" in (out / "report.html").read_text(encoding="utf-8")
     problem = small_problem(tmp_path, readings=MANY_READINGS)
     resumed = Run(problem, out, *settings[:2], options=["--threads", "1"], **REPLACE)
     assert starts(resumed)["map"] != "scratch"
