@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from compare import invert, require_same, set_keys
-from examples import require_same_answer
 
 DARCY = Path(__file__).resolve().parents[1] / "examples/darcy-3d/problem.toml"
 
@@ -31,8 +30,14 @@ def finishes_within(command: list[str], seconds: float | None) -> bool:
     return True
 
 
-def output_seconds(summary: dict[str, Any]) -> float:
-    return float(sum(stage["output_seconds"] for stage in summary["stages"]))
+def require_same_answer(pieced: dict[str, Any], whole: dict[str, Any]) -> None:
+    require_same("the cost", pieced["map"]["cost"], whole["map"]["cost"], 1e-8)
+    spectra = (summary.get("laplace", {}).get("eigenvalues", []) for summary in (pieced, whole))
+    for found, wanted in zip(*spectra, strict=True):
+        require_same("an eigenvalue", found, wanted, 1e-5)
+    for found, wanted in zip(pieced["probes"], whole["probes"], strict=True):
+        for key in wanted.keys() & {"map", "posterior_variance", "mcmc_mean"}:
+            require_same(f"a probe's {key}", found[key], wanted[key], 1e-5)
 
 
 def main() -> None:
@@ -60,14 +65,10 @@ def main() -> None:
         megabytes = sum(path.stat().st_size for path in (folder / "stored").iterdir()) / 1e6
 
     require_same_answer(pieced, whole)
-    for found, wanted in zip(pieced["probes"], whole["probes"]):
-        if "mcmc_mean" in wanted:
-            require_same("the chains' mean", found["mcmc_mean"], wanted["mcmc_mean"], 1e-4)
     print("| run | seconds | of those, for files | cost at the MAP point |\n" + "| --- " * 4 + "|")
     for name, summary in ("`--no-checkpoints`", bare), (f"by default, storing {megabytes:.3g} MB", whole):
-        print(
-            f"| {name} | {summary['wall_seconds']:.3g} | {output_seconds(summary):.2g} | {summary['map']['cost']:.12g} |"
-        )
+        writing = sum(stage["output_seconds"] for stage in summary["stages"])
+        print(f"| {name} | {summary['wall_seconds']:.3g} | {writing:.2g} | {summary['map']['cost']:.12g} |")
     print(f"| killed {kills} times, with every checkpoint | {seconds:.3g} | | {pieced['map']['cost']:.12g} |")
 
 

@@ -101,8 +101,9 @@ TEST_SUITE("parallel") {
     REQUIRE(std::ssize(rows) == pieced.newton_iterations + 1);
     for (int i = 0; i < std::ssize(rows); ++i) CHECK(rows[i] == i);
 
-    CHECK(holds_map_point(*stops.saved(), {.rel_tolerance = 1e-6}));
-    CHECK(!holds_map_point(*stops.saved(), {.rel_tolerance = 1e-20}));
+    CHECK(holds_map_point(*stops.saved(), options));
+    options.rel_tolerance = 1e-20;
+    CHECK(!holds_map_point(*stops.saved(), options));
     ladder.fine().usage = {};
     const MapResult restored = restore_map_point(ladder.fine(), *stops.saved(), {});
     CHECK(ladder.fine().usage.linearizations == 1);
@@ -124,7 +125,10 @@ TEST_SUITE("parallel") {
   TEST_CASE("every method goes on from its iterate, and counts the earlier steps against its limit") {
     for (const MapMethod method : {MapMethod::newton_cg, MapMethod::trust_region, MapMethod::lbfgs}) {
       const DenseProblem problem(DenseProblem::Response::exponential, 20, 6, 0.05, 3);
-      MapOptions options{.rel_tolerance = 1e-7, .max_iterations = 300, .method = method};
+      MapOptions options;
+      options.rel_tolerance = 1e-7;
+      options.max_iterations = 300;
+      options.method = method;
       const MapResult whole = find_map_point(problem, options);
       Stops stops;
       const auto search = [&] { return find_map_point(problem, options, {}, stops); };
