@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <hdf5.h>
 #include <hdf5_hl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -94,12 +95,24 @@ Id link_properties() {
 
 Id access_properties() {
   Id properties(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(properties.get());
   H5Pset_file_locking(properties.get(), false, true);  // cluster file systems often lack locks
   H5Pset_libver_bounds(properties.get(), H5F_LIBVER_V18, H5F_LIBVER_V18);
   // Data then reach the file in the call that writes them, which can report a full disk.
   H5Pset_sieve_buf_size(properties.get(), 0);
   H5Pset_cache(properties.get(), 0, 0, 0, 0);
   return properties;
+}
+
+/// A file whose closing fails stays open in HDF5 for ever, with its room on the disk. So one that is given up sends its
+/// last writes to memory.
+void divert_writes(hid_t file) {
+  void* descriptor = nullptr;
+  if (H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0) return;
+  const int sink = memfd_create("infem", MFD_CLOEXEC);
+  if (sink < 0) return;
+  dup3(sink, *static_cast<int*>(descriptor), O_CLOEXEC);
+  ::close(sink);
 }
 
 }  // namespace
@@ -343,11 +356,13 @@ NewFile::NewFile(std::filesystem::path path, std::uint64_t header_bytes)
 }
 
 NewFile::~NewFile() {
+  if (const Quiet quiet; root_->id >= 0) divert_writes(root_->id);
   root_->close();
   unlink(partial_path_.c_str());
 }
 
 const std::filesystem::path& NewFile::close() {
+  if (const Quiet quiet; root_->id >= 0) root_->checked(H5Fflush(root_->id, H5F_SCOPE_LOCAL), "");
   root_->checked(root_->close() ? 0 : -1, "");
   return partial_path_;
 }
