@@ -76,7 +76,12 @@ Known::operator Value() const {
 Term::operator Value() const { return table_of({{"on", on}, {"where", where}, {"residual", residual}}); }
 
 PointTerm::operator Value() const {
-  return table_of({{"at", at}, {"file", file}, {"columns", columns}, {"snap", snap}, {"residual", residual}});
+  return table_of({{"at", at},
+                   {"file", file},
+                   {"columns", columns},
+                   {"experiment", experiment},
+                   {"snap", snap},
+                   {"residual", residual}});
 }
 
 Dirichlet::operator Value() const {
@@ -98,6 +103,19 @@ Pde::operator Value() const {
                    {"initial_guess", initial_guess},
                    {"continuation", continuation}});
 }
+
+Time::operator Value() const {
+  return table_of({{"end", end},
+                   {"steps", steps},
+                   {"scheme", scheme},
+                   {"theta", theta},
+                   {"initial", initial},
+                   {"initial_rate", initial_rate},
+                   {"memory_gib", memory_gib},
+                   {"stored_states", stored_states}});
+}
+
+ExperimentFile::operator Value() const { return table_of({{"file", file}, {"columns", columns}}); }
 
 Prior::operator Value() const {
   return table_of({{"kind", kind},
@@ -132,6 +150,10 @@ Data::operator Value() const {
                    {"columns", columns},
                    {"points", points},
                    {"ends", ends},
+                   {"t", t},
+                   {"times", times},
+                   {"experiment", experiment},
+                   {"experiments", experiments},
                    {"observe", observe},
                    {"average", average},
                    {"on", on},
@@ -179,7 +201,9 @@ Quantity::operator Value() const {
                    {"where", where},
                    {"snap", snap},
                    {"t", t},
+                   {"times", times},
                    {"experiment", experiment},
+                   {"experiments", experiments},
                    {"thresholds", thresholds}});
 }
 
@@ -201,7 +225,12 @@ Predict::operator Value() const {
 Solver::operator Value() const { return table_of({{"kind", kind}, {"tolerance", tolerance}}); }
 
 Output::operator Value() const {
-  return table_of({{"probes", probes}, {"fields", fields}, {"grid", grid}, {"slices", slices}});
+  return table_of({{"probes", probes},
+                   {"fields", fields},
+                   {"grid", grid},
+                   {"slices", slices},
+                   {"frames", frames},
+                   {"experiments", experiments}});
 }
 
 }  // namespace infem::api

@@ -28,6 +28,8 @@ constexpr auto definition_tables = std::to_array<std::pair<const char*, Value De
     {"state", &Definition::state},
     {"parameter", &Definition::parameter},
     {"pde", &Definition::pde},
+    {"time", &Definition::time},
+    {"experiments", &Definition::experiments},
     {"prior", &Definition::prior},
     {"data", &Definition::data},
     {"misfit", &Definition::misfit},

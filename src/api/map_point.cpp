@@ -28,7 +28,7 @@ MapOptions read_map_options(const Problem::Parts& parts, const Map& given) {
 
 void take_result(Problem::Parts& parts, const MapResult& result, MapPoint& found) {
   found.parameter = parts.numbered()->parameters().gather(result.point->parameter());
-  found.predicted = parts.setup.model().observe(PdeModel::state_at(*result.point), result.point->parameter());
+  found.predicted = PdeModel::predicted_at(*result.point);
   found.converged = result.converged();
   found.failure = result.failure;
   found.cost = result.cost;
@@ -61,8 +61,9 @@ MapPoint search(Problem::Parts& parts, MapOptions options, NumbersView start, co
   }
   if (!start.empty()) options.start = numbering.scatter(start);
   parts.last = {};
+  const auto problem = parts.setup.inverse_problem(parts.readings);
   const MapResult result =
-      find_map_point(parts.inverse_problem(), options,
+      find_map_point(*problem, options,
                      options.uses_coarse_levels() ? model.coarse_levels(parts.readings) : std::vector<CoarseLevel>());
   take_result(parts, result, found);
 

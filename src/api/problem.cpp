@@ -5,6 +5,8 @@
 #include "api/arrays.hpp"
 #include "api/result_parts.hpp"
 #include "infem/errors.hpp"
+#include "model/survey/solution.hpp"
+#include "study/input/occasions.hpp"
 #include "study/input/tables.hpp"
 
 // What a problem is, and its cost with the derivatives. Fields and the stages have files of their own.
@@ -14,6 +16,15 @@ namespace {
 Vector apply_operator(Operator which, const InverseProblem& problem, const Vector& vector) {
   if (which == Operator::mass) return problem.apply_mass(vector);
   return which == Operator::mass_inverse ? problem.solve_mass(vector) : problem.prior().apply_precision(vector);
+}
+
+int experiment_number(const Problem::Parts& parts, const std::string& name) {
+  const Communicator& ranks = parts.team.ranks();
+  int number = 0;
+  ranks.agree_on_errors(
+      [&] { number = name.empty() ? 0 : experiment_named(name, "experiment", parts.setup.file().model); });
+  require_same_on_all_ranks(Numbers{static_cast<double>(number)}, "the experiment", ranks);
+  return number;
 }
 
 }  // namespace
@@ -45,6 +56,19 @@ const std::vector<Sensors>& Problem::sensors() const { return parts_->sensors; }
 const Numbers& Problem::observed() const { return parts_->readings.values; }
 const Numbers& Problem::noise_std() const { return parts_->readings.noise_std; }
 const Numbers& Problem::truth() const { return parts_->truth; }
+
+Numbers Problem::times() const {
+  Numbers all;
+  const std::optional<TimeDescription>& time = parts_->setup.file().model.pde.time;
+  for (int step = 0; time && step <= time->steps; ++step) all.push_back(time->at(step));
+  return all;
+}
+
+std::vector<std::string> Problem::experiments() const {
+  std::vector<std::string> names;
+  std::ranges::transform(parts_->setup.file().model.experiments, std::back_inserter(names), &Experiment::name);
+  return names;
+}
 
 Array Problem::bounds() const {
   const MeshSource& mesh = parts_->setup.problem().mesh;
@@ -87,18 +111,31 @@ Numbers Problem::apply(Operator which, NumbersView vectors) const {
   });
 }
 
-Numbers Problem::forward(NumbersView parameter) const {
+Numbers Problem::forward(NumbersView parameter, const std::string& experiment) const {
   return parts_->call([&] {
+    const int number = experiment_number(*parts_, experiment);
     const auto point = parts_->point_at(parameter);
-    return parts_->numbered()->states().gather(PdeModel::state_at(*point));
+    return parts_->numbered()->states().gather(PdeModel::solution_at(*point).state(number));
+  });
+}
+
+Array Problem::trajectory(NumbersView parameter, const std::string& experiment) const {
+  return parts_->call([&] {
+    const std::size_t count = times().size();
+    if (count == 0) throw InputError("the problem has no time, so it has no trajectory; `forward` gives its state");
+    const int number = experiment_number(*parts_, experiment);
+    const auto point = parts_->point_at(parameter);
+    Array states{{count, static_cast<std::size_t>(state_dofs())}, {}};
+    states.values.reserve(count * states.shape[1]);
+    PdeModel::solution_at(*point).walk({&number, 1}, [&](int /*experiment*/, int /*step*/, const Vector& state) {
+      std::ranges::copy(parts_->numbered()->states().gather(state), std::back_inserter(states.values));
+    });
+    return states;
   });
 }
 
 Numbers Problem::observe(NumbersView parameter) const {
-  return parts_->call([&] {
-    const auto point = parts_->point_at(parameter);
-    return parts_->setup.model().observe(PdeModel::state_at(*point), point->parameter());
-  });
+  return parts_->call([&] { return PdeModel::predicted_at(*parts_->point_at(parameter)); });
 }
 
 double Problem::cost(NumbersView parameter) const {

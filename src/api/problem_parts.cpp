@@ -98,7 +98,7 @@ void Problem::Parts::describe() {
     const DataSet& given = setup.file().sets[sensors.size()];
     sensors.push_back({given.name, offset, static_cast<std::int64_t>(set.size()),
                        static_cast<int>(set.observed.components.size()), to_array(set.places.points, dimension),
-                       to_array(set.ends, dimension), given.labels});
+                       to_array(set.ends, dimension), given.labels, set.times, set.experiments});
     offset += static_cast<std::int64_t>(set.reading_count());
   }
 }
@@ -115,7 +115,7 @@ void Problem::Parts::make_readings() {
   run_stage(stage::synthetic_data, [&] {
     const PdeModel& model = setup.model();
     const Vector parameter = true_parameter(model, file);
-    readings = add_noise(model.observe(model.solve_state(parameter), parameter), file);
+    readings = add_noise(model.predict(parameter), file);
     truth = numbered()->parameters().gather(parameter);
   });
 }

@@ -6,6 +6,7 @@
 
 #include "api/tracing.hpp"
 #include "form/node.hpp"
+#include "form/time_derivative.hpp"
 #include "infem/errors.hpp"
 
 namespace infem::api {
@@ -99,6 +100,7 @@ Traced curl(const Traced& a) { return traced(form::curl(tensor_of(a), traced_dim
 Traced identity() { return traced(form::identity(traced_dimension("identity"))); }
 
 Traced jump(const Traced& a) { return traced(form::jump(tensor_of(a))); }
+Traced dt(const Traced& a) { return traced(form::dt(tensor_of(a))); }
 Traced avg(const Traced& a) { return traced(form::avg(tensor_of(a))); }
 
 Traced stack(std::span<const Traced> parts) {

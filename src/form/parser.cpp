@@ -296,7 +296,7 @@ class Parser {
                                      function.arity == 1 ? "" : "s", arguments.size()));
     }
     return trace(token, [&] {
-      if (function.needs_sides) require_sides(context_.scope);
+      if (function.require != nullptr) function.require(context_.scope);
       return function.trace(function, arguments, context_.scope.dimension);
     });
   }
@@ -407,7 +407,7 @@ Tensor trace_definition(const Scope::Definition& source, Context& context) {
   for (std::size_t i = 1; i < source.cases.size(); ++i) {
     const Tensor next = trace_definition(source.cases[i], context);
     if (next.shape() != value.shape()) {
-      throw InputError(fmt::format("{}: this is {}, but the first region has {}", source.cases[i].origin,
+      throw InputError(fmt::format("{}: this is {}, but the first of its kind is {}", source.cases[i].origin,
                                    describe_shape(next), describe_shape(value)));
     }
     value = where(less(field(source.field), static_cast<double>(i) - 0.5), value, next);

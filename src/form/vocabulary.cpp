@@ -12,6 +12,7 @@
 #include "form/calculus.hpp"
 #include "form/equation.hpp"
 #include "form/lexer.hpp"
+#include "form/time_derivative.hpp"
 #include "infem/errors.hpp"
 
 namespace infem::form {
@@ -24,8 +25,8 @@ constexpr Function unary(std::string_view name) {
   return {name, 1, [](const Function&, Arguments arguments, int) { return function(arguments[0]); }};
 }
 
-constexpr Function of_two_sides(Function function) {
-  function.needs_sides = true;
+constexpr Function only_where(void (*require)(const Scope&), Function function) {
+  function.require = require;
   return function;
 }
 
@@ -64,8 +65,9 @@ constexpr std::array functions{
     differential<grad>("grad"),
     differential<div>("div"),
     differential<curl>("curl"),
-    of_two_sides(unary<jump>("jump")),
-    of_two_sides(unary<avg>("avg")),
+    only_where(require_sides, unary<jump>("jump")),
+    only_where(require_sides, unary<avg>("avg")),
+    only_where(require_rates, unary<dt>("dt")),
     binary<inner>("inner"),
     binary<dot>("dot"),
     unary<sym>("sym"),
@@ -85,7 +87,7 @@ constexpr std::array functions{
              [](const Function&, Arguments arguments, int) { return where(arguments[0], arguments[1], arguments[2]); }},
 };
 
-constexpr auto keywords = std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "dt", "and", "or"});
+constexpr auto keywords = std::to_array<std::string_view>({"x", "y", "z", "t", "pi", "n", "test", "and", "or"});
 
 std::string list_fields(const Scope& scope) {
   if (scope.fields.empty()) return "no field can be used here";
@@ -149,7 +151,7 @@ Tensor named_value(const std::string& name, const Scope& scope) {
     if (scope.has_normal) return normal(scope.dimension);
     throw InputError("the normal n exists only in a density on faces");
   }
-  if (name == "t" || name == "dt") throw InputError(name + " cannot be used: this problem has no time");
+  if (name == time_name) throw InputError("t cannot be used: this problem has no time, which a table [time] gives it");
   if (name == "face_size") throw InputError("face_size exists only in a density of [[pde.boundary]] or [[pde.facet]]");
   throw InputError(unknown_name(name, scope));
 }
@@ -169,6 +171,13 @@ void require_sides(const Scope& scope) {
     throw InputError("jump and avg exist only on faces between cells, in a density of [[pde.facet]]");
 }
 
+void require_rates(const Scope& scope) {
+  if (!scope.known_fields.contains(time_name)) {
+    throw InputError("dt cannot be used: this problem has no time, which a table [time] gives it");
+  }
+  if (!scope.has_test_functions) throw InputError("dt exists only in a residual");
+}
+
 void require_in_scope(const Tensor& value, const Scope& scope) {
   const auto holds = [](const Tensor& whole, const Symbol& symbol) {
     return symbol.component < std::ssize(whole.entries());
@@ -181,6 +190,7 @@ void require_in_scope(const Tensor& value, const Scope& scope) {
     }
     if (symbol.kind == Symbol::Kind::normal) return holds(named_value("n", scope), symbol);
     if (symbol.side != Symbol::Side::none) require_sides(scope);
+    if (split_level(symbol.name)) require_rates(scope);
     if (symbol.derivative >= scope.dimension) return false;
     if (symbol.name.starts_with('(') || scope.definitions.contains(symbol.name)) return true;  // made by the reader
     if (const std::size_t open = symbol.name.find('('); open != std::string::npos) {

@@ -13,7 +13,7 @@ struct Function {
   std::string_view name;
   std::size_t arity;
   Tensor (*trace)(const Function& self, std::span<const Tensor> arguments, int dimension);
-  bool needs_sides = false;
+  void (*require)(const Scope& scope) = nullptr;  ///< throws where it cannot be used
 };
 
 /// Null if `name` is no function. `test` is none: its argument is a name, not a value.
@@ -28,6 +28,8 @@ Tensor named_value(const std::string& name, const Scope& scope);
 Tensor test_function(const std::string& name, const Scope& scope);
 /// Throws unless the scope has the two sides of a face.
 void require_sides(const Scope& scope);
+/// Throws unless the scope is that of a residual in time.
+void require_rates(const Scope& scope);
 /// For a value that a program has built, perhaps from what it kept of another place.
 void require_in_scope(const Tensor& value, const Scope& scope);
 

@@ -42,7 +42,7 @@ struct Term {
 };
 
 struct PointTerm {
-  Value at{}, file{}, columns{}, snap{}, residual{};
+  Value at{}, file{}, columns{}, experiment{}, snap{}, residual{};
   operator Value() const;
 };
 
@@ -60,6 +60,16 @@ struct Pde {
   Value residual{}, quadrature_degree{}, define{};
   Value region{}, boundary{}, facet{}, point{}, dirichlet{};  ///< each one, or a list
   Value initial_guess{}, continuation{};
+  operator Value() const;
+};
+
+struct Time {
+  Value end{}, steps{}, scheme{}, theta{}, initial{}, initial_rate{}, memory_gib{}, stored_states{};
+  operator Value() const;
+};
+
+struct ExperimentFile {
+  Value file{}, columns{};
   operator Value() const;
 };
 
@@ -81,7 +91,8 @@ struct Synthetic {
 };
 
 struct Data {
-  Value file{}, columns{}, points{}, ends{}, observe{}, average{}, on{}, value{}, noise_std{}, snap{}, synthetic{};
+  Value file{}, columns{}, points{}, ends{}, t{}, times{}, experiment{}, experiments{}, observe{}, average{}, on{},
+      value{}, noise_std{}, snap{}, synthetic{};
   Value noise{}, integral{}, over{}, grid{}, axes{};
   operator Value() const;
 };
@@ -99,7 +110,8 @@ struct Laplace {
 
 /// A quantity of interest: a `value` at points, or its `integral` or `average` over a part of the mesh.
 struct Quantity {
-  Value value{}, at{}, ends{}, integral{}, average{}, on{}, where{}, snap{}, t{}, experiment{}, thresholds{};
+  Value value{}, at{}, ends{}, integral{}, average{}, on{}, where{}, snap{}, t{}, times{}, experiment{}, experiments{},
+      thresholds{};
   operator Value() const;
 };
 
@@ -121,7 +133,7 @@ struct Solver {
 };
 
 struct Output {
-  Value probes{}, fields{}, grid{}, slices{};
+  Value probes{}, fields{}, grid{}, slices{}, frames{}, experiments{};
   operator Value() const;
 };
 
@@ -129,7 +141,8 @@ struct Output {
 struct Definition {
   Value mesh{};
   Value known{}, table{}, state{}, parameter{};  ///< each by name, as in Named{{"u", Space{.order = 2}}}
-  Value pde{};
+  Value pde{}, time{};
+  Value experiments{};    ///< an ExperimentFile, or by name the values of each, as in Named{{"low", Named{{"f", 2}}}}
   Value prior{}, data{};  ///< each one, or several by name
   /// In place of the Gaussian misfit: a scalar function of the vectors `predicted`, `observed` and `noise_std`.
   Value misfit{};

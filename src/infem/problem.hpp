@@ -41,6 +41,9 @@ struct Sensors {
   int components = 1;
   Array points, ends;  ///< without rows for means over regions or boundaries, and `ends` unless they are boreholes
   std::vector<std::string> labels;
+  // Of each sensor, if the problem has such. A place that is read several times counts as several sensors.
+  Numbers times;
+  std::vector<std::int32_t> experiments;  ///< counted as in `Problem::experiments`
 };
 
 struct NewtonStep {
@@ -177,6 +180,10 @@ class Problem {
   [[nodiscard]] const std::vector<Field>& fields() const;
   [[nodiscard]] std::int64_t state_dofs() const;
   [[nodiscard]] std::int64_t parameter_dofs() const;
+  /// 0 and the end of each step; none if the PDE is steady.
+  [[nodiscard]] Numbers times() const;
+  /// Their names; none unless the definition lists some.
+  [[nodiscard]] std::vector<std::string> experiments() const;
   [[nodiscard]] const std::vector<Sensors>& sensors() const;
   /// Of every reading; NaN where one is missing.
   [[nodiscard]] const Numbers& observed() const;
@@ -202,7 +209,10 @@ class Problem {
   [[nodiscard]] Numbers apply(Operator which, NumbersView vectors) const;
 
   // These share one solve of the PDE as long as the parameter stays the same.
-  [[nodiscard]] Numbers forward(NumbersView parameter) const;
+  /// The state at the end of an experiment, by default the first.
+  [[nodiscard]] Numbers forward(NumbersView parameter, const std::string& experiment = {}) const;
+  /// The state at each of `times`, [time][unknown].
+  [[nodiscard]] Array trajectory(NumbersView parameter, const std::string& experiment = {}) const;
   /// What the sensors read.
   [[nodiscard]] Numbers observe(NumbersView parameter) const;
   /// The misfit plus the regularization.

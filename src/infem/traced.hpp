@@ -81,6 +81,9 @@ Traced div(const Traced& a);
 Traced curl(const Traced& a);
 Traced identity();
 
+/// In a residual of a problem with a `Time`. Twice over, it makes an equation of second order.
+Traced dt(const Traced& a);
+
 // For the densities of `Pde::facet`, whose `n` points from side a to side b.
 /// The value on side a less that on side b.
 Traced jump(const Traced& a);

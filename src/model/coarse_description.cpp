@@ -60,6 +60,8 @@ double state_nodes(const ModelDescription& description) {
 
 std::vector<ModelDescription> coarser_descriptions(const ModelDescription& fine, int ranks, LevelChoice choice) {
   std::vector<ModelDescription> descriptions;
+  // A mesh for waves has just enough nodes in a wavelength. With fewer, they arrive out of phase.
+  if (fine.pde.time && fine.pde.time->is_second_order()) return descriptions;
   for (const auto& coarse : {on_coarser_mesh(fine, ranks), with_lower_order(fine)}) {
     if (!coarse || (choice == LevelChoice::all_worth_solving && state_nodes(*coarse) < fewest_coarse_nodes)) continue;
     // The error of the smallest full rule is no larger than that of the level itself.

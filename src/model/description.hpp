@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -87,7 +88,7 @@ struct KnownField {
   struct CellSize {};
   /// The length of a face, or the root of its area. Only densities on faces may hold it, and on no side.
   struct FaceSize {};
-  /// A number that a solver may change for a while.
+  /// A number that changes: with the time, with the experiment, or in a continuation.
   struct Adjustable {
     double value;
   };
@@ -148,7 +149,33 @@ struct StateDescription : FieldDescription {
   std::optional<double> mean{};               ///< of a scalar field over the mesh, which a multiplier enforces
   std::optional<FieldValue> initial_guess{};  ///< by default its mean Dirichlet value
   std::string origin{};
+  /// At t = 0, and its derivative in time there; by default zero. They may hold parameters.
+  std::optional<FieldValue> initial{}, initial_rate{};
 };
+
+/// Equal steps from t = 0.
+struct TimeDescription {
+  /// The last two are for equations of second order.
+  enum class Scheme : std::uint8_t { theta, bdf2, explicit_spectral, newmark };
+
+  double end = 1;
+  int steps = 1;
+  Scheme scheme = Scheme::theta;
+  double theta = 1;
+  std::optional<int> stored_states{};  ///< of each experiment; by default as many as fit in
+  double memory_bytes = 0x1p31;        ///< on each rank
+  std::string origin{};
+
+  [[nodiscard]] double step() const { return end / steps; }
+  /// The end of a step.
+  [[nodiscard]] double at(int step) const { return end * step / steps; }
+  [[nodiscard]] bool is_second_order() const { return scheme >= Scheme::explicit_spectral; }
+};
+
+/// As the key `scheme` has it.
+inline const char* name_of(TimeDescription::Scheme scheme) {
+  return std::array{"theta", "bdf2", "explicit", "newmark"}.at(static_cast<std::size_t>(scheme));
+}
 
 struct PdeDescription {
   std::vector<StateDescription> states;
@@ -158,7 +185,11 @@ struct PdeDescription {
   std::vector<DirichletCondition> dirichlet;
   std::vector<PointSources> sources{};
   std::optional<Continuation> continuation{};
+  std::optional<TimeDescription> time{};
 
+  /// How many earlier states a step reads.
+  [[nodiscard]] int history() const { return !time ? 0 : (time->scheme == TimeDescription::Scheme::theta ? 1 : 2); }
+  [[nodiscard]] bool is_explicit() const { return time && time->scheme == TimeDescription::Scheme::explicit_spectral; }
   /// Whether the Jacobian is a system of blocks, and not the matrix-free operator of one H1 field.
   [[nodiscard]] bool is_system() const;
 };
@@ -216,9 +247,21 @@ struct SensorSet {
   std::vector<Point> ends{};       ///< of the boreholes or rays that start at `places`
   std::vector<Selection> parts{};  ///< in place of points: the cells or faces of each mean
   bool is_total = false;           ///< of parts: the integral and not the mean
+  /// Of each sensor, so one that reads several times is several. If empty: the end, and the first experiment.
+  std::vector<double> times{};
+  std::vector<std::int32_t> experiments{};
 
   [[nodiscard]] std::size_t size() const { return places.points.size() + parts.size(); }
   [[nodiscard]] std::size_t reading_count() const { return size() * observed.components.size(); }
+};
+
+/// One of several runs of the PDE, which share the parameters.
+struct Experiment {
+  /// The adjustable field that holds its place in the list.
+  static constexpr const char* number = "(experiment)";
+
+  std::string name;
+  std::map<std::string, double> constants;  ///< of adjustable fields; all give the same ones, and `number`
 };
 
 class TracedMisfit;
@@ -231,7 +274,10 @@ struct ModelDescription {
   std::vector<SensorSet> sensors;
   std::shared_ptr<const TracedMisfit> misfit{};  ///< null for the Gaussian one
   SolverKind solver = SolverKind::automatic;
-  double solver_tolerance = 1;  ///< no solve with the PDE is looser, whatever inference asks for
+  double solver_tolerance = 1;            ///< no solve with the PDE is looser, whatever inference asks for
+  std::vector<Experiment> experiments{};  ///< or none, for one without a name
+
+  [[nodiscard]] std::size_t experiment_count() const { return std::max<std::size_t>(1, experiments.size()); }
 };
 
 class Noise;

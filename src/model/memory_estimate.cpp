@@ -19,6 +19,7 @@ constexpr double index_bytes = 4, single_bytes = 4, double_bytes = 8, matrix_ent
 constexpr double coarsest_unknowns = 130;
 
 namespace item {
+constexpr const char* survey = "time steps and experiments";
 constexpr const char* mesh = "mesh and index tables";
 constexpr const char* coefficients = "PDE coefficients";
 constexpr const char* solver = "PDE solver";
@@ -88,6 +89,10 @@ class MemoryModel::Tally {
     } else {
       add_pde(*model_.jacobian());
     }
+    const SurveyLoad& survey = model_.survey_;
+    const double further = workload_.linearizations * survey.vectors_of_each +
+                           std::min(1, workload_.linearizations) * survey.vectors_in_use;
+    add(item::survey, kernels_, further * double_bytes * model_.state_dofs() / model_.ranks_);
     for (const ParameterTraits& parameter : model_.traits_.parameters) add_parameter(parameter);
     add_cell_buffer();
     const double output_bytes = workload_.output_bytes / model_.ranks_;
@@ -175,11 +180,13 @@ class MemoryModel::Tally {
     add(item::state, kernels_,
         own * (2 * (1 + 2 * copies + 2) * double_bytes + 2 * (matrix_entry_bytes + index_bytes)));
 
+    if (model_.survey_.is_explicit) return;
     const bool is_direct = model_.is_direct();
     const SystemSolverMemory solver = estimate_solver_memory(system.counts, is_direct);
     const double share = is_direct && model_.is_first_rank_ ? 1 : 1.0 / model_.ranks_;
     if (!is_direct || model_.is_first_rank_) {
-      add(item::solver, *model_.solves_device(), share * (copies * solver.each_operator + solver.solving));
+      add(item::solver, *model_.solves_device(),
+          share * (model_.survey_.solvers_of(copies) * solver.each_operator + solver.solving));
     }
     add_passing(share * solver.passing);
   }
@@ -204,13 +211,14 @@ class MemoryModel::Tally {
   }
 
   void add_pde(const OperatorTraits& jacobian) {
-    const double copies = workload_.linearizations;
+    const double copies = model_.survey_.solvers_of(workload_.linearizations);
     const double vector = vector_bytes(jacobian);
     add_space(finest_level(jacobian), kernels_);
     if (!model_.meshes_.front().is_box) add_space({0, 1, dimension_}, kernels_);  // the coordinates
     // The Dirichlet values; a state and an adjoint for each linearization; the loads and increments of an action.
     const bool recomputes = workload_.recomputes && model_.can_recompute();
-    add(item::state, kernels_, (1 + 2 * copies + 2) * vector);
+    add(item::state, kernels_, (1 + 2 * workload_.linearizations + 2) * vector);
+    if (model_.survey_.is_explicit) return add(item::solver, kernels_, copies * vector);
     if (!recomputes) add(item::coefficients, kernels_, copies * coefficient_bytes(jacobian));
     add(item::coefficients, kernels_, map_bytes(jacobian) + double_bytes * cells({}) * jacobian.uncondensed_values);
     if (model_.is_direct()) return add_factors(item::solver, jacobian, copies);
@@ -352,7 +360,9 @@ MemoryModel::MemoryModel(const ModelDescription& description, Placement placemen
       solver_(description.solver),
       placement_(std::move(placement)),
       ranks_(ranks),
-      is_first_rank_(is_first_rank) {}
+      is_first_rank_(is_first_rank) {
+  survey_ = SurveyLoad::of(description, state_dofs() / ranks);
+}
 
 double MemoryModel::unknowns(const OperatorTraits& traits) const { return unknowns_of(finest_level(traits), meshes_); }
 
@@ -382,6 +392,7 @@ bool MemoryModel::is_symmetric() const {
 }
 
 bool MemoryModel::is_direct() const {
+  if (survey_.is_explicit) return false;
   return system() != nullptr ? starts_direct({solver_, placement_.solves, {}}, system()->counts)
                              : is_direct(*jacobian(), solver_);
 }
@@ -391,6 +402,7 @@ double MemoryModel::most_direct_unknowns() const {
 }
 
 std::string MemoryModel::solver_description() const {
+  if (survey_.is_explicit) return "explicit, with a diagonal mass matrix";
   if (is_direct()) return "sparse direct";
   if (system() != nullptr) return "iterative, with a preconditioner for each field";
   const std::vector<Level> levels = multigrid_levels(*jacobian(), solver_, meshes_);
@@ -400,6 +412,7 @@ std::string MemoryModel::solver_description() const {
 }
 
 std::shared_ptr<Device> MemoryModel::solves_device() const {
+  if (survey_.is_explicit) return placement_.kernels;
   const bool is_on_host = is_direct() || (system() != nullptr && iterates_on_host(system()->counts));
   return is_on_host ? cpu_device() : placement_.solves;
 }

@@ -7,6 +7,7 @@
 #include "model/description.hpp"
 #include "model/mesh_size.hpp"
 #include "model/operator_traits.hpp"
+#include "model/survey/survey_load.hpp"
 
 namespace infem {
 
@@ -49,7 +50,7 @@ class MemoryModel {
   [[nodiscard]] std::string solves_backend() const;
   /// Whether `Workload::recomputes` has an effect.
   [[nodiscard]] bool can_recompute() const {
-    return system() == nullptr && !is_direct() && placement_.solves == placement_.kernels;
+    return system() == nullptr && !survey_.is_explicit && !is_direct() && placement_.solves == placement_.kernels;
   }
 
   [[nodiscard]] MemoryEstimate estimate(const Workload& workload) const;
@@ -67,6 +68,7 @@ class MemoryModel {
 
   std::vector<MeshSize> meshes_;
   ModelTraits traits_;
+  SurveyLoad survey_;
   SolverKind solver_;
   Placement placement_;
   int ranks_;

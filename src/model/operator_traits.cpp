@@ -4,10 +4,12 @@
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "form/time_derivative.hpp"
 #include "mesh/root_mesh.hpp"
 #include "model/given/field_values.hpp"
 #include "model/mesh_size.hpp"
 #include "model/parameters/parameter_block.hpp"
+#include "model/time/schemes.hpp"
 #include "model/variables.hpp"
 #include "solvers/hierarchy.hpp"
 
@@ -26,7 +28,10 @@ class Sample {
       : mesh_(sample_of(description.mesh).make(Communicator::self()), cpu_device(), {}, {}),
         spaces_{mesh_.geometry(), {}} {
     for (const StateDescription& state : description.pde.states) {
-      add_field({state.name, state.family == Family::h1 ? state.order : 1, state.components});
+      for (int level = 0; level <= description.pde.history(); ++level) {
+        add_field({level == 0 ? state.name : form::level_name(state.name, level),
+                   state.family == Family::h1 ? state.order : 1, state.components});
+      }
     }
     for (const KnownField& known : description.known) add_field({known.name, 1, known.components}).fill(1);
     for (const ParameterDescription& parameter : description.parameters) {
@@ -156,9 +161,7 @@ double piola_entries(const MeshSource& source, const Mesh& sample) {
   return cell_unknown_count(source, {"", is_affine ? 0 : order, source.dimension * source.dimension, Family::l2});
 }
 
-SystemTraits system_traits(const ModelDescription& description, Sample& sample) {
-  const PdeDescription& pde = description.pde;
-  const MeshSource& mesh = description.mesh;
+SystemTraits system_traits(const PdeDescription& pde, const MeshSource& mesh, Sample& sample) {
   SystemTraits traits{{mesh.dimension, mesh.cell_count(), has_symmetric_jacobian(pde.residual, pde.states), {}}, {}};
   for (const BoundaryDensity& term : pde.boundary) {
     traits.counts.symmetric &= has_symmetric_jacobian(term.residual, pde.states);
@@ -192,11 +195,12 @@ SystemTraits system_traits(const ModelDescription& description, Sample& sample) 
 
 ModelTraits sample_operators(const ModelDescription& description) {
   Sample sample(description);
+  const PdeDescription step = one_step_of(description.pde);
   ModelTraits traits;
-  if (description.pde.is_system()) {
-    traits.jacobian = system_traits(description, sample);
+  if (step.is_system()) {
+    traits.jacobian = system_traits(step, description.mesh, sample);
   } else {
-    traits.jacobian = field_jacobian_traits(description.pde, sample);
+    traits.jacobian = field_jacobian_traits(step, sample);
   }
   for (const ParameterDescription& parameter : description.parameters) {
     traits.parameters.push_back(parameter_traits(parameter, sample));

@@ -14,6 +14,7 @@
 
 namespace infem {
 
+class SurveySolution;
 struct Discretization;
 
 /// A PDE, its parameters with their priors, and its sensors on a mesh. Copies share it. A `parameter` is one vector
@@ -28,6 +29,10 @@ class PdeModel {
   /// The same model on other ranks, with the same devices.
   [[nodiscard]] PdeModel copy_on(const Communicator& communicator, Reporter& reporter) const;
 
+  /// With other sensors, and another misfit or null. It shares all else, its solvers and their counts too.
+  [[nodiscard]] PdeModel with_sensors(std::vector<SensorSet> sets, std::shared_ptr<const TracedMisfit> misfit) const;
+  [[nodiscard]] const ModelDescription& description() const { return *description_; }
+
   // Without the multipliers of means, which the vector of a state has at its end.
   [[nodiscard]] std::int64_t state_dofs() const;
   [[nodiscard]] std::vector<std::int64_t> dofs_of_states() const;
@@ -35,6 +40,10 @@ class PdeModel {
   [[nodiscard]] std::vector<std::int64_t> parameter_dofs() const;
   [[nodiscard]] bool is_linear() const;
   [[nodiscard]] bool is_symmetric() const;
+  /// How many snapshots of each experiment are kept, unless all its steps are.
+  [[nodiscard]] std::optional<int> checkpoint_count() const;
+  /// Experiments that share an operator count once.
+  [[nodiscard]] int operator_count() const;
   /// The solver in use, in words.
   [[nodiscard]] std::string solver_description() const;
   /// Where the PDE's solves really run: "cpu", "cuda" or "opencl".
@@ -62,32 +71,49 @@ class PdeModel {
 
   /// Whether later solves recompute the PDE's coefficients in the kernel instead of storing them, to fit a budget.
   void recompute_coefficients(bool recompute) const;
-  /// Throws SolveError, or InputError if nothing fixes the level of the state.
-  [[nodiscard]] Vector solve_state(const Vector& parameter) const;
+  /// All experiments, of which model/survey/solution.hpp solves those that are asked for. Unless it `keeps_steps`, it
+  /// keeps only their ends. Solves throw SolveError, or InputError if nothing fixes the level of the state.
+  [[nodiscard]] std::shared_ptr<const SurveySolution> solution(const Vector& parameter, bool keeps_steps = true) const;
   /// What the sensors read, on every rank. Throws InputError if that is not finite.
-  [[nodiscard]] std::vector<double> observe(const Vector& state, const Vector& parameter) const;
+  [[nodiscard]] std::vector<double> observe(const SurveySolution& solution) const;
   /// The same, after a solve of its own.
   [[nodiscard]] std::vector<double> predict(const Vector& parameter) const;
+  /// At the end of the first experiment.
+  [[nodiscard]] Vector solve_state(const Vector& parameter) const;
 
   [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
   /// Builds the cheaper versions of that problem that are worth having and can be built.
   [[nodiscard]] std::vector<CoarseLevel> coarse_levels(const Readings& readings) const;
   /// The finest of those however small it is, or none.
   [[nodiscard]] std::vector<CoarseLevel> next_coarser_level(const Readings& readings) const;
-  /// The state held by a linearization of an `inverse_problem`.
+  /// Of a linearization of an `inverse_problem`.
+  [[nodiscard]] static const SurveySolution& solution_at(const Linearization& linearization);
+  /// At the end of the first experiment.
   [[nodiscard]] static const Vector& state_at(const Linearization& linearization);
   /// What the sensors read there, on every rank.
   [[nodiscard]] static const std::vector<double>& predicted_at(const Linearization& linearization);
+  /// How that moves along each direction, [direction][reading].
+  [[nodiscard]] static std::vector<std::vector<double>> predicted_increments(const Linearization& linearization,
+                                                                             std::span<const Vector> directions,
+                                                                             double tolerance);
+  /// What this model's sensors read, finite or not, at a linearization of one that has others. It solves only for the
+  /// states that are not held there.
+  [[nodiscard]] std::vector<double> predicted_from(const Linearization& linearization) const;
 
   /// Throws InputError now if an expression could not be plotted later.
   void prepare_output(const FieldValue& value) const;
   [[nodiscard]] Plotter plotter(const std::vector<Point>& grid) const;
   /// The parameters, and the state unless that is null, by name and as their carriers.
   [[nodiscard]] HostFields to_host(const Vector& parameter, const Vector* state) const;
+  /// Adds the time and the constants of a step. Without them, expressions see the end of the first experiment.
+  void add_occasion(HostFields& fields, int experiment, int step) const;
 
  private:
+  friend class ModelGroups;
+
   std::shared_ptr<const ModelDescription> description_;
   Placement placement_;
+  Reporter* reporter_;
   std::shared_ptr<const Discretization> parts_;
 };
 

@@ -78,22 +78,27 @@ double Pde::relative_change(const FieldValues& at, const Vector& state, const Ve
   return std::ranges::max(changes);
 }
 
-ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& options) const {
-  const Vector* guess = options.guess;
-  ForwardSolution solution;
+ForwardSolutions Pde::solve(std::span<const FieldValues> ats, std::span<const Vector* const> guesses,
+                            std::shared_ptr<const OperatorSolver> jacobian, const SolveOptions& options) const {
+  const FieldValues& first = ats.front();
+  ForwardSolutions solutions;
   try {
     if (linear_) {
-      solution = solve_linear(parameters, options);
-    } else if (guess == nullptr && continuation_) {
-      solution = solve_by_continuation(parameters, options.tolerance);
+      solutions = solve_linear(ats, guesses, std::move(jacobian), options);
     } else {
-      solution = solve_nonlinear(parameters, guess != nullptr ? *guess : dirichlet_.start(parameters), options);
+      for (std::size_t i = 0; i < ats.size(); ++i) {
+        Solution solution = !guesses.empty() ? solve_nonlinear(ats[i], *guesses[i], options)
+                            : continuation_  ? solve_by_continuation(ats[i], options.tolerance)
+                                             : solve_nonlinear(ats[i], dirichlet_.start(ats[i]), options);
+        solutions.states.push_back(std::move(solution.state));
+        solutions.jacobian = std::move(solution.jacobian);
+      }
     }
   } catch (const SolveError& error) {
     if (const std::string advice = form::deliberate_nans(terms_.densities()); !advice.empty()) {
       throw SolveError(fmt::format("{}: {}. {}", origin_, error.what(), advice));
     }
-    if (guess != nullptr) throw;
+    if (!guesses.empty()) throw;
     throw SolveError(
         fmt::format("{}: {}. Check that no coefficient vanishes or changes sign at the first {}, which in a run is the "
                     "prior's mean; a coefficient exp({}) never does{}",
@@ -101,35 +106,53 @@ ForwardSolution Pde::solve(const FieldValues& parameters, const SolveOptions& op
                     linear_ ? "" : guess_advice));
   }
   if (dirichlet_.has_pins() && !std::exchange(pins_checked_, true)) {
-    dirichlet_.check_pins(residual(parameters, solution.state), residual(parameters, dirichlet_.start(parameters)),
+    dirichlet_.check_pins(residual(first, solutions.states.front()), residual(first, dirichlet_.start(first)),
                           reporter_);
   }
-  return solution;
+  return solutions;
 }
 
-ForwardSolution Pde::solve_linear(const FieldValues& at, SolveOptions options) const {
-  const Vector* start = &dirichlet_.start(at);
-  Vector moved;
-  if (dirichlet_.moves()) {
-    moved = dirichlet_.jump(*start, at);
-    moved.add(1, *start);
-    start = &moved;
+Vector Pde::with_fixed_entries(const FieldValues& at, const Vector& state) const {
+  Vector result = state;
+  result.add(-1, dirichlet_.start(at));
+  dirichlet_.set_zero(result);
+  result.add(1, dirichlet_.start(at));
+  return result;
+}
+
+ForwardSolutions Pde::solve_linear(std::span<const FieldValues> ats, std::span<const Vector* const> guesses,
+                                   std::shared_ptr<const OperatorSolver> jacobian, SolveOptions options) const {
+  const Vector& common = dirichlet_.start(ats.front());
+  std::vector<Vector> moved(dirichlet_.moves() ? ats.size() : 0);
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    moved[i] = dirichlet_.moving().jump(common, ats[i]);
+    moved[i].add(1, common);
   }
-  const Vector load = free_part(residual(at, *start));
-  ForwardSolution solution{{}, linearize(at, *start, load)};
-  Vector departure;
-  if (options.guess != nullptr) {
-    departure = *start;
-    departure.add(-1, *std::exchange(options.guess, &departure));
-    dirichlet_.set_zero(departure);
+  const auto start = [&](std::size_t i) -> const Vector& { return moved.empty() ? common : moved[i]; };
+  std::vector<FieldValues> at_starts;
+  std::vector<Carriers> held;
+  for (std::size_t i = 0; i < ats.size(); ++i) {
+    if (i == 0 || !moved.empty()) held.push_back(states_.carriers(start(i)));
+    at_starts.push_back(held.back().added_to(ats[i]));
   }
-  solution.state = solution.jacobian->solve(load, options);
-  solution.state.combine(1, *start, -1);
-  return solution;
+  std::vector<Vector> loads = residual_.evaluate_each(at_starts);
+  held.clear();
+  for (Vector& load : loads) dirichlet_.set_zero(load);
+  if (!jacobian) jacobian = linearize(ats.front(), start(0), loads.front());
+
+  std::vector<Vector> departures;
+  for (std::size_t i = 0; i < guesses.size() && !solver_plan().is_direct(); ++i) {
+    departures.emplace_back(start(i)).add(-1, *guesses[i]);
+    dirichlet_.set_zero(departures.back());
+  }
+  options.guess = departures.empty() ? nullptr : departures.data();
+  std::vector<Vector> states = jacobian->solve(loads, options);
+  for (std::size_t i = 0; i < states.size(); ++i) states[i].combine(1, start(i), -1);
+  return {std::move(states), std::move(jacobian)};
 }
 
 void Pde::follow_dirichlet_values(const FieldValues& at, Vector& state) const {
-  Vector step = dirichlet_.jump(state, at);
+  Vector step = dirichlet_.moving().jump(state, at);
   const auto is_slight = [](double jump, double size) { return jump <= 1e-6 * size; };
   if (!std::ranges::equal(states_.largest_magnitudes(step), states_.largest_magnitudes(state), is_slight)) {
     const Vector load = free_part(product(states_.carriers(state).added_to(at), step));
@@ -138,10 +161,10 @@ void Pde::follow_dirichlet_values(const FieldValues& at, Vector& state) const {
   state.add(1, step);
 }
 
-ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, const SolveOptions& options) const {
+Pde::Solution Pde::solve_nonlinear(const FieldValues& at, Vector state, const SolveOptions& options) const {
   const auto residual_at = [&](const Vector& trial) { return free_part(this->residual(at, trial)); };
   if (dirichlet_.moves()) follow_dirichlet_values(at, state);
-  ForwardSolution solution{std::move(state), nullptr};
+  Solution solution{std::move(state), nullptr};
   Vector residual = residual_at(solution.state);
   double previous_change = std::numeric_limits<double>::infinity();
   const int limit = options.give_up_early ? 25 : 100;
@@ -174,11 +197,11 @@ ForwardSolution Pde::solve_nonlinear(const FieldValues& at, Vector state, const 
   throw SolveError(fmt::format("Newton's method for the state did not converge in {} steps", limit));
 }
 
-ForwardSolution Pde::solve_by_continuation(const FieldValues& at, double tolerance) const {
+Pde::Solution Pde::solve_by_continuation(const FieldValues& at, double tolerance) const {
   const auto& [constant, from, to, steps] = *continuation_;
   const Restore restore(mesh_, *continuation_);
   mesh_.adjust(constant, from);
-  ForwardSolution solution = solve_nonlinear(at, dirichlet_.start(at), {.tolerance = tolerance});
+  Solution solution = solve_nonlinear(at, dirichlet_.start(at), {.tolerance = tolerance});
   const double longest = 1.0 / steps;
   for (double done = 0, length = longest; done < 1;) {
     const double next = done + length > 1 - 1e-9 ? 1 : done + length;

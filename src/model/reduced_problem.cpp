@@ -1,16 +1,11 @@
 #include "model/reduced_problem.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <tuple>
 
-#include "form/calculus.hpp"
-#include "infem/errors.hpp"
 #include "model/misfit.hpp"
-#include "model/priors/priors.hpp"
 
 namespace infem {
 namespace {
@@ -18,44 +13,60 @@ namespace {
 struct Data {
   std::shared_ptr<const Discretization> discretization;
   Readings readings;
+  std::shared_ptr<const Division> division;
+  std::shared_ptr<const Discretization> own = division->copy() ? division->copy() : discretization;  // that solves
+  std::vector<bool> experiments = own_experiments();
+  std::size_t widest_cohort = widest_cohort_of_any_group();
 
   [[nodiscard]] Misfit misfit() const { return {readings, discretization->misfit.get()}; }
+  [[nodiscard]] bool is_divided() const { return own != discretization; }
+
+ private:
+  [[nodiscard]] std::vector<bool> own_experiments() const {
+    std::vector<bool> read(own->survey->experiments.size());
+    for (int i = 0; i < std::ssize(read); ++i) read[i] = own->sensors.schedule().last_step(i) >= 0;
+    division->keep_own(read);
+    return read;
+  }
+  [[nodiscard]] std::size_t widest_cohort_of_any_group() const {
+    std::size_t widest = 1;
+    for (const std::vector<int>& cohort : own->survey->cohorts(experiments)) {
+      if (experiments[cohort.front()]) widest = std::max(widest, cohort.size());
+    }
+    if (!is_divided()) return widest;
+    return static_cast<std::size_t>(discretization->mesh->mesh().communicator.max(static_cast<double>(widest)));
+  }
 };
 
 class PdeLinearization final : public Linearization {
  public:
   PdeLinearization(std::shared_ptr<const Data> data, Vector parameter, const PointOptions& options)
-      : data_(std::move(data)),
-        parameter_(std::move(parameter)),
-        carriers_(model().parameters.carriers(parameter_)),
-        trial_(options.trial),
-        tolerance_(model().limited(options.tolerance)) {
-    const auto* nearby = dynamic_cast<const PdeLinearization*>(options.nearby);
-    carriers_.bind(at_);
-    forward_ = pde().solve(
-        at_,
-        {.tolerance = tolerance_, .guess = nearby != nullptr ? &nearby->state() : nullptr, .give_up_early = trial_});
-    states_ = pde().state_space().carriers(forward_.state);
-    states_.bind(at_);
-    predicted_ = trial_ ? model().sensors.values(at_) : model().observe(at_);
+      : data_(std::move(data)) {
+    if (data_->is_divided()) {
+      Vector of_group = division().hand_out(parameter);
+      spread_.emplace(data_->discretization->survey, std::exchange(parameter, std::move(of_group)),
+                      SurveySolution::Options{.tolerance = options.tolerance, .keeps_steps = false});
+    }
+    own_ =
+        std::make_unique<SurveySolution>(data_->own->survey, std::move(parameter),
+                                         SurveySolution::Options{data_->experiments, options.tolerance, options.trial});
+    if (const auto* nearby = dynamic_cast<const PdeLinearization*>(options.nearby)) own_->start_from(*nearby->own_);
+    division().work_apart([&] { predicted_ = own_->read(sensors()); });
+    division().sum_in_place(predicted_);
+    if (!options.trial) sensors().require_finite(predicted_);
     std::tie(misfit_, multipliers_) = data_->misfit().value_and_gradient(predicted_);
-    if (nearby != nullptr) adjoint_ = nearby->adjoint_;
   }
 
-  [[nodiscard]] const Vector& state() const { return forward_.state; }
+  [[nodiscard]] const SurveySolution& solution() const { return spread_ ? *spread_ : *own_; }
   [[nodiscard]] const std::vector<double>& predicted() const { return predicted_; }
-  [[nodiscard]] const Vector& parameter() const override { return parameter_; }
+  [[nodiscard]] const Vector& parameter() const override { return solution().parameter(); }
   [[nodiscard]] double misfit() const override { return misfit_; }
 
   [[nodiscard]] const Vector& misfit_gradient() const override {
     if (gradient_) return *gradient_;
-    Loads loads;
-    model().sensors.add_transpose(loads, at_, multipliers_);
-    const SolveOptions options{
-        .tolerance = tolerance_, .guess = adjoint_ ? &adjoint_->values : nullptr, .give_up_early = trial_};
-    adjoint_ = std::make_shared<Adjoint>(std::move(solve_adjoints({&loads, 1}, options).front()));
-    pde().add_gradients({&loads, 1}, at_, {adjoint_.get(), 1});
-    return gradient_.emplace(model().parameters.take(loads));
+    Vector of_group;
+    division().work_apart([&] { of_group = own_->gradient(sensors(), multipliers_, !data_->own->is_affine); });
+    return gradient_.emplace(division().sum(std::move(of_group)));
   }
 
   [[nodiscard]] Vector apply_misfit_hessian(const Vector& direction, HessianKind kind,
@@ -65,100 +76,89 @@ class PdeLinearization final : public Linearization {
 
   [[nodiscard]] std::vector<Vector> apply_misfit_hessian_each(std::span<const Vector> directions, HessianKind kind,
                                                               double tolerance) const override {
-    if (kind == HessianKind::full) static_cast<void>(misfit_gradient());
-    return in_blocks(directions, [&](auto block) { return hessian_actions(block, kind, model().limited(tolerance)); });
+    const bool has_curvature = kind == HessianKind::full && !data_->own->is_affine;
+    if (has_curvature) static_cast<void>(misfit_gradient());
+    const auto respond = [&](std::span<Weights> increments) {
+      for (Weights& increment : increments) {
+        division().sum_in_place(increment);
+        increment = data_->misfit().apply_hessian(predicted_, std::move(increment), kind);
+      }
+    };
+    const auto apart = [&](const std::function<void()>& work) { division().work_apart(work); };
+    const std::size_t room = has_curvature ? data_->own->survey->storage.directions : directions.size();
+    return in_blocks(directions, std::min(room, directions_in_a_block()), [&](std::span<const Vector> block) {
+      const std::vector<Vector> copies = handed_out(block);
+      return summed(own_->hessian_actions(sensors(), copies.empty() ? block : copies,
+                                          has_curvature ? &multipliers_ : nullptr, respond, tolerance, apart));
+    });
+  }
+
+  [[nodiscard]] std::vector<Weights> increments(std::span<const Vector> directions, double tolerance) const {
+    return in_blocks(directions, directions_in_a_block(), [&](std::span<const Vector> block) {
+      const std::vector<Vector> copies = handed_out(block);
+      std::vector<Weights> found;
+      division().work_apart([&] { found = own_->increments(sensors(), copies.empty() ? block : copies, tolerance); });
+      for (Weights& increment : found) division().sum_in_place(increment);
+      return found;
+    });
   }
 
   [[nodiscard]] std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
                                                   double tolerance) const override {
-    const std::vector<double>& values = data_->readings.values;
-    std::vector<std::size_t> readings;
-    for (std::size_t i = 0; i < values.size() && std::ssize(readings) < count; ++i) {
-      if (!std::isnan(values[i]) && first-- <= 0) readings.push_back(i);
+    const Readings& readings = data_->readings;
+    std::vector<std::size_t> chosen;
+    for (std::size_t i = 0; i < readings.values.size() && std::ssize(chosen) < count; ++i) {
+      if (!std::isnan(readings.values[i]) && first-- <= 0) chosen.push_back(i);
     }
-    return in_blocks(std::span(readings), [&](auto block) { return gradients_of(block, model().limited(tolerance)); });
+    return in_blocks(std::span<const std::size_t>(chosen), columns_in_a_block(),
+                     [&](std::span<const std::size_t> block) {
+                       std::vector<Weights> weights(block.size(), Weights(readings.values.size()));
+                       for (std::size_t i = 0; i < block.size(); ++i)
+                         weights[i][block[i]] = 1 / readings.noise_std[block[i]];
+                       std::vector<Vector> gradients;
+                       division().work_apart([&] { gradients = own_->gradients(sensors(), weights, tolerance); });
+                       return summed(std::move(gradients));
+                     });
   }
 
  private:
-  [[nodiscard]] const Discretization& model() const { return *data_->discretization; }
-  [[nodiscard]] const Pde& pde() const { return model().pde; }
+  [[nodiscard]] const Sensing& sensors() const { return data_->own->sensors; }
+  [[nodiscard]] const Division& division() const { return *data_->division; }
 
-  template <class Item, class Compute>
-  [[nodiscard]] std::vector<Vector> in_blocks(std::span<Item> items, const Compute& compute) const {
-    const std::size_t width_limit = state().layout()->device() == cpu_device() ? pde().solver_plan().block_width() : 1;
-    std::vector<Vector> results;
+  /// By the solver of all ranks, on which the groups agree.
+  [[nodiscard]] std::size_t columns_in_a_block() const {
+    return parameter().layout()->device() == cpu_device() ? data_->discretization->pde.solver_plan().block_width() : 1;
+  }
+  [[nodiscard]] std::size_t directions_in_a_block() const {
+    return std::max<std::size_t>(1, columns_in_a_block() / data_->widest_cohort);
+  }
+
+  template <class Item, class Compute, class Results = std::invoke_result_t<Compute, std::span<const Item>>>
+  [[nodiscard]] static Results in_blocks(std::span<const Item> items, std::size_t width, const Compute& compute) {
+    Results results;
     while (results.size() < items.size()) {
-      const std::size_t width = std::min(width_limit, items.size() - results.size());
-      std::ranges::move(compute(items.subspan(results.size(), width)), std::back_inserter(results));
+      std::ranges::move(compute(items.subspan(results.size(), std::min(width, items.size() - results.size()))),
+                        std::back_inserter(results));
     }
     return results;
   }
 
-  [[nodiscard]] std::vector<Vector> hessian_actions(std::span<const Vector> directions, HessianKind kind,
-                                                    double tolerance) const {
-    const std::size_t count = directions.size();
-    const std::vector<Carriers> increments =
-        one_by_one(directions, [&](const Vector& v) { return model().parameters.carriers(v); });
-    std::vector<FieldValues> ats(count, at_);
-    for (std::size_t i = 0; i < count; ++i) increments[i].bind(ats[i], increment_name);
-    const std::vector<Vector> state_increments = pde().solve_increments(*forward_.jacobian, ats, tolerance);
-
-    std::vector<Carriers> held;
-    std::vector<Loads> loads(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      held.emplace_back(pde().state_space().carriers(state_increments[i])).bind(ats[i], increment_name);
-      model().sensors.add_transpose(loads[i], ats[i],
-                                    data_->misfit().apply_hessian(predicted_, model().sensors.increments(ats[i])));
-      if (kind == HessianKind::full) model().sensors.add_curvature(loads[i], ats[i], multipliers_);
-    }
-    if (kind == HessianKind::gauss_newton) return gradients(loads, tolerance);
-    pde().add_second_order_loads(loads, ats, *adjoint_);
-    pde().add_hessian_actions(loads, ats, *adjoint_, solve_adjoints(loads, {.tolerance = tolerance}));
-    return on_parameters(loads);
+  /// None if there is one group.
+  [[nodiscard]] std::vector<Vector> handed_out(std::span<const Vector> directions) const {
+    if (!data_->is_divided()) return {};
+    return one_by_one(directions, [&](const Vector& direction) { return division().hand_out(direction); });
   }
-
-  [[nodiscard]] std::vector<Vector> gradients_of(std::span<const std::size_t> readings, double tolerance) const {
-    const std::vector<double>& noise_std = data_->readings.noise_std;
-    std::vector<Loads> loads(readings.size());
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      std::vector<double> weights(noise_std.size(), 0.0);
-      weights[readings[i]] = 1 / noise_std[readings[i]];
-      model().sensors.add_transpose(loads[i], at_, weights);
-    }
-    return gradients(loads, tolerance);
-  }
-
-  /// By the parameters, of what has these derivatives by the state and the parameters.
-  [[nodiscard]] std::vector<Vector> gradients(std::span<Loads> loads, double tolerance) const {
-    pde().add_gradients(loads, at_, solve_adjoints(loads, {.tolerance = tolerance}));
-    return on_parameters(loads);
-  }
-
-  [[nodiscard]] std::vector<Vector> on_parameters(std::span<Loads> loads) const {
-    std::vector<Vector> parts;
-    for (Loads& load : loads) parts.push_back(model().parameters.take(load));
-    return parts;
-  }
-
-  /// For the state's part of each of the `loads`, which it takes.
-  [[nodiscard]] std::vector<Adjoint> solve_adjoints(std::span<Loads> loads, const SolveOptions& options) const {
-    std::vector<Vector> on_state;
-    for (Loads& load : loads) on_state.push_back(pde().state_space().take(load));
-    return pde().solve_adjoints(*forward_.jacobian, at_, std::move(on_state), options);
+  [[nodiscard]] std::vector<Vector> summed(std::vector<Vector> of_group) const {
+    for (Vector& vector : of_group) vector = division().sum(std::move(vector));
+    return of_group;
   }
 
   std::shared_ptr<const Data> data_;
-  Vector parameter_;
-  Carriers carriers_;
-  bool trial_;
-  double tolerance_;
-  ForwardSolution forward_;
-  Carriers states_;
-  FieldValues at_;
+  std::unique_ptr<SurveySolution> own_;
+  std::optional<SurveySolution> spread_;  // if `own_` is a group's
   std::vector<double> predicted_;
   std::vector<double> multipliers_;  // the misfit's derivative by each predicted reading
   double misfit_ = 0;
-  mutable std::shared_ptr<const Adjoint> adjoint_;  // a neighbour's, as a guess, until there is a gradient
   mutable std::optional<Vector> gradient_;
 };
 
@@ -170,7 +170,9 @@ class ReducedProblem final : public InverseProblem {
   [[nodiscard]] std::int64_t data_count() const override {
     return std::ranges::count_if(data_->readings.values, [](double value) { return !std::isnan(value); });
   }
-  [[nodiscard]] bool is_least_squares() const override { return !data_->discretization->misfit; }
+  [[nodiscard]] bool is_least_squares() const override {
+    return !data_->discretization->misfit && !data_->readings.noise;
+  }
   [[nodiscard]] double data_norm() const override {
     const std::vector<double>&values = data_->readings.values, &noise_std = data_->readings.noise_std;
     double sum = 0;
@@ -208,66 +210,25 @@ class ReducedProblem final : public InverseProblem {
   std::shared_ptr<const Data> data_;
 };
 
-std::shared_ptr<const ParameterSpace> make_parameters(const ModelDescription& description, const ModelMesh& mesh,
-                                                      const std::shared_ptr<Device>& solves, Reporter& reporter) {
-  const SolverKind kind = description.solver == SolverKind::direct ? SolverKind::automatic : description.solver;
-  return std::make_shared<ParameterSpace>(description.parameters, mesh, SolverPlan::Options{kind, solves, {}},
-                                          reporter);
-}
-
-void warn_of_unused_parameters(const ModelDescription& description, Reporter& reporter) {
-  const PdeDescription& pde = description.pde;
-  std::vector<form::Expr> all = {pde.residual.expression};
-  for (const BoundaryDensity& term : pde.boundary) all.push_back(term.residual.expression);
-  for (const PointSources& term : pde.sources) all.push_back(term.residual.expression);
-  for (const DirichletCondition& term : pde.dirichlet)
-    std::ranges::copy(term.value.components, std::back_inserter(all));
-  for (const SensorSet& set : description.sensors) std::ranges::copy(set.observed.components, std::back_inserter(all));
-  const std::vector<form::Symbol> used = form::symbols(all);
-  for (const ParameterDescription& parameter : description.parameters) {
-    if (std::ranges::find(used, parameter.name, &form::Symbol::name) != used.end()) continue;
-    reporter.warning(fmt::format("{}: no residual holds the parameter {}, so the data say nothing about it",
-                                 pde.residual.origin, parameter.name));
-  }
-}
-
 }  // namespace
 
-Discretization::Discretization(const ModelDescription& description, std::shared_ptr<const ModelMesh> level,
-                               const std::shared_ptr<Device>& solves, Reporter& reporter, const Discretization* twin)
-    : mesh(std::move(level)),
-      shared_parameters(twin != nullptr ? twin->shared_parameters
-                                        : make_parameters(description, *mesh, solves, reporter)),
-      parameters(*shared_parameters),
-      pde(description.pde, *mesh, parameters, {description.solver, solves, "the PDE"}, reporter),
-      sensors(description.sensors, *mesh, parameters, pde.variables(), description.pde.quadrature_degree, reporter),
-      prior(twin != nullptr ? twin->prior : make_joint_prior(parameters, reporter)),
-      misfit(description.misfit),
-      loosest_tolerance(description.solver_tolerance) {
-  warn_of_unused_parameters(description, reporter);
-}
-
-std::vector<double> Discretization::observe(const FieldValues& at) const {
-  std::vector<double> values = sensors.values(at);
-  const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
-  if (bad == values.end()) return values;
-  throw InputError(
-      fmt::format("{}: this is {} at a sensor; look for a division by zero, or the root or logarithm of a number that "
-                  "is not positive",
-                  sensors.origin(bad - values.begin()), *bad));
-}
-
 std::shared_ptr<const InverseProblem> make_reduced_problem(std::shared_ptr<const Discretization> discretization,
-                                                           const Readings& readings) {
-  return std::make_shared<ReducedProblem>(Data{std::move(discretization), readings});
+                                                           const Readings& readings,
+                                                           std::shared_ptr<const Division> division) {
+  return std::make_shared<ReducedProblem>(Data{std::move(discretization), readings, std::move(division)});
 }
 
-const Vector& state_of(const Linearization& linearization) {
-  return dynamic_cast<const PdeLinearization&>(linearization).state();
+const SurveySolution& solution_of(const Linearization& linearization) {
+  return dynamic_cast<const PdeLinearization&>(linearization).solution();
 }
 
 const std::vector<double>& predicted_of(const Linearization& linearization) {
   return dynamic_cast<const PdeLinearization&>(linearization).predicted();
+}
+
+std::vector<std::vector<double>> predicted_increments_of(const Linearization& linearization,
+                                                         std::span<const Vector> directions, double tolerance) {
+  return dynamic_cast<const PdeLinearization&>(linearization).increments(directions, tolerance);
 }
 
 }  // namespace infem

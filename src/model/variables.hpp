@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,21 +15,24 @@ namespace infem {
 inline std::string increment_name(const std::string& name) { return "increment(" + name + ")"; }
 inline std::string adjoint_name(const std::string& name) { return "adjoint(" + name + ")"; }
 
-using Alias = std::string (*)(const std::string&);
+using Alias = std::function<std::string(const std::string&)>;
 
 /// The unknown fields of a problem, all on the state's mesh.
 struct Variables {
   FormSpaces spaces;
   std::vector<std::string> states;  ///< with the multipliers of their means
   std::vector<std::string> parameters;
+  std::vector<std::string> earlier{};  ///< the states of earlier steps, by `form::level_name`
 
   /// Adds the field with its test function, its increment, its adjoint and that one's increment.
   void add(const std::string& name, const std::shared_ptr<const FieldSpace>& space);
   /// Of the states.
   [[nodiscard]] std::vector<std::string> tests() const;
-  /// The states, then the parameters.
+  /// What a step is given: the parameters and the earlier states.
+  [[nodiscard]] std::vector<std::string> inputs() const;
+  /// The states, then the inputs.
   [[nodiscard]] std::vector<std::string> all() const;
-  [[nodiscard]] bool holds_parameter(const form::Expr& expression) const;
+  [[nodiscard]] bool holds_parameter(std::span<const form::Expr> expressions) const;
 };
 
 /// The derivative of `expression` when each of the `fields` moves along its increment.
@@ -40,8 +45,8 @@ class Carriers {
   void keep(const std::string& name, Vector field);
 
   /// Adds them to `values` under their own names, or under an `alias` of each.
-  void bind(FieldValues& values, Alias alias = nullptr) const;
-  [[nodiscard]] FieldValues added_to(FieldValues values, Alias alias = nullptr) const;
+  void bind(FieldValues& values, const Alias& alias = {}) const;
+  [[nodiscard]] FieldValues added_to(FieldValues values, const Alias& alias = {}) const;
 
  private:
   FieldValues fields_;
@@ -52,6 +57,9 @@ class Carriers {
 class Loads {
  public:
   void add(const std::string& name, Vector load, double factor = 1);
+  void add(Loads others);
+  /// Adds one field's vector to that of another, and leaves zero behind.
+  void move(const std::string& from, const std::string& to);
   /// Leaves zero behind.
   [[nodiscard]] Vector take(const std::string& name, const std::shared_ptr<const Layout>& layout);
 

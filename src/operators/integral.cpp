@@ -18,7 +18,7 @@ const std::shared_ptr<const FieldSpace>& FormSpaces::space_of(const std::string&
 
 const Vector& vector_of(const std::string& name, const FieldValues& values, const Geometry& geometry) {
   if (name == Geometry::field_name) return geometry.coordinates();
-  const Geometry::Known* known = geometry.known(name);
+  const Geometry::Known* known = values.contains(name) ? nullptr : geometry.known(name);
   return known != nullptr ? known->values : *values.at(name);
 }
 

@@ -22,6 +22,8 @@ struct Integral {
 struct FormSpaces {
   std::shared_ptr<const Geometry> geometry;
   std::map<std::string, std::shared_ptr<const FieldSpace>> fields;
+  /// If positive, linear forms integrate on the nodes of this order, whatever an integral's degree.
+  int lobatto_order = 0;
 
   /// Also of the geometry and of its known fields.
   [[nodiscard]] const std::shared_ptr<const FieldSpace>& space_of(const std::string& name) const;
@@ -30,7 +32,7 @@ struct FormSpaces {
 /// The vector of each field that a form reads. Further entries do no harm.
 using FieldValues = std::map<std::string, const Vector*>;
 
-/// From `values`, or the geometry's own.
+/// From `values`, or else the geometry's own.
 const Vector& vector_of(const std::string& name, const FieldValues& values, const Geometry& geometry);
 
 /// The symbols of a field's slots, in the order of `slot_of`.

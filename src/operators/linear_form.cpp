@@ -1,6 +1,7 @@
 #include "operators/linear_form.hpp"
 
 #include "form/calculus.hpp"
+#include "operators/lobatto_rule.hpp"
 
 namespace infem {
 
@@ -19,8 +20,9 @@ LinearForm::LinearForm(const std::vector<Integral>& integrals, const FormSpaces&
         slots.push_back(static_cast<int>(slot));
       }
       if (outputs.empty()) continue;
-      parts_.emplace_back(outputs, spaces, cells, make_quadrature(cells->shape, integral.degree, cells->face),
-                          test_space_.get(), slots);
+      const Quadrature rule = spaces.lobatto_order > 0 ? lobatto_rule(cells->shape, spaces.lobatto_order, cells->face)
+                                                       : make_quadrature(cells->shape, integral.degree, cells->face);
+      parts_.emplace_back(outputs, spaces, cells, rule, test_space_.get(), slots);
     }
   }
 }

@@ -16,6 +16,8 @@ constexpr auto tables =
                                                                 {"state", &Definition::state},
                                                                 {"parameter", &Definition::parameter},
                                                                 {"pde", &Definition::pde},
+                                                                {"time", &Definition::time},
+                                                                {"experiments", &Definition::experiments},
                                                                 {"prior", &Definition::prior},
                                                                 {"data", &Definition::data},
                                                                 {"misfit", &Definition::misfit},

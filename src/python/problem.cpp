@@ -35,6 +35,9 @@ nb::dict sensors_dict(const Sensors& sensors) {
   result["components"] = sensors.components;
   result["points"] = to_numpy(sensors.points);
   result["ends"] = to_numpy(sensors.ends);
+  result["times"] = to_numpy(sensors.times);
+  result["experiments"] =
+      to_numpy(Numbers(sensors.experiments.begin(), sensors.experiments.end())).attr("astype")("int64");
   result["labels"] = nb::tuple(to_list(sensors.labels, to_str));
   return result;
 }
@@ -88,6 +91,14 @@ template <class Class>
 auto on_vectors(Numbers (Class::*method)(NumbersView) const) {
   return [method](const Class& self, const NumbersIn& numbers) {
     return to_numpy(in_library([&] { return (self.*method)(view_of(numbers)); }));
+  };
+}
+
+template <class Result>
+auto of_experiment(Result (Problem::*method)(NumbersView, const std::string&) const) {
+  return [method](const Problem& self, const NumbersIn& parameter, nb::handle experiment) {
+    const std::string name = text_of(experiment);
+    return to_numpy(in_library([&] { return (self.*method)(view_of(parameter), name); }));
   };
 }
 
@@ -176,7 +187,10 @@ void bind_problem(nb::module_& module) {
            [](const Problem& self, Operator which, const NumbersIn& vectors) {
              return to_numpy(in_library([&] { return self.apply(which, view_of(vectors)); }));
            })
-      .def("forward", on_vectors(&Problem::forward))
+      .def("forward", of_experiment(&Problem::forward))
+      .def("trajectory", of_experiment(&Problem::trajectory))
+      .def("times", [](const Problem& self) { return to_numpy(self.times()); })
+      .def("experiments", [](const Problem& self) { return to_list(self.experiments(), to_str); })
       .def("observe", on_vectors(&Problem::observe))
       .def("cost", [](const Problem& self,
                       const NumbersIn& parameter) { return in_library([&] { return self.cost(view_of(parameter)); }); })

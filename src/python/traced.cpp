@@ -25,7 +25,7 @@ Unary unary_named(std::string_view name) {
       {"sinh", api::sinh}, {"cosh", api::cosh}, {"tanh", api::tanh},
       {"arcsinh", api::asinh}, {"arccosh", api::acosh}, {"arctanh", api::atanh},
       {"test", api::test}, {"grad", api::grad}, {"div", api::div}, {"curl", api::curl},
-      {"jump", api::jump}, {"avg", api::avg}};
+      {"jump", api::jump}, {"avg", api::avg}, {"dt", api::dt}};
   return functions.at(name);
 }
 

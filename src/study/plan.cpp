@@ -138,6 +138,7 @@ std::vector<StageRequest> stages_of_run(const ProblemFile& file, double paramete
   if (file.map) {
     const std::vector<ModelDescription> levels = planned_levels(file);
     add(stage::map, 2, newton_vectors(file, levels, parameter_dofs), both_fields);
+    stages.back().splits_into_groups = file.model.experiment_count() > 1;
     for (const ModelDescription& level : levels) stages.back().coarse_share += relative_cost(level, file.model);
   }
   if (const auto& laplace = file.laplace) {

@@ -37,7 +37,8 @@ int checked_groups(int groups, bool may_sample, int ranks, Reporter& reporter) {
                                  groups > ranks ? "; start more with mpirun -n" : ""));
   }
   if (groups == 1 || may_sample) return groups;
-  reporter.note("--groups has no effect, since the file has no [laplace] or [mcmc] table");
+  reporter.note(
+      "--groups has no effect, since the file has no [laplace] or [mcmc] table, and fewer experiments than that");
   return 1;
 }
 
@@ -72,7 +73,10 @@ Setup::Setup(const StudyRequest& request, StageList stages, Communicator communi
       file_(read_on_every_rank(request, purpose, *record_, communicator_)),
       own_threads_(use_threads(communicator_, request.threads, log_)),
       threads_(static_cast<int>(communicator_.max(own_threads_))),
-      group_count_(checked_groups(request.groups, file_.laplace || file_.mcmc || purpose == Purpose::program,
+      group_count_(checked_groups(request.groups,
+                                  file_.laplace || file_.mcmc ||
+                                      std::cmp_greater_equal(file_.model.experiment_count(), request.groups) ||
+                                      purpose == Purpose::program,
                                   communicator_.size(), log_)),
       placement_(request.placement ? *request.placement : open_placement(request.device, communicator_, log_)),
       program_bytes_(peak_memory_bytes()),
@@ -116,6 +120,11 @@ SolveCounts Setup::solve_counts() const {
   };
   return {.fine_solves = counts_on_card_.fine_solves + total(&PdeModel::fine_solves),
           .krylov_iterations = counts_on_card_.krylov_iterations + total(&PdeModel::krylov_iterations)};
+}
+
+std::shared_ptr<const InverseProblem> Setup::inverse_problem(const Readings& readings) const {
+  if (groups_ && groups_->divides_experiments()) return groups_->problem_by_experiments(readings);
+  return model().inverse_problem(readings);
 }
 
 HardwareSummary Setup::hardware() const {
@@ -243,6 +252,10 @@ void Setup::build_model() {
   }
   const auto* measured = std::get_if<Readings>(&file_.data);
   problem_.data = summarise_data(file_, measured != nullptr ? *measured : Readings(), {});
+  problem_.time = description.pde.time;
+  problem_.checkpoints = model.checkpoint_count();
+  problem_.experiments = static_cast<int>(description.experiment_count());
+  problem_.operators = model.operator_count();
   problem_.linear = model.is_linear();
   problem_.symmetric = model.is_symmetric();
   problem_.solver = model.solver_description();

@@ -66,6 +66,8 @@ class Setup {
   [[nodiscard]] const PdeModel& model() const { return model_.value(); }
   /// Null until a stage has split the ranks into several.
   [[nodiscard]] const ModelGroups* groups() const { return groups_ ? &*groups_ : nullptr; }
+  /// The groups share its experiments, if there are enough of those.
+  [[nodiscard]] std::shared_ptr<const InverseProblem> inverse_problem(const Readings& readings) const;
   /// Of every model so far.
   [[nodiscard]] SolveCounts solve_counts() const;
 

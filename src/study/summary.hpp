@@ -64,6 +64,9 @@ struct ProblemSummary {
   std::vector<DataSummary> data;
   bool has_priors = true;  ///< a forward solve has none
   bool linear = false, symmetric = false;
+  std::optional<TimeDescription> time;
+  std::optional<int> checkpoints;      ///< of each experiment, unless every step is kept
+  int experiments = 1, operators = 1;  ///< the latter counts experiments that share one once
   std::string solver;
   double estimated_memory_bytes = 0, estimated_device_bytes = 0;  ///< of one rank
 };

@@ -8,7 +8,7 @@ namespace {
 Readings readings_of(const ProblemFile& file, const PdeModel& model) {
   if (const auto* measured = std::get_if<Readings>(&file.data)) return *measured;
   const Vector truth = true_parameter(model, file);
-  return add_noise(model.observe(model.solve_state(truth), truth), file);
+  return add_noise(model.predict(truth), file);
 }
 
 }  // namespace

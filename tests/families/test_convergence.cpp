@@ -46,7 +46,7 @@ class Manufactured {
     model_.sensors = {{value(list), {}, SensorSet::Kind::region, {}, {{{"all"}, {}, "region"}}}};
     const PdeModel model(model_, Communicator::world(), {}, Reporter::silent());
     const Vector parameter = model.interpolate_parameter({value("0")});
-    return model.observe(model.solve_state(parameter), parameter);
+    return model.predict(parameter);
   }
 
  private:

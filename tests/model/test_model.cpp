@@ -65,8 +65,7 @@ double manufactured_error(const std::shared_ptr<const Mesh>& mesh, int order) {
   model.sensors.clear();
   const Discretization parts(model, std::make_shared<ModelMesh>(mesh, cpu_device(), MeshSource(), model.known),
                              cpu_device(), Reporter::silent());
-  const Vector zero(parts.parameters.layout());
-  Vector error = parts.pde.solve({{"m", &zero}}, {}).state;
+  Vector error = SurveySolution(parts.survey, Vector(parts.parameters.layout()), {}).state();
   error.add(-1, interpolate(*parts.mesh, *parts.pde.state_space()[0].carrier(), value(exact, mesh->dimension)));
   return norm(error) / std::sqrt(static_cast<double>(error.global_size()));
 }
@@ -190,7 +189,7 @@ TEST_SUITE("parallel") {
     const auto readings = [&](const Communicator& ranks) {
       const PdeModel model = build(description, ranks);
       const Vector sample = model.prior().sample(7);
-      return model.observe(model.solve_state(sample), sample);
+      return model.predict(sample);
     };
     const std::vector<double> alone = readings(Communicator::self());
     const std::vector<double> together = readings(Communicator::world());

@@ -83,12 +83,16 @@ bool ModelMesh::is_adjustable(std::span<const form::Expr> expressions) const {
                              [&](const form::Symbol& symbol) { return is<KnownField::Adjustable>(symbol); });
 }
 
-void ModelMesh::adjust(const std::string& name, double value) const {
-  prepare(std::array{form::field(name)});
-  const std::shared_ptr<const FieldSpace> space = geometry_->known(name)->space;
-  Vector values = Vector::uninitialized(space->layout());
+Vector ModelMesh::uniform(const std::string& name, double value) const {
+  if (geometry_->known(name) == nullptr) prepare(std::array{form::field(name)});
+  Vector values = Vector::uninitialized(geometry_->known(name)->space->layout());
   values.fill(value);
-  geometry_->set_known(name, space, std::move(values));
+  return values;
+}
+
+void ModelMesh::adjust(const std::string& name, double value) const {
+  Vector values = uniform(name, value);
+  geometry_->set_known(name, geometry_->known(name)->space, std::move(values));
 }
 
 }  // namespace infem

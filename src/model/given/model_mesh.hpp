@@ -50,7 +50,9 @@ class ModelMesh {
   }
   /// Whether one of the expressions holds an adjustable field.
   [[nodiscard]] bool is_adjustable(std::span<const form::Expr> expressions) const;
-  /// For forms. Functions on the host keep the field's own value.
+  /// A value of an adjustable field, for a form to read in place of the field's own.
+  [[nodiscard]] Vector uniform(const std::string& name, double value) const;
+  /// For all forms. Functions on the host keep the field's own value.
   void adjust(const std::string& name, double value) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "form/calculus.hpp"
 #include "form/tensor.hpp"
+#include "form/time_derivative.hpp"
 
 namespace infem {
 namespace {
@@ -65,8 +66,10 @@ HostField make_jacobian_field(const std::shared_ptr<const Mesh>& mesh) {
 Expr with_piola_maps(const Expr& expression, std::span<const StateDescription> states, const Mesh& mesh) {
   if (std::ranges::none_of(states, is_vector_family, &StateDescription::family)) return expression;
   return form::substitute(expression, [&](const form::Symbol& symbol) -> std::optional<Expr> {
+    const auto earlier = form::split_level(symbol.name);
     const auto state = std::ranges::find_if(states, [&](const StateDescription& field) {
-      return symbol.is_of_field(field.name) || symbol.is_of_field(form::test_name(field.name));
+      return symbol.is_of_field(field.name) || symbol.is_of_field(form::test_name(field.name)) ||
+             (earlier && earlier->field == field.name);
     });
     if (state == states.end() || !is_vector_family(state->family)) return std::nullopt;
     return form::on_side(physical_slot(symbol, state->family, mesh), symbol.side);

@@ -8,6 +8,7 @@
 
 #include "infem/errors.hpp"
 #include "model/groups/dealer.hpp"
+#include "model/groups/experiment_division.hpp"
 
 namespace infem {
 namespace {
@@ -203,6 +204,15 @@ const Prior& ModelGroups::prior() const { return parts_->prior; }
 
 std::shared_ptr<const InverseProblem> ModelGroups::inverse_problem(const Readings& readings) const {
   return std::make_shared<GroupedProblem>(parts_, readings);
+}
+
+bool ModelGroups::divides_experiments() const {
+  return std::cmp_greater_equal(copy().description().experiment_count(), parts_->dealer.groups().count());
+}
+
+std::shared_ptr<const InverseProblem> ModelGroups::problem_by_experiments(const Readings& readings) const {
+  const std::shared_ptr<const Dealer> dealer(parts_, &parts_->dealer);
+  return make_reduced_problem(parts_->spread.parts_, readings, divide_experiments(copy().parts_, dealer));
 }
 
 std::shared_ptr<const Linearization> ModelGroups::share(std::shared_ptr<const Linearization> point,

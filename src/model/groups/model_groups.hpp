@@ -26,6 +26,11 @@ class ModelGroups {
   [[nodiscard]] std::shared_ptr<const Linearization> share(std::shared_ptr<const Linearization> point,
                                                            const Readings& readings) const;
 
+  /// Whether there is an experiment for each group.
+  [[nodiscard]] bool divides_experiments() const;
+  /// In place of blocks, it deals the experiments to the groups. Its linearizations are of the model's own kind.
+  [[nodiscard]] std::shared_ptr<const InverseProblem> problem_by_experiments(const Readings& readings) const;
+
   struct Parts;
 
  private:

@@ -42,6 +42,8 @@ Terms transposed(const Terms& terms, const Variables& variables);
 
 /// For one H1 field without facets. Collective.
 std::unique_ptr<const Jacobian> make_matrix_free_jacobian(const Jacobian::Source& source, SolverPlan::Options solver);
+/// For a step of an explicit scheme. The first use throws InputError unless it is diagonal. Collective.
+std::unique_ptr<const Jacobian> make_diagonal_jacobian(const Jacobian::Source& source, SolverPlan::Options solver);
 /// For any state. Collective.
 std::unique_ptr<const Jacobian> make_system_jacobian(const Jacobian::Source& source, SolverPlan::Options solver);
 

@@ -7,6 +7,7 @@
 
 #include "form/calculus.hpp"
 #include "form/structure.hpp"
+#include "form/time_derivative.hpp"
 #include "infem/errors.hpp"
 #include "model/points/locate.hpp"
 #include "model/state/face_terms.hpp"
@@ -31,7 +32,9 @@ void require_residual(const Density& density, const PdeDescription& description,
 PointTerm source_term(const PointSources& sources, const ModelMesh& mesh, const Variables& variables,
                       Reporter& reporter) {
   for (const std::string& state : variables.states) {
-    if (!form::depends_on_field(sources.residual.expression, state)) continue;
+    const form::Expr& density = sources.residual.expression;
+    if (!form::depends_on_field(density, state) && !form::depends_on_field(density, form::level_name(state, 1)))
+      continue;
     throw InputError(fmt::format(
         "{}: a term at a point cannot hold the state {}, which has no finite value at a source; spread it over a "
         "small region",

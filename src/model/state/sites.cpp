@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "mesh/files/point_algebra.hpp"
+#include "model/given/field_values.hpp"
 #include "model/points/locate.hpp"
 
 namespace infem {
@@ -20,6 +21,17 @@ std::vector<Site> sites_on(const Space& space, const std::vector<BoundaryFace>& 
       for (const std::int32_t cell : set->cells) {
         sites.push_back({space.cell_dofs[cell][component * element.size() + node], {cell, element.nodes()[node]}});
       }
+    }
+  }
+  return sites;
+}
+
+std::vector<Site> sites_in_cells(const Space& space, int component) {
+  std::vector<Site> sites;
+  for (std::int32_t cell = 0; cell < space.mesh->cell_count(); ++cell) {
+    const Element& element = space.element(cell);
+    for (int node = 0; node < element.size(); ++node) {
+      sites.push_back({space.cell_dofs[cell][component * element.size() + node], {cell, element.nodes()[node]}});
     }
   }
   return sites;
@@ -94,6 +106,16 @@ std::vector<double> values_at(const ModelMesh& mesh, const std::vector<Site>& si
       values.push_back(std::inner_product(given.begin(), given.end(), weights.begin(), 0.0));
     }
   });
+  return values;
+}
+
+std::vector<double> owned_values(const ModelMesh& mesh, const FieldUnknowns& field, const FieldValue& value) {
+  if (field.is_its_carrier()) return nodal_values(mesh, field.carrier()->space(), value);
+  require_components(value, mesh.mesh().dimension);
+  std::vector<double> values(field.layout()->map().stored(), 0.0);
+  const std::vector<Site> sites = sites_in_cells(*field.vector_space());
+  for (std::size_t i = 0; const double unknown : values_at(mesh, sites, value)) values[sites[i++].dof] = unknown;
+  values.resize(field.layout()->map().owned());
   return values;
 }
 

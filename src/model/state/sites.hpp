@@ -17,6 +17,8 @@ struct Site {
 
 /// Of one component of a Lagrange field.
 std::vector<Site> sites_on(const Space& space, const std::vector<BoundaryFace>& faces, int component);
+/// The same in each cell.
+std::vector<Site> sites_in_cells(const Space& space, int component);
 /// Of the trace of a vector field, for a value that is a vector, or the outward normal part as a scalar.
 std::vector<Site> sites_on(const VectorSpace& space, const std::vector<BoundaryFace>& faces, bool of_normal_part);
 /// Of every unknown in each cell, for a value that is a vector.
@@ -27,5 +29,7 @@ std::vector<Site> pinned_sites(const Space& space, const DirichletCondition& con
 
 /// The unknown at each site. Throws InputError where `value` is not finite. Collective.
 std::vector<double> values_at(const ModelMesh& mesh, const std::vector<Site>& sites, const FieldValue& value);
+/// The same for the owned unknowns of a field.
+std::vector<double> owned_values(const ModelMesh& mesh, const FieldUnknowns& field, const FieldValue& value);
 
 }  // namespace infem

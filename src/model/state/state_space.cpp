@@ -35,6 +35,11 @@ std::vector<double> StateSpace::largest_magnitudes(const Vector& whole) const {
   return magnitudes;
 }
 
+Vector StateSpace::noise() const {
+  return join(
+      [&](std::size_t i) { return Vector::from_host(fields_[i]->layout(), fields_[i]->carrier()->space().noise()); });
+}
+
 Carriers StateSpace::carriers(const Vector& whole) const {
   Carriers result;
   for (std::size_t i = 0; i < size(); ++i) {

@@ -31,6 +31,8 @@ class StateSpace {
   [[nodiscard]] Vector only(std::size_t field, const Vector& part) const;
   /// Of each field.
   [[nodiscard]] std::vector<double> largest_magnitudes(const Vector& whole) const;
+  /// Rough numbers that do not depend on the ranks, for fields that are their own carriers.
+  [[nodiscard]] Vector noise() const;
 
   [[nodiscard]] Carriers carriers(const Vector& whole) const;
   /// The transpose, of the state's part of `loads`.

@@ -18,8 +18,8 @@ namespace {
 constexpr int max_synthetic_points = 1'000'000;
 constexpr std::size_t max_sets = 256;
 
-const Names set_keys = {"file", "columns", "points", "ends",      "observe",  "average",
-                        "on",   "value",   "snap",   "noise_std", "synthetic"};
+const Names set_keys = {"file", "columns",   "points",    "ends", "observe", "average",    "on",         "value",
+                        "snap", "noise_std", "synthetic", "t",    "times",   "experiment", "experiments"};
 
 /// Reads one set of sensors and appends it to the problem.
 class SetReader {
@@ -74,6 +74,21 @@ class SetReader {
     return values;
   }
 
+  /// Comes once the sensors have their places, and before any readings.
+  void place_in_survey(const OccasionColumns& columns = {}) {
+    const bool has_values = !is_synthetic() && (table_.find("file") || table_.find("value"));
+    const Unsaid unsaid = has_values ? Unsaid::is_an_error : Unsaid::every_experiment;
+    repeats_ = read_occasions(table_, columns, unsaid, problem_.model, sensors_, set_.labels);
+  }
+
+  /// Whether readings of this shape are [experiment][sensor][time][component], but for axes of length 1.
+  [[nodiscard]] bool is_by_occasion(std::vector<std::size_t> shape) const {
+    std::vector<std::size_t> wanted = {repeats_[0], repeats_[1], repeats_[2], sensors_.observed.components.size()};
+    std::erase(shape, 1);
+    std::erase(wanted, 1);
+    return shape == wanted;
+  }
+
   FieldValue read_observed() {
     const std::vector<StateDescription>& states = problem_.model.pde.states;
     if (states.size() == 1 && !table_.find("observe")) {
@@ -99,10 +114,15 @@ class SetReader {
 
   SensorRows read_file(const Setting& file, int value_count) {
     const TableLayout layout{
-        .titles = read_column_titles(table_.find("columns"),
-                                     {"x", "y", "z", "x_end", "y_end", "z_end", "value", "noise_std", "name"}),
-        .has_ends = sensors_.kind == SensorSet::Kind::borehole};
+        .titles = read_column_titles(table_.find("columns"), {"x", "y", "z", "x_end", "y_end", "z_end", "value",
+                                                              "noise_std", "name", "t", "experiment"}),
+        .has_ends = sensors_.kind == SensorSet::Kind::borehole,
+        .has_times = problem_.model.pde.time.has_value(),
+        .has_experiments = !problem_.model.experiments.empty()};
     for (const auto& [column, title] : layout.titles) {
+      if (column == "t" && !layout.has_times) table_.at("columns").fail("t is given, but there is no table [time]");
+      if (column == "experiment" && !layout.has_experiments)
+        table_.at("columns").fail("experiment is given, but there are no [experiments]");
       if (layout.has_ends || !column.ends_with("_end")) continue;
       table_.at("columns").fail(column + " is the end of a borehole; add average = \"borehole\", or take it out");
     }
@@ -112,6 +132,7 @@ class SetReader {
     sensors_.ends = std::move(rows.ends);
     set_.labels = std::move(rows.labels);
     set_.skipped = rows.skipped;
+    place_in_survey(rows.occasions);
     return rows;
   }
 
@@ -135,6 +156,7 @@ class SetReader {
     table_.refuse({"columns"}, "this goes with a file, and there is none");
     sensors_.places.points = problem_.model.mesh.random_points(points.integer(1, max_synthetic_points), key);
     sensors_.places.origins.assign(sensors_.places.points.size(), points.origin());
+    place_in_survey();
   }
 
   /// Sensors whose places, and readings, are in the table itself.
@@ -152,6 +174,7 @@ class SetReader {
       table_.refuse({"ends"}, "this goes with average = \"borehole\"");
     }
     if (const auto count = synthetic("points")) count->fail(points.path() + " is given too; keep one of them");
+    place_in_survey();
     if (is_synthetic()) return table_.refuse({"value"}, "data are either all measured or all synthetic");
     read_listed_readings();
   }
@@ -160,9 +183,12 @@ class SetReader {
   [[nodiscard]] std::vector<double> for_each_reading(const Setting& setting, bool repeats) const {
     const auto array = setting.array(true);
     const std::size_t count = sensors_.reading_count(), width = components(), size = array->values.size();
-    const bool is_whole = size == count && (array->shape.size() < 2 || array->shape.front() == sensors_.size());
+    const bool is_whole = size == count && (array->shape.size() < 2 || array->shape.front() == sensors_.size() ||
+                                            is_by_occasion(array->shape));
     if (!is_whole && !(repeats && array->shape.size() < 2 && (size == 1 || size == width))) {
-      setting.fail(fmt::format("expected a number for each of {} sensors{}, but found {}", sensors_.size(),
+      setting.fail(fmt::format("expected a number for each of {}{} sensors{}{}, but found {}",
+                               repeats_[0] > 1 ? fmt::format("{} experiments, ", repeats_[0]) : "", repeats_[1],
+                               repeats_[2] > 1 ? fmt::format(", {} times", repeats_[2]) : "",
                                width > 1 ? fmt::format(" and {} components", width) : "",
                                array->shape.empty() ? "one" : fmt::to_string(fmt::join(array->shape, " by "))));
     }
@@ -202,6 +228,7 @@ class SetReader {
   void read_measured() {
     const Setting file =
         table_.at("file", "name a CSV file of readings, list `points` and their `value`, or ask for data.synthetic");
+    table_.refuse({"times", "experiments"}, "a file has a row for each reading, with the columns t and experiment");
     const std::vector<double> common =
         table_.find("noise_std") ? common_noise() : std::vector<double>(components(), NAN);
     const SensorRows rows = read_file(file, components());
@@ -234,6 +261,7 @@ class SetReader {
       sensors_.parts.push_back(select_named({name}, parts, problem_));
       set_.labels.push_back(name.name);
     }
+    place_in_survey();
     if (is_synthetic()) return table_.refuse({"value"}, "data are either all measured or all synthetic");
     read_listed_readings();
   }
@@ -244,6 +272,7 @@ class SetReader {
   ProblemFile& problem_;
   DataSet set_;
   SensorSet sensors_;
+  std::array<std::size_t, 3> repeats_{};  // see `read_occasions`
 };
 
 /// One value for all the parameters, or a table with those of some.

@@ -73,6 +73,11 @@ Definition read_by_region(const Setting& table, ProblemFile& problem, std::optio
 void refuse_unknowns(const form::Tensor& value, const form::Scope& scope, const std::optional<Names>& only,
                      const std::string& origin) {
   for (const form::Symbol& symbol : form::symbols(value.entries())) {
+    if (!only && std::ranges::count(scope.varying, symbol.name) > 0) {
+      throw InputError(
+          fmt::format("{}: this holds {}, but it must be the same at all times and in all experiments", origin,
+                      symbol.name == Experiment::number ? "a name that the experiments give" : symbol.name));
+    }
     if (!scope.fields.contains(symbol.name) || (only && std::ranges::count(*only, symbol.name) == 0)) continue;
     throw InputError(fmt::format("{}: this holds the field {}, but it may depend on the coordinates{} only", origin,
                                  symbol.name, only ? ", known fields and parameters" : " and known fields"));
@@ -115,6 +120,22 @@ FieldValue read_field_value(const Setting& setting, int components, ProblemFile&
                             const std::optional<FunctionNodes>& nodes, Unknowns allowed) {
   const auto use = nodes ? std::optional(NodeUse{*nodes, components}) : std::nullopt;
   return with_components(read_given_value(setting, problem, use, allowed), components, setting.origin());
+}
+
+void read_state_values(const Setting& given, std::optional<FieldValue> StateDescription::* member, Unknowns allowed,
+                       ProblemFile& problem) {
+  const Names names = problem.state_names();
+  const auto is_state = [&](const Setting& entry) { return std::ranges::count(names, entry.key()) > 0; };
+  const bool by_name = names.size() > 1 || (given.is_table() && std::ranges::any_of(given.entries(), is_state));
+  if (by_name && !given.is_table()) {
+    given.fail(fmt::format("there are several states, so give a table by field, as in {{ {} = ... }}", names.front()));
+  }
+  for (StateDescription& state : problem.model.pde.states) {
+    const auto value = by_name ? given.table(names).find(state.name) : given;
+    if (!value) continue;
+    state.*member =
+        read_field_value(*value, state.components, problem, FunctionNodes{std::min(state.order, 4)}, allowed);
+  }
 }
 
 FieldValue parameter_field_value(const Definition& source, int components, const form::Scope& scope) {

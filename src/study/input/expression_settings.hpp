@@ -28,7 +28,7 @@ form::Scope::Definition read_source(const Setting& setting, ProblemFile& problem
 /// The same, but not by region, and without a NodeFunction.
 form::Scope::Definition read_plain_source(const Setting& setting);
 
-/// Which of the unknown fields an expression may hold.
+/// Which of the unknown fields an expression may hold. With none, it cannot change with the time or the experiment.
 enum class Unknowns : std::uint8_t { none, parameters };
 
 /// Of any shape.
@@ -38,6 +38,10 @@ form::Tensor read_given_value(const Setting& setting, ProblemFile& problem, cons
 /// For several components the number 0 stands for the zero vector.
 FieldValue read_field_value(const Setting& setting, int components, ProblemFile& problem,
                             const std::optional<FunctionNodes>& nodes = {}, Unknowns allowed = Unknowns::none);
+
+/// Sets that member of some states, from the one value of an only state or a table by name.
+void read_state_values(const Setting& given, std::optional<FieldValue> StateDescription::* member, Unknowns allowed,
+                       ProblemFile& problem);
 
 /// A value without unknown fields, in which any scalar stands for all the components.
 FieldValue parameter_field_value(const form::Scope::Definition& source, int components, const form::Scope& scope);

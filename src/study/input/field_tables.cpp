@@ -125,13 +125,17 @@ std::optional<FieldValue> read_bound(const std::optional<Setting>& bound, const 
 
 }  // namespace
 
-void claim_name(const Setting& named, const form::Scope& scope) {
-  form::require_free_name(named.key(), named.origin());
-  if (scope.fields.contains(named.key()) || scope.known_fields.contains(named.key())) {
-    named.fail("a field has this name already; choose another");
+void claim_name(const Setting& named, const form::Scope& scope) { claim_name(named.key(), named, scope); }
+
+void claim_name(const std::string& name, const Setting& place, const form::Scope& scope) {
+  form::require_free_name(name, place.origin());
+  if (scope.fields.contains(name) || scope.known_fields.contains(name)) {
+    place.fail(std::ranges::count(scope.varying, name) > 0 ? "the experiments have this name already; choose another"
+                                                           : "a field has this name already; choose another");
   }
-  if (scope.tables.contains(named.key())) named.fail("a table has this name already; choose another");
-  if (scope.definitions.contains(named.key())) named.fail("pde.define has this name already; choose another");
+  if (scope.tables.contains(name)) place.fail("a table has this name already; choose another");
+  if (scope.definitions.contains(name))
+    place.fail("pde.define or the experiments have this name already; choose another");
 }
 
 void read_field_tables(const Setting& state, const Setting& parameter, ProblemFile& problem) {

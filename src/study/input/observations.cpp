@@ -169,6 +169,7 @@ void add_place(const NamedColumns& columns, std::size_t row, int dimension, cons
   result.sensors.points.push_back(start);
   result.sensors.origins.push_back(columns.table().origin(row));
   if (layout.has_ends) result.ends.push_back(end);
+  if (layout.has_times && columns["t"] != nullptr) result.occasions.times.push_back(columns.filled("t", row));
   for (const std::string& name : layout.constants) result.constants[name].push_back(columns.filled(name, row));
 }
 
@@ -203,6 +204,7 @@ SensorRows read_observations(const std::filesystem::path& path, int dimension, i
   const csv::Table& table = columns.table();
   refuse_further_component(table, components);
   add_optional_columns(columns, dimension, components, layout.has_ends);
+  if (layout.has_times) columns.add_if_there("t");
   columns.read();
   if (dimension == 2 && columns["z"] != nullptr) require_flat(table, *columns["z"]);
   std::vector<const csv::NumberColumn*> readings;
@@ -212,6 +214,7 @@ SensorRows read_observations(const std::filesystem::path& path, int dimension, i
     has_noise = has_noise || columns[component_name("noise_std", i, components)] != nullptr;
   }
   const std::optional<std::size_t> label = columns.find("name");
+  const std::optional<std::size_t> experiment = layout.has_experiments ? columns.find("experiment") : std::nullopt;
 
   SensorRows result;
   result.notes = table.notes();
@@ -222,6 +225,7 @@ SensorRows read_observations(const std::filesystem::path& path, int dimension, i
     if (missing > 0 && !first_gap) first_gap = row;
     if (missing > 0 && missing == components) continue;
     add_place(columns, row, dimension, layout, result);
+    if (experiment) result.occasions.experiments.emplace_back(trimmed(table.cell(row, *experiment)));
     if (label) result.labels.emplace_back(table.cell(row, *label));
     for (int i = 0; i < components; ++i) {
       result.values.push_back((*readings[i])[row].value_or(NAN));
@@ -240,6 +244,7 @@ SensorRows read_observations(const std::filesystem::path& path, int dimension, i
   }
   std::vector<std::size_t> used = columns.used();
   if (label) used.push_back(*label);
+  if (experiment) used.push_back(*experiment);
   note_unused_parts(table, used, result.notes);
   note_placeholder(result, components);
   return result;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/description.hpp"
-#include "study/input/settings.hpp"
+#include "study/input/occasions.hpp"
 
 namespace infem {
 
@@ -20,8 +20,9 @@ ColumnTitles read_column_titles(const std::optional<Setting>& columns, const Nam
 
 struct TableLayout {
   ColumnTitles titles{};
-  bool has_ends = false;                 ///< some of x_end, y_end and z_end; the others are as at the start
-  std::vector<std::string> constants{};  ///< further columns that need a number in every row
+  bool has_ends = false;                            ///< some of x_end, y_end and z_end; the others are as at the start
+  std::vector<std::string> constants{};             ///< further columns that need a number in every row
+  bool has_times = false, has_experiments = false;  ///< whether it may have the columns t and experiment
 };
 
 struct SensorRows {
@@ -31,6 +32,7 @@ struct SensorRows {
   std::vector<double> values;       ///< [sensor][component]; NaN where a component is missing
   std::vector<double> noise_std;    ///< likewise; empty if there is no such column
   PointValues constants;
+  OccasionColumns occasions;
   std::int64_t skipped = 0;        ///< empty readings
   std::vector<std::string> notes;  ///< What was skipped or assumed.
 };

@@ -3,12 +3,14 @@
 #include <cmath>
 
 #include "study/input/expression_settings.hpp"
+#include "study/input/occasions.hpp"
 #include "study/input/tables.hpp"
 
 namespace infem {
 namespace {
 
 constexpr double max_grid_points = 4e6;
+constexpr int max_frames = 100'000;
 
 std::vector<Point> read_output_grid(const Setting& grid, const MeshSource& mesh) {
   const SettingsTable table = grid.table({"points", "lower", "upper"});
@@ -54,11 +56,17 @@ Point read_slices(const Setting& slices, const MeshSource& mesh) {
 }  // namespace
 
 void read_output_table(const Setting& output, ProblemFile& problem) {
-  const SettingsTable table = output.table({"probes", "fields", "grid", "slices"});
+  const SettingsTable table = output.table({"probes", "fields", "grid", "slices", "frames", "experiments"});
   if (const auto probes = table.find("probes"))
     problem.output.probes = read_points(*probes, problem.model.mesh.dimension);
   if (const auto grid = table.find("grid")) problem.output.grid = read_output_grid(*grid, problem.model.mesh);
   if (const auto slices = table.find("slices")) problem.output.slices = read_slices(*slices, problem.model.mesh);
+  if (const auto frames = table.find("frames")) {
+    if (!problem.model.pde.time) frames->fail("this problem has no time, which a table [time] gives it");
+    problem.output.frames = frames->integer(0, max_frames);
+  }
+  if (const auto names = table.find("experiments"))
+    problem.output.experiments = read_experiment_list(*names, problem.model);
   if (const auto fields = table.find("fields")) {
     form::Scope unknowns_only{.dimension = 0, .fields = problem.scope.fields, .definitions = {}};
     for (const Setting& entry : fields->entries()) {

@@ -8,7 +8,6 @@
 #include "form/vocabulary.hpp"
 #include "model/mesh_size.hpp"
 #include "study/input/expression_settings.hpp"
-#include "study/input/observations.hpp"
 #include "study/input/selections.hpp"
 #include "study/input/tables.hpp"
 
@@ -97,48 +96,6 @@ BoundaryDensity read_face_term(const Setting& term, Parts parts, ProblemFile& pr
   return result;
 }
 
-PointSources read_point_term(const Setting& term, ProblemFile& problem) {
-  const SettingsTable table = term.table({"at", "file", "columns", "snap", "residual"});
-  form::Scope scope = density_scope(problem.scope, Parts::cells);
-  PointSources sources;
-  if (const auto file = table.find("file")) {
-    if (const auto at = table.find("at")) at->fail("`file` is given too; keep one of them");
-    const auto columns = table.find("columns");
-    TableLayout layout{.titles = read_column_titles(columns, {})};
-    for (const Setting& column : columns ? columns->entries() : std::vector<Setting>()) {
-      if (column.key() == "x" || column.key() == "y" || column.key() == "z" || column.key() == "name") continue;
-      claim_name(column, scope);
-      if (!column.is_text()) column.fail_expecting("the title of a column");
-      layout.constants.push_back(column.key());
-    }
-    SensorRows rows = read_observations(read_path(*file, problem), scope.dimension, 0, layout);
-    problem.notes.insert(problem.notes.end(), rows.notes.begin(), rows.notes.end());
-    sources = {std::move(rows.sensors), std::move(rows.constants), {}};
-    scope.constants = layout.constants;
-  } else {
-    if (const auto columns = table.find("columns")) columns->fail("this goes with a `file`, and there is none");
-    sources.places = read_points(table.at("at", "give a point, a list of them, or a CSV `file`"), scope.dimension);
-  }
-  if (const auto snap = table.find("snap")) sources.places.snap = snap->positive();
-  sources.residual = read_density(table.at("residual"), scope, problem);
-  return sources;
-}
-
-/// The one value of an only state, or a table with those of some.
-void read_initial_guess(const Setting& guess, ProblemFile& problem) {
-  const Names names = problem.state_names();
-  const auto is_state = [&](const Setting& entry) { return std::ranges::count(names, entry.key()) > 0; };
-  const bool by_name = names.size() > 1 || (guess.is_table() && std::ranges::any_of(guess.entries(), is_state));
-  if (by_name && !guess.is_table()) {
-    guess.fail(fmt::format("there are several states, so give a table by field, as in {{ {} = ... }}", names.front()));
-  }
-  for (StateDescription& state : problem.model.pde.states) {
-    const auto value = by_name ? guess.table(names).find(state.name) : guess;
-    if (!value) continue;
-    state.initial_guess = read_field_value(*value, state.components, problem, FunctionNodes{std::min(state.order, 4)});
-  }
-}
-
 }  // namespace
 
 void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem) {
@@ -185,14 +142,16 @@ void read_pde_table(const Setting& pde, ProblemFile& problem) {
   for (const Setting& entry : regions) {
     result.residual.expression = result.residual.expression + read_region_term(entry, problem);
   }
-  if (const auto guess = table.find("initial_guess")) read_initial_guess(*guess, problem);
+  if (const auto guess = table.find("initial_guess")) {
+    read_state_values(*guess, &StateDescription::initial_guess, Unknowns::none, problem);
+  }
   for (const Setting& entry : entries_of(table, "boundary")) {
     result.boundary.push_back(read_face_term(entry, Parts::outer_faces, problem));
   }
   for (const Setting& entry : entries_of(table, "facet")) {
     result.boundary.push_back(read_face_term(entry, Parts::inner_faces, problem));
   }
-  for (const Setting& entry : entries_of(table, "point")) result.sources.push_back(read_point_term(entry, problem));
+  for (const Setting& entry : entries_of(table, "point")) result.sources.push_back(read_point_table(entry, problem));
   for (const Setting& entry : entries_of(table, "dirichlet"))
     result.dirichlet.push_back(read_dirichlet_table(entry, problem));
 }

@@ -5,6 +5,7 @@
 
 #include "form/calculus.hpp"
 #include "study/input/expression_settings.hpp"
+#include "study/input/occasions.hpp"
 #include "study/input/selections.hpp"
 #include "study/input/tables.hpp"
 
@@ -15,7 +16,8 @@ constexpr std::size_t max_quantities = 1000, max_levels = 200;
 constexpr int max_curvature_rank = 500, max_sampled_values = 1'000'000;
 
 const Names forecast_keys = {"under", "order", "rank", "samples", "levels", "gradient_fields", "seed"};
-const Names quantity_keys = {"value", "at", "ends", "integral", "average", "on", "where", "snap", "thresholds"};
+const Names quantity_keys = {"value", "at",         "ends", "integral", "average",    "on",         "where",
+                             "snap",  "thresholds", "t",    "times",    "experiment", "experiments"};
 
 bool is_the_same_everywhere(const FieldValue& value, const ModelDescription& model) {
   return std::ranges::all_of(form::symbols(value.components), [&](const form::Symbol& symbol) {
@@ -74,8 +76,11 @@ void read_quantity_table(const Setting& named, ProblemFile& problem, PredictRequ
   if (name.empty() || name.size() > 64 || !std::ranges::all_of(name, is_plain)) {
     named.fail("a quantity's name is part of a field's too; use up to 64 ASCII letters, digits, _ and -");
   }
-  const SettingsTable table = named.table(quantity_keys, {"t", "experiment"});
-  const std::size_t count = request.sets.emplace_back(read_quantity_sensors(table, problem)).reading_count();
+  const SettingsTable table = named.table(quantity_keys);
+  SensorSet& set = request.sets.emplace_back(read_quantity_sensors(table, problem));
+  std::vector<std::string> no_labels;
+  read_occasions(table, {}, Unsaid::every_experiment_at_the_end, problem.model, set, no_labels);
+  const std::size_t count = set.reading_count();
   if (request.names.size() + count > max_quantities) {
     named.fail(fmt::format("more than the limit of {} quantities; each point and component counts", max_quantities));
   }

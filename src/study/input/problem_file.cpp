@@ -21,9 +21,9 @@ void set_folder(TomlValue& value, const std::filesystem::path& folder) {
 }
 
 SettingsTable top_table(const TomlValue& document) {
-  return Setting(document).table({"mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit",
-                                  "map", "laplace", "predict", "solver", "output"},
-                                 {"time", "mcmc"});
+  return Setting(document).table({"mesh", "known", "table", "state", "parameter", "pde", "time", "experiments", "prior",
+                                  "data", "misfit", "map", "laplace", "predict", "solver", "output"},
+                                 {"mcmc"});
 }
 
 }  // namespace
@@ -87,9 +87,12 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   read_field_tables(state, required("parameter"), problem);
   read_known_tables(file.find("known"), problem);
   if (const auto tables = file.find("table")) read_curve_tables(*tables, problem);
+  if (const auto time = file.find("time")) read_time_steps(*time, problem);
+  if (const auto experiments = file.find("experiments")) read_experiment_tables(*experiments, problem);
   read_names(required("mesh"), required("pde"), problem);
   read_parameter_places(required("parameter"), problem);
   read_pde_table(required("pde"), problem);
+  if (const auto time = file.find("time")) read_time_scheme(*time, problem);
   if (inverts || file.find("prior")) read_prior_table(required("prior"), problem);
   problem.has_priors = purpose != Purpose::forward_solve && file.find("prior");
   if (!problem.has_priors) keep_only_prior_means(problem);

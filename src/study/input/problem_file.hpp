@@ -51,6 +51,8 @@ struct OutputSettings {
   std::vector<std::pair<std::string, FieldValue>> fields;  ///< expressions of the state and the parameters
   std::vector<Point> grid;                                 ///< x fastest
   std::optional<Point> slices{};                           ///< where the slices in the report meet
+  int frames = 40;                                         ///< of a series after its first, at most; 0 for no series
+  std::optional<std::vector<int>> experiments{};           ///< that get a series
 };
 
 /// A problem file and its data as plain, checked values.

@@ -13,12 +13,18 @@ void read_mesh_table(const Setting& mesh, ProblemFile& problem);
 void read_field_tables(const Setting& state, const Setting& parameter, ProblemFile& problem);
 void read_known_tables(const std::optional<Setting>& known, ProblemFile& problem);
 void read_curve_tables(const Setting& tables, ProblemFile& problem);
+/// The part of [time] that comes before the PDE, which may hold `t`.
+void read_time_steps(const Setting& time, ProblemFile& problem);
+void read_experiment_tables(const Setting& experiments, ProblemFile& problem);
 /// `pde.define`, the constant of a continuation, and the parts of the mesh that are named by conditions.
 void read_names(const Setting& mesh, const Setting& pde, ProblemFile& problem);
 /// Where each parameter lives: on which level, faces or regions.
 void read_parameter_places(const Setting& parameter, ProblemFile& problem);
 void read_pde_table(const Setting& pde, ProblemFile& problem);
 DirichletCondition read_dirichlet_table(const Setting& dirichlet, ProblemFile& problem);
+PointSources read_point_table(const Setting& term, ProblemFile& problem);
+/// With the initial states.
+void read_time_scheme(const Setting& time, ProblemFile& problem);
 void read_prior_table(const Setting& prior, ProblemFile& problem);
 /// Gives each parameter a prior that costs nothing to build.
 void keep_only_prior_means(ProblemFile& problem);
@@ -41,6 +47,9 @@ PointSet read_points(const Setting& points, int dimension);
 
 /// Throws unless the key of `named` can be a new name in expressions.
 void claim_name(const Setting& named, const form::Scope& scope);
+void claim_name(const std::string& name, const Setting& place, const form::Scope& scope);
+/// A name for a number that each step or experiment sets. Elsewhere it has this `value`.
+void add_varying_number(const std::string& name, const std::string& origin, double value, ProblemFile& problem);
 
 /// Each use of random numbers has a stream of its own, so that equal seeds in two tables do not correlate them.
 /// Results depend on the order: add to the end.

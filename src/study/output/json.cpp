@@ -177,6 +177,14 @@ void add_problem(Json& json, const Summary& summary) {
                   {"lower", along_axes(mesh.lower, mesh.dimension)},
                   {"upper", along_axes(mesh.upper, mesh.dimension)}};
   json["pde"] = {{"linear", problem.linear}, {"symmetric", problem.symmetric}, {"solver", problem.solver}};
+  if (const auto& time = problem.time) {
+    json["time"] = {{"end", time->end},
+                    {"steps", time->steps},
+                    {"scheme", name_of(time->scheme)},
+                    {"kept_steps", problem.checkpoints.value_or(time->steps + 1)}};
+    if (time->scheme == TimeDescription::Scheme::theta) json["time"]["theta"] = time->theta;
+  }
+  if (problem.experiments > 1) json["experiments"] = {{"count", problem.experiments}, {"operators", problem.operators}};
   json["states"] = states_json(problem);
   json["parameters"] = parameters_json(summary);
   json["data"] = data_json(summary);

@@ -12,6 +12,7 @@
 
 #include "infem/errors.hpp"
 #include "study/output/atomic_file.hpp"
+#include "study/output/state_series.hpp"
 
 namespace infem {
 namespace {
@@ -61,6 +62,7 @@ std::vector<fs::path> at_result_names(const fs::path& folder) {
   for (const char* table : {result_name::sensor_fit, result_name::synthetic_data}) {
     list_matches(folder / fs::path(table).stem(), [](std::string_view name) { return name.ends_with(".csv"); }, paths);
   }
+  std::ranges::move(StateSeries::files_in(folder), std::back_inserter(paths));
   return paths;
 }
 
@@ -132,10 +134,13 @@ void ResultFolder::remove_results(const std::vector<fs::path>& inputs) const {
   for (const char* name : {result_name::pieces, result_name::sensor_fit, result_name::synthetic_data}) {
     list_matches(path_ / fs::path(name).stem(), is_partial, files);
   }
+  const std::vector<fs::path> of_series = StateSeries::folders_in(path_);
+  for (const fs::path& folder : of_series) list_matches(folder, is_partial, files);
   for (const fs::path& file : files) {
     fs::remove(file, error);
     if (error) throw_write_error(file, error.value());
   }
+  for (const fs::path& folder : of_series) fs::remove(folder, error);  // if it is empty
 }
 
 }  // namespace infem

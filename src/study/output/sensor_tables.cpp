@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <functional>
 
 #include "model/noise/noise.hpp"
 #include "study/output/result_folder.hpp"
@@ -25,9 +26,14 @@ void add_coordinates(std::vector<Quantity>& columns, const std::vector<Point>& p
   }
 }
 
-std::string table_csv(std::size_t rows, const std::vector<std::string>& labels,
-                      const std::vector<Quantity>& quantities) {
-  std::string text = labels.empty() ? "" : "name,";
+struct TextColumn {
+  const char* title;
+  std::function<const std::string&(std::size_t row)> cell;
+};
+
+std::string table_csv(std::size_t rows, const std::vector<TextColumn>& texts, const std::vector<Quantity>& quantities) {
+  std::string text;
+  for (const TextColumn& column : texts) text += fmt::format("{},", column.title);
   const auto out = std::back_inserter(text);
   for (const auto& [name, values] : quantities) {
     const std::size_t components = values.size() / rows;
@@ -38,7 +44,7 @@ std::string table_csv(std::size_t rows, const std::vector<std::string>& labels,
   // A column and not a comment line, which many readers of CSV would take for the header.
   fmt::format_to(out, "{}\n", format_key);
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!labels.empty()) text += text_cell(labels[row]) + ',';
+    for (const TextColumn& column : texts) text += text_cell(column.cell(row)) + ',';
     for (const auto& [name, values] : quantities) {
       const std::size_t components = values.size() / rows;
       for (const double value : std::span(values).subspan(row * components, components)) {
@@ -71,11 +77,20 @@ std::string sensor_csv(const ProblemFile& file, std::size_t set, const std::vect
   std::vector<Quantity> columns;
   add_coordinates(columns, sensors.places.points, file.model.mesh.dimension, "");
   add_coordinates(columns, sensors.ends, file.model.mesh.dimension, "_end");
+  if (!sensors.times.empty()) columns.push_back({"t", sensors.times});
   for (const auto& [name, values] : of_all_readings) {
     const auto own = std::span(values).subspan(first, sensors.reading_count());
     columns.push_back({name, {own.begin(), own.end()}});
   }
-  return table_csv(sensors.size(), file.sets[set].labels, columns);
+  std::vector<TextColumn> texts;
+  if (const auto& labels = file.sets[set].labels; !labels.empty()) {
+    texts.push_back({"name", [&](std::size_t row) -> auto& { return labels[row]; }});
+  }
+  if (!sensors.experiments.empty()) {
+    texts.push_back({"experiment",
+                     [&](std::size_t row) -> auto& { return file.model.experiments[sensors.experiments[row]].name; }});
+  }
+  return table_csv(sensors.size(), texts, columns);
 }
 
 std::string grid_csv(const std::vector<Point>& points, int dimension, const std::vector<Quantity>& quantities) {

@@ -18,7 +18,7 @@ Eigenpairs search_for_eigenpairs(Run& run, EigenOptions options, Checkpoints& ch
   Findings::OnDevice& held = run.found().on_device;
   options.largest_expected = run.found().largest_curvature;
   linearization_at_map(run);
-  if (const ModelGroups* groups = run.setup().groups()) {
+  if (const ModelGroups* groups = run.setup().groups(); groups != nullptr && !groups->divides_experiments()) {
     held.problem = groups->inverse_problem(run.found().readings);
     held.point = groups->share(held.point, run.found().readings);
   }

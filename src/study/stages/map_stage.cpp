@@ -7,6 +7,7 @@
 #include "inference/map_journal.hpp"
 #include "study/data_summary.hpp"
 #include "study/map_advice.hpp"
+#include "study/series_output.hpp"
 #include "study/stages/stages.hpp"
 
 namespace infem {
@@ -73,7 +74,7 @@ std::string optimise(Run& run, MapOptions options, Checkpoints& checkpoints) {
     run.observer().newton_step(step);
     run.log().share_warnings(run.communicator());
   };
-  found.on_device.problem = run.model().inverse_problem(found.readings);
+  found.on_device.problem = run.setup().inverse_problem(found.readings);
   const MapResult result = find_or_restore(run, options, checkpoints);
   found.on_device.point = result.point;
   found.on_device.point_recomputes = run.setup().recomputes();
@@ -95,6 +96,7 @@ void run_map_stage(Run& run, const MapOptions& options) {
   run.save([&](FieldOutput& fields) {
     const Linearization& point = *found.on_device.point;
     fields.add_solution("_map", point.parameter(), PdeModel::state_at(point));
+    write_series(run, stage::map, PdeModel::solution_at(point));
     run.files().write_sensor_tables(result_name::sensor_fit, fit_quantities(found.readings, found.predicted));
   });
   found.is_map_saved = true;
@@ -105,7 +107,7 @@ const Linearization& linearization_at_map(Run& run) {
   Findings::OnDevice& held = run.found().on_device;
   if (!held.point || held.point_recomputes != run.setup().recomputes()) {
     held.point.reset();
-    held.problem = run.model().inverse_problem(run.found().readings);
+    held.problem = run.setup().inverse_problem(run.found().readings);
     held.point = approach(*held.problem, run.found().map.in(run.model()));
     held.point_recomputes = run.setup().recomputes();
   }

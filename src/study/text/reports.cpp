@@ -83,6 +83,21 @@ std::string kind_text(const ParameterDescription& parameter) {
   return text;
 }
 
+std::string survey_report(const ProblemSummary& problem) {
+  std::string text;
+  if (const auto& time = problem.time) {
+    const bool has_theta = time->scheme == TimeDescription::Scheme::theta;
+    text += row("time", fmt::format("{} to t = {:.6g}, {}{}", count_of(time->steps, "step"), time->end,
+                                    has_theta ? fmt::format("theta = {}", time->theta) : name_of(time->scheme),
+                                    problem.checkpoints ? fmt::format("; {} are kept, and the others computed again",
+                                                                      *problem.checkpoints)
+                                                        : ""));
+  }
+  if (problem.experiments == 1) return text;
+  return text + row("survey", fmt::format("{} with {}", count_of(problem.experiments, "experiment"),
+                                          count_of(problem.operators, "operator")));
+}
+
 std::string set_prefix(const DataSummary& set) { return set.name.empty() ? "" : set.name + ": "; }
 
 std::string fit_report(const ProblemSummary& problem) {
@@ -173,7 +188,7 @@ std::string model_report(const ProblemSummary& problem) {
   return text +
          row("PDE", fmt::format("{} in {}, {}", problem.linear ? "linear" : "nonlinear", fmt::join(names, ", "),
                                 problem.symmetric ? "symmetric" : "not symmetric")) +
-         row("solver", problem.solver) + data;
+         survey_report(problem) + row("solver", problem.solver) + data;
 }
 
 std::string problem_report(const ProblemSummary& problem, const HardwareSummary& hardware) {
