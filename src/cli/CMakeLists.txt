@@ -13,6 +13,7 @@ set(example_files
     elasticity/problem.toml elasticity/plate.geo elasticity/plate.msh
     furnace-wall/problem.toml furnace-wall/conductivity.csv
     mixed-darcy/problem.toml dg-transport/problem.toml eddy-current/problem.toml
+    impedance-tomography/problem.toml impedance-tomography/electrodes.csv
     ice-slab/problem.toml ice-slab/stakes.csv
     python/source_2d.py)
 list(TRANSFORM example_files PREPEND ${PROJECT_SOURCE_DIR}/examples/ OUTPUT_VARIABLE example_paths)

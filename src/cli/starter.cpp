@@ -37,6 +37,7 @@ constexpr std::array examples = {
     Example{"mixed-darcy", "flow that conserves mass, with a flux in Hdiv and a pressure in L2"},
     Example{"dg-transport", "a pollutant in the wind, by discontinuous Galerkin"},
     Example{"eddy-current", "a conductor in the ground, from an electric field in Hcurl"},
+    Example{"impedance-tomography", "sharp edges from ten patterns of current, by total variation"},
     Example{"ice-slab", "the friction under 3D Stokes flow with Glen's law"},
     Example{"python", "the heated square as a Python script, with a plot", "python {0}/source_2d.py"},
 };

@@ -18,6 +18,8 @@ std::vector<DataSummary> summarise_data(const ProblemFile& file, const Readings&
     set.name = given.name;
     set.sensors = static_cast<std::int64_t>(sensors.size());
     set.skipped = given.skipped;
+    if (given.noise) set.noise = given.noise->description();
+    set.is_robust = given.noise && given.noise->loss.kind != Loss::Kind::gaussian;
     bool has_one_noise = true;
     double misfit = 0;
     for (const std::size_t end = first + sensors.reading_count(); first < end; ++first) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/random.hpp"
 #include "infem/errors.hpp"
+#include "study/input/noise_table.hpp"
 
 namespace infem {
 
@@ -35,7 +35,7 @@ Readings add_noise(std::vector<double> exact, const ProblemFile& file) {
     }
     std::vector<double> noise_std = file.sets[set].noise_std;
     if (noise_std.empty()) noise_std = {file.sets[set].relative_noise * largest};
-    if (!std::isnormal(noise_std.front() * noise_std.front())) {
+    if (!file.sets[set].noise && !std::isnormal(noise_std.front() * noise_std.front())) {
       throw InputError(fmt::format(
           "{}: the true reading is zero at every sensor, so noise relative to the largest reading has no size; check "
           "the source terms and the boundary values, or give noise_std",
@@ -44,10 +44,8 @@ Readings add_noise(std::vector<double> exact, const ProblemFile& file) {
     for (std::size_t i = 0; i < sensors.reading_count(); ++i)
       readings.noise_std.push_back(noise_std[i % noise_std.size()]);
   }
-  const std::uint64_t key = std::get<SyntheticData>(file.data).noise_key;
-  for (std::size_t i = 0; i < readings.values.size(); ++i) {
-    readings.values[i] += readings.noise_std[i] * random_normal(key, i);
-  }
+  attach_noise(readings, file);
+  readings.values = draw_readings(readings, std::get<SyntheticData>(file.data).noise_key);
   return readings;
 }
 

@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ class DensePrior : public Prior {
   /// The eigenvalues of H v = lambda R v, largest first, and the eigenvectors with vᵀ R v = 1.
   [[nodiscard]] std::pair<VectorXd, MatrixXd> eigenpairs(const MatrixXd& hessian) const;
 
+  [[nodiscard]] const Bounds* bounds() const override { return limits ? &*limits : nullptr; }
   [[nodiscard]] const Vector& mean() const override { return mean_; }
   [[nodiscard]] Vector apply_precision(const Vector& v) const override;
   [[nodiscard]] Vector apply_covariance(const Vector& g, double tolerance) const override;
@@ -39,6 +41,7 @@ class DensePrior : public Prior {
   MatrixXd precision, covariance;
   mutable double solve_error = 0;  ///< of the covariance, as a multiple of the tolerance that was asked for
   mutable int precision_products = 0;
+  mutable std::optional<Bounds> limits;
 
  private:
   MatrixXd root_;  // covariance = root rootᵀ

@@ -351,6 +351,7 @@ def test_the_classes_have_the_keys_of_the_cpp_structs():
         (Prior, lambda keys: {"prior": keys}),
         (Data, lambda keys: {"data": keys}),
         (Synthetic, lambda keys: {"data": Data(synthetic=keys)}),
+        (infem.Noise, lambda keys: {"data": Data(synthetic=Synthetic(points=3), noise=keys)}),
         (Map, lambda keys: {"map": keys}),
         (infem.Laplace, lambda keys: {"laplace": keys}),
         (infem.Solver, lambda keys: {"solver": keys}),

@@ -107,11 +107,6 @@ class BoundedMinimiser {
     return std::move(descent.point());
   }
 
-  [[nodiscard]] static bool differ(const Vector& a, Vector b) {
-    b.add(-1, a);
-    return largest_magnitude(b) > 0;
-  }
-
   /// Spares the product if the step is the same.
   [[nodiscard]] ModelPoint changed_to(const ModelPoint& point, Vector step) const {
     return differ(point.step, step) ? model_.at(std::move(step)) : point;

@@ -65,6 +65,11 @@ Vector free_mask(const Holds& holds, const std::shared_ptr<const Layout>& layout
   return Vector::from_host(layout, one_by_one(holds, [](Hold hold) { return hold == Hold::none ? 1.0 : 0.0; }));
 }
 
+bool differ(const Vector& a, Vector b) {
+  b.add(-1, a);
+  return largest_magnitude(b) > 0;
+}
+
 std::int64_t held_count(const Holds& holds, const Communicator& communicator) {
   return communicator.sum(std::int64_t{std::ssize(holds) - std::ranges::count(holds, Hold::none)});
 }

@@ -38,6 +38,8 @@ class FeasibleSet {
 
 /// 1 where an unknown is not held, and else 0.
 [[nodiscard]] Vector free_mask(const Holds& holds, const std::shared_ptr<const Layout>& layout);
+/// Collective.
+[[nodiscard]] bool differ(const Vector& a, Vector b);
 /// Over all ranks. Collective.
 [[nodiscard]] std::int64_t held_count(const Holds& holds, const Communicator& communicator);
 

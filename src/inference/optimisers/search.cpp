@@ -94,6 +94,7 @@ ModelStep Search::minimise(const QuadraticModel& model, double reduction) {
 std::optional<Search::Trial> Search::try_step(const Vector& step) {
   Vector target = feasible_ ? feasible_->moved(parameter(), step) : parameter();
   if (!feasible_) target.add(1, step);
+  if (!differ(target, parameter())) return std::nullopt;  // the step is lost in rounding
   solve_failure_.clear();
   try {
     Iterate point(problem_, std::move(target), {.nearby = current_->point().get(), .trial = true});

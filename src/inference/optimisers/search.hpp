@@ -55,7 +55,7 @@ class Search {
     Iterate point;
     double change;  ///< of the cost
   };
-  /// Empty if it cannot be solved.
+  /// Empty if it cannot be solved, or changes nothing.
   [[nodiscard]] std::optional<Trial> try_step(const Vector& step);
   /// Empty if the adjoint cannot be solved, so that the point is of no use.
   [[nodiscard]] std::optional<double> slope_at(const Iterate& point, const Vector& direction);

@@ -10,6 +10,17 @@
 #include "infem/errors.hpp"
 
 namespace infem {
+namespace {
+
+void require_errors(const Noise::Set& set, const Readings& readings) {
+  for (std::size_t i = set.first; set.model && i < set.first + set.count; ++i) {
+    if (std::isnan(readings.values[i]) || (readings.noise_std[i] >= 1e-150 && readings.noise_std[i] <= 1e150)) continue;
+    throw InputError(fmt::format("{}: reading {} of this set is {}, which leaves it a noise of {}; give noise_std too",
+                                 set.model->origin, i - set.first + 1, readings.values[i], readings.noise_std[i]));
+  }
+}
+
+}  // namespace
 
 std::string NoiseModel::description() const {
   std::vector<std::string> words;
@@ -37,6 +48,7 @@ void Noise::attach(Readings& readings, std::vector<Set> sets) {
     }
     for (const CovarianceBlock& block : set.model->covariance) noise->add_correlation(block, set, readings);
   }
+  for (const Set& set : sets) require_errors(set, readings);
   if (std::ranges::all_of(sets, [](const Set& set) { return !set.model || set.model->is_plain(); })) return;
   noise->sets_ = std::move(sets);
   readings.noise = noise;

@@ -51,14 +51,28 @@ std::size_t grid_components(const Setting& values, const std::vector<std::size_t
   return components;
 }
 
-}  // namespace
-
-std::vector<Grid> read_grid_arrays(const Setting& axes, const Setting& values, int dimension) {
-  const std::vector<Setting> given = axes.list();
+std::vector<Setting> axis_settings(const Setting& axes, int dimension) {
+  std::vector<Setting> given = axes.list();
   if (given.size() < 2 || std::ssize(given) > dimension) {
     axes.fail_expecting(
         fmt::format("a list of the coordinates along x and along y{}", dimension == 3 ? ", and perhaps z" : ""));
   }
+  return given;
+}
+
+}  // namespace
+
+std::vector<std::vector<double>> read_grid_lines(const Setting& axes, int dimension) {
+  std::vector<std::vector<double>> lines;
+  for (const Setting& axis : axis_settings(axes, dimension)) {
+    static_cast<void>(read_grid_axis(axis));
+    lines.push_back(axis.array()->values);
+  }
+  return lines;
+}
+
+std::vector<Grid> read_grid_arrays(const Setting& axes, const Setting& values, int dimension) {
+  const std::vector<Setting> given = axis_settings(axes, dimension);
   std::array<GridAxis, 3> along;
   std::vector<std::size_t> counts;
   for (std::size_t axis = 0; axis < given.size(); ++axis) {

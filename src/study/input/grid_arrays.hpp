@@ -11,4 +11,7 @@ namespace infem {
 /// `values` is [x][y][z][component], where the last two may be left out. Throws InputError.
 std::vector<Grid> read_grid_arrays(const Setting& axes, const Setting& values, int dimension);
 
+/// Such `axes` alone, in the order given.
+std::vector<std::vector<double>> read_grid_lines(const Setting& axes, int dimension);
+
 }  // namespace infem

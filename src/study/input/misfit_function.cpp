@@ -7,6 +7,7 @@
 #include "form/node.hpp"
 #include "infem/errors.hpp"
 #include "model/misfit.hpp"
+#include "model/noise/noise.hpp"
 #include "study/input/tables.hpp"
 #include "study/input/text_file.hpp"
 
@@ -49,6 +50,9 @@ form::Expr trace_misfit(const form::TracedFunction& function, const std::vector<
 
 void read_misfit(const Setting& misfit, ProblemFile& problem) {
   if (!misfit.is_function()) misfit.fail_expecting("a function, which only Python and C++ can give");
+  for (const DataSet& set : problem.sets) {
+    if (set.noise && !set.noise->is_plain()) misfit.fail(set.noise->origin + " gives a misfit too; keep one of them");
+  }
   std::size_t count = 0;
   for (const SensorSet& set : problem.model.sensors) count += set.reading_count();
   const auto* measured = std::get_if<Readings>(&problem.data);

@@ -145,8 +145,9 @@ void add_optional_columns(NamedColumns& columns, int dimension, int components, 
   for (int axis = 0; has_ends && axis < dimension; ++axis)
     ends += columns.add_if_there(axis_columns[axis] + "_end") ? 1 : 0;
   if (has_ends && ends == 0) {
-    throw InputError(fmt::format("{}: a borehole needs its other end, in at least one of the columns x_end, y_end{}",
-                                 columns.table().header_origin(), dimension == 3 ? ", z_end" : ""));
+    throw InputError(
+        fmt::format("{}: a borehole or a ray needs its other end, in at least one of the columns x_end, y_end{}",
+                    columns.table().header_origin(), dimension == 3 ? ", z_end" : ""));
   }
 }
 

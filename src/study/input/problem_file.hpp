@@ -17,15 +17,18 @@
 
 namespace infem {
 
+struct NoiseModel;
+
 /// What the file says of one of `ModelDescription::sensors`, besides what the model needs.
 struct DataSet {
   std::string name;                 ///< empty if [data] is the only set
   std::vector<std::string> labels;  ///< of the sensors, or none
   std::int64_t skipped = 0;         ///< empty readings
-  /// For synthetic data, by component. If empty: `relative_noise` times the set's largest noise-free reading in
-  /// magnitude.
+  /// For synthetic data, by component or by reading. If empty: `relative_noise` times the set's largest noise-free
+  /// reading in magnitude.
   std::vector<double> noise_std;
   double relative_noise = 0;
+  std::shared_ptr<const NoiseModel> noise{};  ///< from the table of that name
 };
 
 /// A request for readings made from known parameters.
@@ -33,7 +36,7 @@ struct SyntheticData {
   /// For each parameter; if empty, its part of the prior's mean plus its `sample(truth_key)`.
   std::vector<std::optional<FieldValue>> truth;
   std::uint64_t truth_key = 0;
-  std::uint64_t noise_key = 0;  ///< Reading i gains noise_std * random_normal(noise_key, i).
+  std::uint64_t noise_key = 0;  ///< of `draw_readings`
 };
 
 /// The table [laplace]. Its one seed gives each use a stream of its own.
@@ -88,7 +91,7 @@ struct ProblemFile {
 /// is given, and its sensors need no readings.
 enum class Purpose : std::uint8_t { inversion, forward_solve, program };
 
-/// Each override is the argument of a `--set`: "table.key=value". These throw InputError, and make no MPI call.
+/// Each override is the argument of a `--set`: "table.key=value". These throw InputError, and make no collective call.
 TomlValue read_document(const std::filesystem::path& path, const std::vector<std::string>& overrides = {});
 ProblemFile read_problem(const TomlValue& document, Purpose purpose = Purpose::inversion);
 
