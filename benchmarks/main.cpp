@@ -19,7 +19,8 @@ namespace infem::benchmark {
 namespace {
 
 constexpr const char* usage =
-    "usage: infem-benchmark infem|mfem|roofline|blocks|direct CELLS THREADS; INFEM_DEVICE picks infem's device";
+    "usage: infem-benchmark infem|mfem|roofline|blocks|direct CELLS THREADS; INFEM_DEVICE picks infem's device\n"
+    "   or: infem-benchmark checkerboard SOLVES";
 
 int parse_count(std::string_view text) {
   int count = 0;
@@ -29,6 +30,8 @@ int parse_count(std::string_view text) {
 }
 
 void run(const std::vector<std::string_view>& arguments) {
+  if (arguments.size() == 2 && arguments[0] == "checkerboard")
+    return print_mfem_checkerboard(parse_count(arguments[1]));
   if (arguments.size() != 3) throw InputError(usage);
   const bool is_table = arguments[0] == "roofline" || arguments[0] == "blocks" || arguments[0] == "direct";
   if (!is_table && arguments[0] != "infem" && arguments[0] != "mfem") throw InputError(usage);

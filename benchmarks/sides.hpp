@@ -30,6 +30,8 @@ Timings time_mfem(int cells, const Communicator& communicator);
 // Markdown tables, for one rank on the CPU.
 void print_roofline(int cells);
 void print_blocks(int cells);
+/// The time of one of so many solves of chains/checkerboard.toml, as JSON.
+void print_mfem_checkerboard(int solves);
 void print_direct(int cells);
 
 /// The shortest time of the slowest rank.

@@ -222,6 +222,21 @@ Predict::operator Value() const {
   return table_of(std::move(keys));
 }
 
+Mcmc::operator Value() const {
+  return table_of({{"kernel", kernel},
+                   {"samples", samples},
+                   {"burn_in", burn_in},
+                   {"chains", chains},
+                   {"thin", thin},
+                   {"step_size", step_size},
+                   {"target_acceptance", target_acceptance},
+                   {"leapfrog_steps", leapfrog_steps},
+                   {"delayed_acceptance", delayed_acceptance},
+                   {"keep_parameter", keep_parameter},
+                   {"side_by_side", side_by_side},
+                   {"seed", seed}});
+}
+
 Solver::operator Value() const { return table_of({{"kind", kind}, {"tolerance", tolerance}}); }
 
 Output::operator Value() const {

@@ -36,6 +36,7 @@ constexpr auto definition_tables = std::to_array<std::pair<const char*, Value De
     {"map", &Definition::map},
     {"laplace", &Definition::laplace},
     {"predict", &Definition::predict},
+    {"mcmc", &Definition::mcmc},
     {"solver", &Definition::solver},
     {"output", &Definition::output},
 });

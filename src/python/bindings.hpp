@@ -57,5 +57,6 @@ void bind_calls(nb::module_& module);
 void bind_traced(nb::module_& module);
 void bind_definition(nb::module_& module);
 void bind_problem(nb::module_& module);
+void bind_chains(nb::module_& module);
 
 }  // namespace infem::python

@@ -24,6 +24,7 @@ constexpr auto tables =
                                                                 {"map", &Definition::map},
                                                                 {"laplace", &Definition::laplace},
                                                                 {"predict", &Definition::predict},
+                                                                {"mcmc", &Definition::mcmc},
                                                                 {"solver", &Definition::solver},
                                                                 {"output", &Definition::output}});
 

@@ -38,4 +38,5 @@ NB_MODULE(_core, module) {
   bind_traced(module);
   bind_definition(module);
   bind_problem(module);
+  bind_chains(module);
 }

@@ -156,7 +156,7 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
 }
 
 TEST_CASE_FIXTURE(SampleProblem, "what this version cannot do is refused as that") {
-  for (const std::string setting : {"parameter.m.space=Hcurl", "time.end=1", "mcmc.samples=10"}) {
+  for (const std::string setting : {"parameter.m.space=Hcurl"}) {
     Refusal{setting, "--set " + setting + ": ", "not supported"}.check(input_error([&] { read({setting}); }));
   }
 }

@@ -9,6 +9,7 @@ from infem import _loading  # noqa: F401
 # isort: split
 from infem import _core, plot
 from infem._calculus import avg, curl, div, dot, grad, identity, inner, jump, solve, sym, test, tr, transpose, where
+from infem._chains import Chains, Trace
 from infem._definition import (
     Box,
     Continuation,
@@ -17,6 +18,7 @@ from infem._definition import (
     Known,
     Laplace,
     Map,
+    Mcmc,
     Mesh,
     Noise,
     Output,
@@ -52,10 +54,10 @@ from infem._traced import Traced
 __version__ = _core.version()
 
 __all__ = [
-    "Box", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "Field", "FiniteDifference", "HardwareReport",
-    "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mesh", "NewtonStep", "NodeFunction", "Noise",
-    "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError", "Sensors", "SolveError",
-    "Solver", "Space", "Synthetic", "Table", "Term", "Traced", "Variances",
+    "Box", "Chains", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "Field", "FiniteDifference",
+    "HardwareReport", "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mcmc", "Mesh", "NewtonStep",
+    "NodeFunction", "Noise", "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError",
+    "Sensors", "SolveError", "Solver", "Space", "Synthetic", "Table", "Term", "Trace", "Traced", "Variances",
     "avg", "curl", "div", "dot", "grad", "hardware", "identity", "inner", "jump", "load", "plot", "read_stored",
     "solve", "sym", "test", "tr", "transpose", "where",
 ]  # fmt: skip

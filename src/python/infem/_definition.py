@@ -376,6 +376,25 @@ class Laplace(Keys):
 
 
 @_table
+class Mcmc(Keys):
+    """Asks `Problem.run` for Markov chains, and sets the defaults of `Problem.mcmc` and `Posterior.mcmc`."""
+
+    kernel: Literal["pcn", "gpcn", "mala", "hmc"] | None = None
+    _: KW_ONLY
+    samples: int | None = None
+    burn_in: int | None = None
+    chains: int | None = None
+    thin: int | None = None
+    step_size: float | None = None
+    target_acceptance: float | None = None
+    leapfrog_steps: int | None = None
+    delayed_acceptance: bool | None = None
+    keep_parameter: bool | None = None
+    side_by_side: int | None = None
+    seed: int | None = None
+
+
+@_table
 class Solver(Keys):
     """The PDE's linear solver, and the relative error that no solve may exceed."""
 

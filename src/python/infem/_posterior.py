@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infem import _core
 from infem._arrays import Floats, read_only, to_count, to_points
+from infem._chains import Chains, McmcOptions, run_chains
 from infem._results import Variances
 
 if TYPE_CHECKING:
@@ -65,6 +66,10 @@ class Posterior:
         key = None if seed is None else to_count(seed, "seed", most=2**63 - 1)
         with self._problem._call():
             return self._core.samples(to_count(count, "count"), key)
+
+    def mcmc(self, *, verbose: bool | None = None, **options: Unpack[McmcOptions]) -> Chains:
+        """Markov chains on the true posterior, which start from this one and propose with it. See `Problem.mcmc`."""
+        return run_chains(self._problem, self._core, options, verbose)
 
     @property
     def covariance(self) -> LinearOperator[np.float64]:

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from infem import _core
 from infem._arrays import Floats, read_only, to_count, to_floats, to_points, to_vector, to_vector_or_empty
 from infem._calls import Call
+from infem._chains import Chains, McmcOptions, run_chains
 from infem._definition import (
     Data,
     Expression,
@@ -24,6 +25,7 @@ from infem._definition import (
     Known,
     Laplace,
     Map,
+    Mcmc,
     Mesh,
     Output,
     Pde,
@@ -53,7 +55,7 @@ if TYPE_CHECKING:
 
 TABLES = (
     "mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit",
-    "map", "laplace", "solver", "output",
+    "map", "laplace", "mcmc", "solver", "output",
 )  # fmt: skip
 
 
@@ -128,7 +130,7 @@ class Problem:
     table : dict of Table, optional
     misfit : callable, optional
         In place of the Gaussian misfit: a traced function of the vectors `predicted`, `observed` and `noise_std`.
-    map, laplace, solver, output : Map, Laplace, Solver, Output, optional
+    map, laplace, mcmc, solver, output : Map, Laplace, Mcmc, Solver, Output, optional
     verbose : bool, optional
         Show the command line's messages and a progress bar.
     **hardware
@@ -180,12 +182,13 @@ class Problem:
         misfit: Callable[..., Any] | None = None,
         map: Map | None = None,
         laplace: Laplace | None = None,
+        mcmc: Mcmc | None = None,
         solver: Solver | None = None,
         output: Output | None = None,
         verbose: bool = False,
         **hardware: Unpack[HardwareOptions],
     ) -> None:
-        tables = (mesh, known, table, state, parameter, pde, prior, data, misfit, map, laplace, solver, output)
+        tables = (mesh, known, table, state, parameter, pde, prior, data, misfit, map, laplace, mcmc, solver, output)
         self._build(_Recipe({**dict(zip(TABLES, tables, strict=True)), "verbose": verbose, **hardware}, caller()[0]))
 
     def _build(self, recipe: _Recipe) -> Problem:
@@ -506,6 +509,20 @@ class Problem:
         with self._call(verbose) as call:
             core = self._core.laplace(to_vector(parameter, "the parameter"), self._value(call, options, "laplace"))
         return Posterior(self, core)
+
+    def mcmc(self, *, verbose: bool | None = None, **options: Unpack[McmcOptions]) -> Chains:
+        """Markov chains on the posterior, after the MAP point and the eigenpairs that `run` would find first.
+
+        `Posterior.mcmc` takes those as they are.
+
+        Parameters
+        ----------
+        **options
+            The keys of ``[mcmc]``. They override those of the problem's `Mcmc`.
+        verbose : bool, optional
+            For this call alone.
+        """
+        return run_chains(self, self._core, options, verbose)
 
 
 def _map_point(found: dict[str, Any]) -> MapPoint:

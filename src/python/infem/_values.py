@@ -52,6 +52,7 @@ _CLASS_OF_KEY: dict[type | None, dict[str, type[d.Keys]]] = {
             "data": d.Data,
             "map": d.Map,
             "laplace": d.Laplace,
+            "mcmc": d.Mcmc,
             "solver": d.Solver,
             "output": d.Output,
         },

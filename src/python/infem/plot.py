@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from matplotlib.cm import ScalarMappable
     from matplotlib.figure import Figure
 
+    from infem._chains import Chains
     from infem._definition import Expression, File
     from infem._problem import Problem
     from infem._results import DerivativeCheck, MapPoint
 
-__all__ = ["convergence", "derivative_check", "field", "save", "sensors", "spectrum"]
+__all__ = ["convergence", "derivative_check", "field", "save", "sensors", "spectrum", "trace"]
 
 
 def field(
@@ -185,6 +186,23 @@ def convergence(fit: MapPoint, *, ax: Axes | None = None, **style: Any) -> Axes:
         look: dict[str, Any] = {"marker": marker, "markersize": 4, "label": prefix + key.replace("_", " "), **style}
         ax.plot(iterations, [getattr(step, key) for step in fit.history], **look)
     ax.legend()
+    return ax
+
+
+def trace(chains: Chains, name: str = "misfit", *, ax: Axes | None = None, **style: Any) -> Axes:
+    """Draw one number along each chain, at up to 500 of its draws. Chains that mix well overlap in one band."""
+    if name not in chains.traces:
+        raise InputError(f"the chains have no trace {name!r}, but {list(chains.traces)}")
+    found = chains.traces[name]
+    ax = _axes(ax)
+    draws = chains.thinned_stride * np.arange(found.thinned.shape[1])
+    for chain, values in enumerate(found.thinned):
+        ax.plot(draws, values, **{"linewidth": 0.7, "alpha": 0.8, "label": f"chain {chain}", **style})
+    ax.set_xlabel("draw")
+    ax.set_ylabel(found.label, parse_math=False)
+    ax.set_title(
+        f"R-hat {found.r_hat:.3f}, {found.effective_samples:.0f} effective samples", loc="right", fontsize="small"
+    )
     return ax
 
 

@@ -22,8 +22,7 @@ void set_folder(TomlValue& value, const std::filesystem::path& folder) {
 
 SettingsTable top_table(const TomlValue& document) {
   return Setting(document).table({"mesh", "known", "table", "state", "parameter", "pde", "time", "experiments", "prior",
-                                  "data", "misfit", "map", "laplace", "predict", "solver", "output"},
-                                 {"mcmc"});
+                                  "data", "misfit", "map", "laplace", "predict", "mcmc", "solver", "output"});
 }
 
 }  // namespace
@@ -98,6 +97,7 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   if (!problem.has_priors) keep_only_prior_means(problem);
   if (const auto map = file.find("map")) read_map_table(*map, problem);
   if (const auto laplace = file.find("laplace")) read_laplace_table(*laplace, problem);
+  if (const auto mcmc = file.find("mcmc")) read_mcmc_table(*mcmc, problem);
   if (const auto solver = file.find("solver")) read_solver_table(*solver, problem);
   if (const auto output = file.find("output")) read_output_table(*output, problem);
   if (const auto predict = file.find("predict")) read_predict_table(*predict, problem);
