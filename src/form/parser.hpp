@@ -47,7 +47,6 @@ struct Scope {
   std::vector<std::string> constants{};       ///< scalars that are bound when the expression is evaluated
   bool has_sides = false;                     ///< of a face between two cells, for `jump` and `avg`
   std::map<std::string, Expr> tables{};       ///< the leaves of curves, which are called like functions
-  std::vector<std::string> varying{};         ///< the known fields that change with the time or the experiment
 };
 
 /// Traces `text`. Throws InputError, which starts with `origin` ("file:line: key") and points at the column.

@@ -9,6 +9,7 @@
 #include "form/calculus.hpp"
 #include "form/node.hpp"
 #include "form/small_matrix.hpp"
+#include "form/uniform.hpp"
 #include "infem/errors.hpp"
 
 namespace infem::form {
@@ -70,7 +71,7 @@ int small_size(std::string_view operation, const Tensor& a) {
 
 Expr spatial_derivative(const Expr& a, int axis) {
   return derivative(a, [axis](const Symbol& symbol) -> Expr {
-    if (symbol.kind == Symbol::Kind::constant) return 0;
+    if (symbol.kind == Symbol::Kind::constant || is_uniform(symbol)) return 0;
     if (symbol.kind == Symbol::Kind::coordinate) return symbol.component == axis ? 1 : 0;
     if (symbol.kind == Symbol::Kind::unknown) {
       throw InputError("the unknown of solve has no gradient inside its equation, which holds at a single point");

@@ -4,13 +4,12 @@
 #include <string>
 
 #include "form/tensor.hpp"
+#include "form/uniform.hpp"
 
 // A time derivative is traced as a difference, whose weights a scheme puts in later. So dt(f(u)) is the difference of f
 // between the steps, which conserves f exactly.
 namespace infem::form {
 
-/// The known field that holds the time.
-inline constexpr const char* time_name = "t";
 /// Fields with a component for each level: its weight in a first and in a second derivative.
 inline constexpr const char *rate_weights = "(rate)", *acceleration_weights = "(acceleration)";
 /// Level 0 is the end of a step, 1 its start, and 2 the start of the step before.

@@ -258,7 +258,7 @@ struct SensorSet {
 /// One of several runs of the PDE, which share the parameters.
 struct Experiment {
   /// The adjustable field that holds its place in the list.
-  static constexpr const char* number = "(experiment)";
+  static constexpr const char* number = "(uniform experiment number)";
 
   std::string name;
   std::map<std::string, double> constants;  ///< of adjustable fields; all give the same ones, and `number`

@@ -140,7 +140,7 @@ SYSTEMS = {
         [pde]
         define.b = "[1, 0.5]"
         residual = "(dt(u) + exp(m)*u)*test(u) - u*dot(b, grad(test(u)))"
-        facet = [{ residual = "(dot(b, n)*avg(u) + abs(dot(b, n))/2*jump(u))*jump(test(u))" }]
+        facet = [{ residual = "(dot(b, n)*avg((1 + t)*u)/(1 + t) + abs(dot(b, n))/2*jump(u))*jump(test(u))" }]
         boundary = [{ on = "all", residual = "max(dot(b, n), 0)*u*test(u)" }]""",
     "maxwell": """initial = ["sin(pi*y)*m", "sin(pi*x)"]
         [state.u]
@@ -168,7 +168,9 @@ def test_reference_cases(case, ranks, env, tmp_path):
     found = verify(ROOT / case / "problem.toml", options=where, ranks=ranks, env=env)
     assert {key: found[key] for key in numbers} == near(numbers, "verify")
     assert found["passed"]
-    run = Run(ROOT / case / "problem.toml", tmp_path, "laplace.variance_samples=8", "output.frames=0", ranks=ranks, env=env)
+    run = Run(
+        ROOT / case / "problem.toml", tmp_path, "laplace.variance_samples=8", "output.frames=0", ranks=ranks, env=env
+    )
     assert_matches(case, run.summary)
 
 
@@ -231,7 +233,9 @@ def test_a_step_that_is_too_long_is_refused_with_the_stable_one(tmp_path):
     assert exact <= needed <= 1.02 * exact + 1
     fields = forward(problem, f"time.steps={needed}").fields()
     frequency = 2 * math.asin(2 / needed * 3 * 10 * math.sin(math.pi / 20))  # of the discrete mode, in each step
-    np.testing.assert_allclose(fields["u"], np.cos(np.pi * fields["points"][:, 0]) * math.cos(frequency * needed), atol=1e-9)
+    np.testing.assert_allclose(
+        fields["u"], np.cos(np.pi * fields["points"][:, 0]) * math.cos(frequency * needed), atol=1e-9
+    )
 
 
 def test_paraview_gets_a_series_and_tables_the_times(tmp_path):
@@ -253,7 +257,10 @@ def test_paraview_gets_a_series_and_tables_the_times(tmp_path):
         (t, part) for t in (0, 0.6, 1.2, 1.8, 2) for part in "01"
     ]
     for frame in frames:
-        arrays = {a.get("Name"): decode(a) for a in ElementTree.parse(run.out / "states" / frame.get("file")).iter("DataArray")}
+        arrays = {
+            a.get("Name"): decode(a)
+            for a in ElementTree.parse(run.out / "states" / frame.get("file")).iter("DataArray")
+        }
         t, (x, y, _) = float(frame.get("timestep")), arrays["points"].T
         np.testing.assert_allclose(arrays["u"], y + t * x, atol=1e-12)
         np.testing.assert_allclose(arrays["late"], t * arrays["u"], atol=1e-12)
@@ -282,7 +289,9 @@ def test_paraview_gets_a_series_and_tables_the_times(tmp_path):
 )
 def test_bad_input(settings, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    problem = write_problem(tmp_path, DIFFUSION, timeless_csv="x,y,value\n0,0,1\n", early_csv="x,y,t,value\n0,0,0,1\n0,0,-1,1\n")
+    problem = write_problem(
+        tmp_path, DIFFUSION, timeless_csv="x,y,value\n0,0,1\n", early_csv="x,y,t,value\n0,0,0,1\n0,0,-1,1\n"
+    )
     assert message in forward(problem, *settings, status=2).messages
 
 

@@ -348,6 +348,8 @@ def test_the_classes_have_the_keys_of_the_cpp_structs():
         (infem.PointTerm, lambda keys: {"pde": Pde(diffusion, point=keys)}),
         (Dirichlet, lambda keys: {"pde": Pde(diffusion, dirichlet=keys)}),
         (infem.Continuation, lambda keys: {"pde": Pde(diffusion, continuation=keys)}),
+        (infem.Time, lambda keys: {"time": keys}),
+        (infem.ExperimentFile, lambda keys: {"experiments": {"file": "a.csv", **keys}}),
         (Prior, lambda keys: {"prior": keys}),
         (Data, lambda keys: {"data": keys}),
         (Synthetic, lambda keys: {"data": Data(synthetic=keys)}),

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "form/uniform.hpp"
 #include "infem/errors.hpp"
 
 namespace infem {
@@ -63,7 +64,8 @@ CellFunction::CellFunction(std::span<const form::Expr> outputs, std::shared_ptr<
       throw InputError(origin_ + ": this expression may hold only the coordinates and known fields");
     }
     fields_.push_back(fields.at(input.name));
-    if (input.derivative != form::Symbol::value || fields_.back()->space->is_broken) is_continuous_ = false;
+    if (input.derivative != form::Symbol::value || (fields_.back()->space->is_broken && !form::is_uniform(input)))
+      is_continuous_ = false;
   }
 }
 

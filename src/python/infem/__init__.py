@@ -8,13 +8,14 @@ from infem import _loading  # noqa: F401
 
 # isort: split
 from infem import _core, plot
-from infem._calculus import avg, curl, div, dot, grad, identity, inner, jump, solve, sym, test, tr, transpose, where
+from infem._calculus import avg, curl, div, dot, dt, grad, identity, inner, jump, solve, sym, test, tr, transpose, where
 from infem._chains import Chains, Trace
 from infem._definition import (
     Box,
     Continuation,
     Data,
     Dirichlet,
+    ExperimentFile,
     Known,
     Laplace,
     Map,
@@ -30,6 +31,7 @@ from infem._definition import (
     Synthetic,
     Table,
     Term,
+    Time,
 )
 from infem._errors import InfemWarning, InputError, ResourceError, SolveError
 from infem._functions import NodeFunction
@@ -54,10 +56,10 @@ from infem._traced import Traced
 __version__ = _core.version()
 
 __all__ = [
-    "Box", "Chains", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "Field", "FiniteDifference",
-    "HardwareReport", "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mcmc", "Mesh", "NewtonStep",
-    "NodeFunction", "Noise", "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem", "Report", "ResourceError",
-    "Sensors", "SolveError", "Solver", "Space", "Synthetic", "Table", "Term", "Trace", "Traced", "Variances",
-    "avg", "curl", "div", "dot", "grad", "hardware", "identity", "inner", "jump", "load", "plot", "read_stored",
-    "solve", "sym", "test", "tr", "transpose", "where",
+    "Box", "Chains", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "ExperimentFile", "Field",
+    "FiniteDifference", "HardwareReport", "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mcmc",
+    "Mesh", "NewtonStep", "NodeFunction", "Noise", "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem",
+    "Report", "ResourceError", "Sensors", "SolveError", "Solver", "Space", "Synthetic", "Table", "Term", "Time",
+    "Trace", "Traced", "Variances", "avg", "curl", "div", "dot", "dt", "grad", "hardware", "identity", "inner", "jump",
+    "load", "plot", "read_stored", "solve", "sym", "test", "tr", "transpose", "where",
 ]  # fmt: skip

@@ -47,6 +47,11 @@ def avg(a: Any) -> Traced:
     return entrywise(functools.partial(_core.unary, "avg"), a)
 
 
+def dt(a: Any) -> Traced:
+    """In a residual of a problem with a `Time`: the derivative in time, entry by entry. It may be taken twice."""
+    return entrywise(functools.partial(_core.unary, "dt"), a)
+
+
 def identity() -> Traced:
     """The identity matrix of the mesh's dimension."""
     return unpack(_core.identity())

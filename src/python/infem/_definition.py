@@ -212,10 +212,11 @@ class PointTerm(Keys):
 
     residual: Expression
     _: KW_ONLY
-    at: ArrayLike | None = None
+    at: ArrayLike | Sequence[str | float] | None = None
     file: File | None = None
     columns: Mapping[str, str] | None = None
     snap: float | None = None
+    experiment: Names | NDArray[Any] | None = None
 
 
 @_table
@@ -264,6 +265,33 @@ class Pde(Keys):
     dirichlet: Dirichlet | Sequence[Dirichlet] | None = None
     initial_guess: GivenField | None = None
     continuation: Continuation | None = None
+
+
+@_table
+class Time(Keys):
+    """Equal `steps` from t = 0 to `end`. Residuals may then hold `dt`, and functions take the argument `t`.
+
+    `initial` and `initial_rate` may hold parameters. With several states, each is a dict by their names.
+    """
+
+    _: KW_ONLY
+    end: float
+    steps: int
+    scheme: Literal["theta", "bdf2", "explicit", "newmark"] | None = None
+    theta: float | None = None
+    initial: GivenField | None = None
+    initial_rate: GivenField | None = None
+    memory_gib: float | None = None
+    stored_states: int | None = None
+
+
+@_table
+class ExperimentFile(Keys):
+    """A CSV file with a row for each experiment. Expressions may use the `columns` that it lists or renames."""
+
+    file: File
+    _: KW_ONLY
+    columns: Sequence[str] | Mapping[str, str]
 
 
 @_table
@@ -329,6 +357,8 @@ class Data(Keys):
     """A set of readings of `observe`: from a `file`, as a `value` at each of the `points`, or `synthetic`.
 
     Gridded data come from a `grid` file or as a `value` on `axes`. A field is observed `over` a part of the mesh.
+    Each point may have its own `t` and `experiment`. Or every sensor reads at all `times` and in all `experiments`,
+    and `value` is [experiment, sensor, time, component].
     """
 
     _: KW_ONLY
@@ -348,6 +378,10 @@ class Data(Keys):
     over: Literal["region", "boundary"] | None = None
     grid: File | None = None
     axes: Sequence[ArrayLike] | None = None
+    t: ArrayLike | None = None
+    times: ArrayLike | Mapping[str, float] | None = None
+    experiment: Names | NDArray[Any] | None = None
+    experiments: Names | NDArray[Any] | None = None
 
 
 @_table
@@ -412,3 +446,5 @@ class Output(Keys):
     fields: Mapping[str, Expression] | None = None
     grid: Mapping[str, ArrayLike] | None = None
     slices: ArrayLike | None = None
+    frames: int | None = None
+    experiments: Names | None = None

@@ -19,6 +19,7 @@ from infem._calls import Call
 from infem._chains import Chains, McmcOptions, run_chains
 from infem._definition import (
     Data,
+    ExperimentFile,
     Expression,
     File,
     GivenField,
@@ -34,6 +35,7 @@ from infem._definition import (
     Space,
     Synthetic,
     Table,
+    Time,
 )
 from infem._errors import InputError, caller, with_arguments
 from infem._hardware import HardwareOptions, to_request
@@ -54,8 +56,8 @@ if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
 TABLES = (
-    "mesh", "known", "table", "state", "parameter", "pde", "prior", "data", "misfit",
-    "map", "laplace", "mcmc", "solver", "output",
+    "mesh", "known", "table", "state", "parameter", "pde", "time", "experiments",
+    "prior", "data", "misfit", "map", "laplace", "mcmc", "solver", "output",
 )  # fmt: skip
 
 
@@ -74,6 +76,14 @@ class _AsGiven[Given]:
         raise AttributeError(f"a problem does not change; problem.replace({self._name}=...) builds another")
 
 
+def _names_of_experiments(experiments: Any) -> list[str]:
+    if isinstance(experiments, Mapping):
+        names = next(iter(experiments.values()), None)
+    else:
+        names = getattr(experiments, "columns", None)
+    return [str(name) for name in names] if isinstance(names, Mapping | list | tuple) else []
+
+
 class _Recipe:
     """Tables and options, with the library's copy of them."""
 
@@ -89,6 +99,7 @@ class _Recipe:
         define = pde.get("define") if isinstance(pde, Mapping) else getattr(pde, "define", None)
         named = [*(self.tables.get(key) for key in ("state", "parameter", "known")), define]
         self.names = [str(name) for table in named if isinstance(table, Mapping) for name in table]
+        self.names += ["t"] * ("time" in self.tables) + _names_of_experiments(self.tables.get("experiments"))
         self.functions: list[Callable[..., Any]] = []
         for key, usual in ("state", "u"), ("parameter", "m"):
             if isinstance(self.tables.get(key), Space):
@@ -123,6 +134,9 @@ class Problem:
     state, parameter : dict of Space
         By name. Several states make a system, and follow each other in this order.
     pde : Pde
+    time : Time, optional
+    experiments : dict or ExperimentFile, optional
+        By each experiment's name, a dict with its values of the names that differ, such as ``{"frequency": 2}``.
     prior : Prior, or a dict with one for each parameter, optional
     data : Data, or a dict of named sets, optional
         Without a prior or readings, the problem serves for forward solves.
@@ -142,6 +156,9 @@ class Problem:
         All the tables that were given, by the names above.
     fields : mapping of Field
         The states, then the parameters.
+    times : ndarray
+        0 and the end of each step; empty if the PDE is steady.
+    experiment_names : tuple of str
     sensors : tuple of Sensors
     observed, noise_std : ndarray
         Of every reading; NaN where one is missing.
@@ -162,6 +179,8 @@ class Problem:
     state = _AsGiven[Mapping[str, Space]]()
     parameter = _AsGiven[Mapping[str, Space]]()
     pde = _AsGiven[Pde]()
+    time = _AsGiven[Time | None]()
+    experiments = _AsGiven[Any]()
     prior = _AsGiven[Any]()
     data = _AsGiven[Any]()
     misfit = _AsGiven[Callable[..., Any] | None]()
@@ -175,6 +194,8 @@ class Problem:
         state: Mapping[str, Space],
         parameter: Mapping[str, Space],
         pde: Pde,
+        time: Time | None = None,
+        experiments: Mapping[Any, Mapping[str, Expression]] | ExperimentFile | None = None,
         prior: Prior | Mapping[str, Prior] | None = None,
         data: Data | Mapping[str, Data | Synthetic] | None = None,
         known: Mapping[str, Known] | None = None,
@@ -188,7 +209,24 @@ class Problem:
         verbose: bool = False,
         **hardware: Unpack[HardwareOptions],
     ) -> None:
-        tables = (mesh, known, table, state, parameter, pde, prior, data, misfit, map, laplace, mcmc, solver, output)
+        tables = (
+            mesh,
+            known,
+            table,
+            state,
+            parameter,
+            pde,
+            time,
+            experiments,
+            prior,
+            data,
+            misfit,
+            map,
+            laplace,
+            mcmc,
+            solver,
+            output,
+        )
         self._build(_Recipe({**dict(zip(TABLES, tables, strict=True)), "verbose": verbose, **hardware}, caller()[0]))
 
     def _build(self, recipe: _Recipe) -> Problem:
@@ -198,6 +236,7 @@ class Problem:
             self._core = core = _core.Problem(recipe.definition, recipe.request)
         self.definition = MappingProxyType(recipe.tables)
         self.fields = MappingProxyType({field["name"]: Field(**field) for field in core.fields()})
+        self.times, self.experiment_names = read_only(core.times()), tuple(core.experiments())
         self.sensors = tuple(Sensors(**sensors) for sensors in core.sensors())
         self.observed, self.noise_std = read_only(core.observed()), read_only(core.noise_std())
         truth = core.truth()
@@ -397,10 +436,15 @@ class Problem:
 
     # These share one solve of the PDE as long as the parameter stays the same.
 
-    def forward(self, parameter: ArrayLike) -> Floats:
-        """The state that solves the PDE."""
+    def forward(self, parameter: ArrayLike, experiment: str | int = "") -> Floats:
+        """The state that solves the PDE: at the end of the time, and by default in the first experiment."""
         with self._call():
-            return self._core.forward(to_vector(parameter, "the parameter"))
+            return self._core.forward(to_vector(parameter, "the parameter"), str(experiment))
+
+    def trajectory(self, parameter: ArrayLike, experiment: str | int = "") -> Floats:
+        """The state at each of `times`, one in each row. By default in the first experiment."""
+        with self._call():
+            return self._core.trajectory(to_vector(parameter, "the parameter"), str(experiment))
 
     def observe(self, parameter: ArrayLike) -> Floats:
         """What the sensors read, in the order of `observed`."""

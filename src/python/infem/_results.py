@@ -4,6 +4,9 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from infem._arrays import Floats
 
 
@@ -31,6 +34,8 @@ class Sensors:
     """A set's part of the readings: `count` times `components` numbers, by sensor, from `offset` on.
 
     An only set has no `name`. `points` has no rows for means over regions or boundaries, and `ends` only for boreholes.
+    If the problem has such, each sensor has one of the `times`, and `experiments` index `Problem.experiment_names`. So a
+    place that is read several times counts as several sensors.
     """
 
     name: str
@@ -40,6 +45,8 @@ class Sensors:
     points: Floats = dataclasses.field(repr=False)
     ends: Floats = dataclasses.field(repr=False)
     labels: tuple[str, ...] = dataclasses.field(repr=False)
+    times: Floats = dataclasses.field(repr=False)
+    experiments: NDArray[np.int64] = dataclasses.field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ _CLASS_OF_KEY: dict[type | None, dict[str, type[d.Keys]]] = {
     None: {
         **{"mesh": d.Mesh, "known": d.Known, "table": d.Table, "state": d.Space, "parameter": d.Space, "pde": d.Pde},
         **{
+            "time": d.Time,
             "prior": d.Prior,
             "data": d.Data,
             "map": d.Map,
@@ -76,6 +77,8 @@ def read_file(file: d.File, overrides: Sequence[str]) -> dict[str, Any]:
         is_by_name = key in ("known", "table", "state", "parameter")
         if key == "prior" and isinstance(content, dict) and isinstance(names, dict):
             is_by_name = bool(content) and all(n in names and isinstance(content[n][0], dict) for n in content)
+        if key == "experiments" and isinstance(content, dict) and isinstance(content.get("file", [None])[0], str):
+            cls = d.ExperimentFile
         if key == "data" and isinstance(content, dict):
             is_by_name = not content.keys() <= {field.name for field in dataclasses.fields(d.Data)}
         if is_by_name and isinstance(content, dict):

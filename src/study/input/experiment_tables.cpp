@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "form/vocabulary.hpp"
+#include "form/uniform.hpp"
 #include "infem/errors.hpp"
 #include "study/input/csv/number_columns.hpp"
 #include "study/input/expression_settings.hpp"
@@ -29,6 +29,10 @@ void add_experiment(std::string_view name, const std::string& origin, std::set<s
   all.push_back({std::string(name), {{Experiment::number, static_cast<double>(all.size())}}});
 }
 
+void add_constant(const std::string& name, const std::string& origin, ProblemFile& problem) {
+  problem.scope.definitions[name] = {{}, origin, form::uniform_name(name)};
+}
+
 void require_few_constants(const Setting& place, std::size_t count) {
   if (count > max_experiment_constants)
     place.fail(fmt::format("more than the limit of {} names", max_experiment_constants));
@@ -52,7 +56,7 @@ ConstantColumns read_constant_columns(const Setting& columns, ProblemFile& probl
     if (csv::column_key(entry.text()).empty()) entry.fail_expecting("the title of a column");
     result.names.push_back(name);
     result.titles.push_back(entry.text());
-    add_varying_number(name, entry.origin(), 0, problem);
+    add_constant(name, entry.origin(), problem);
   }
   if (result.names.empty()) columns.fail_expecting("at least one constant");
   require_few_constants(columns, result.names.size());
@@ -79,7 +83,7 @@ void read_experiment_file(const SettingsTable& table, ProblemFile& problem) {
         throw InputError(
             fmt::format("{}: this row has no {}; fill it in or delete the row", rows.origin(row), titles[i]));
       }
-      problem.model.experiments.back().constants[names[i]] = *value;
+      problem.model.experiments.back().constants[form::uniform_name(names[i])] = *value;
     }
   }
   std::ranges::copy(rows.notes(), std::back_inserter(problem.notes));
@@ -90,9 +94,9 @@ void read_varying_name(const std::vector<Setting>& values, ProblemFile& problem)
   const Setting& first = values.front();
   claim_name(first, problem.scope);
   if (std::ranges::all_of(values, &Setting::is_number)) {
-    add_varying_number(first.key(), first.origin(), 0, problem);
+    add_constant(first.key(), first.origin(), problem);
     for (std::size_t i = 0; i < values.size(); ++i)
-      problem.model.experiments[i].constants[first.key()] = values[i].real();
+      problem.model.experiments[i].constants[form::uniform_name(first.key())] = values[i].real();
     return;
   }
   if (values.size() > max_with_expressions) {
@@ -138,11 +142,9 @@ void read_experiment_tables(const Setting& experiments, ProblemFile& problem) {
   } else {
     plain->fail("this belongs to an experiment, which needs a name, as in [experiments.north]");
   }
-  add_varying_number(Experiment::number, experiments.origin(), 0, problem);
   // Outside a solve, expressions see the first experiment.
-  const auto& first = problem.model.experiments.front().constants;
-  for (KnownField& field : problem.model.known) {
-    if (first.contains(field.name)) field.source = KnownField::Adjustable{first.at(field.name)};
+  for (const auto& [name, value] : problem.model.experiments.front().constants) {
+    problem.model.known.push_back({name, experiments.origin(), KnownField::Adjustable{value}});
   }
 }
 

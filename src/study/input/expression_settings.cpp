@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "form/calculus.hpp"
+#include "form/uniform.hpp"
 #include "infem/errors.hpp"
 #include "study/input/selections.hpp"
 
@@ -73,10 +74,9 @@ Definition read_by_region(const Setting& table, ProblemFile& problem, std::optio
 void refuse_unknowns(const form::Tensor& value, const form::Scope& scope, const std::optional<Names>& only,
                      const std::string& origin) {
   for (const form::Symbol& symbol : form::symbols(value.entries())) {
-    if (!only && std::ranges::count(scope.varying, symbol.name) > 0) {
-      throw InputError(
-          fmt::format("{}: this holds {}, but it must be the same at all times and in all experiments", origin,
-                      symbol.name == Experiment::number ? "a name that the experiments give" : symbol.name));
+    if (!only && form::is_uniform(symbol)) {
+      throw InputError(fmt::format("{}: this holds {}, but it must be the same at all times and in all experiments",
+                                   origin, symbol.name == form::time_name ? "t" : "a name that the experiments give"));
     }
     if (!scope.fields.contains(symbol.name) || (only && std::ranges::count(*only, symbol.name) == 0)) continue;
     throw InputError(fmt::format("{}: this holds the field {}, but it may depend on the coordinates{} only", origin,

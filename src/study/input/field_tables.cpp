@@ -130,8 +130,7 @@ void claim_name(const Setting& named, const form::Scope& scope) { claim_name(nam
 void claim_name(const std::string& name, const Setting& place, const form::Scope& scope) {
   form::require_free_name(name, place.origin());
   if (scope.fields.contains(name) || scope.known_fields.contains(name)) {
-    place.fail(std::ranges::count(scope.varying, name) > 0 ? "the experiments have this name already; choose another"
-                                                           : "a field has this name already; choose another");
+    place.fail("a field has this name already; choose another");
   }
   if (scope.tables.contains(name)) place.fail("a table has this name already; choose another");
   if (scope.definitions.contains(name))

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "form/calculus.hpp"
+#include "form/uniform.hpp"
 #include "study/input/expression_settings.hpp"
 #include "study/input/observations.hpp"
 #include "study/input/tables.hpp"
@@ -40,10 +41,10 @@ PointSet read_point_of_each_experiment(const Setting& at, const ModelDescription
   for (const Experiment& experiment : model.experiments) {
     Point& point = places.points.emplace_back();
     for (int axis = 0; const Setting& entry : at.list(model.mesh.dimension, "coordinates")) {
-      if (entry.is_text() && !experiment.constants.contains(entry.text())) {
+      if (entry.is_text() && !experiment.constants.contains(form::uniform_name(entry.text()))) {
         entry.fail_expecting("a number, or the name of one that each experiment gives");
       }
-      point[axis++] = entry.is_text() ? experiment.constants.at(entry.text()) : entry.real();
+      point[axis++] = entry.is_text() ? experiment.constants.at(form::uniform_name(entry.text())) : entry.real();
     }
     places.origins.push_back(fmt::format("{} in the experiment {}", at.origin(), experiment.name));
   }

@@ -48,8 +48,6 @@ PointSet read_points(const Setting& points, int dimension);
 /// Throws unless the key of `named` can be a new name in expressions.
 void claim_name(const Setting& named, const form::Scope& scope);
 void claim_name(const std::string& name, const Setting& place, const form::Scope& scope);
-/// A name for a number that each step or experiment sets. Elsewhere it has this `value`.
-void add_varying_number(const std::string& name, const std::string& origin, double value, ProblemFile& problem);
 
 /// Each use of random numbers has a stream of its own, so that equal seeds in two tables do not correlate them.
 /// Results depend on the order: add to the end.

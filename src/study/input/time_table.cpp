@@ -89,12 +89,6 @@ void read_scheme(const SettingsTable& table, TimeDescription& time, ProblemFile&
 
 }  // namespace
 
-void add_varying_number(const std::string& name, const std::string& origin, double value, ProblemFile& problem) {
-  problem.model.known.push_back({name, origin, KnownField::Adjustable{value}});
-  problem.scope.known_fields[name] = 1;
-  problem.scope.varying.push_back(name);
-}
-
 void read_time_steps(const Setting& time, ProblemFile& problem) {
   const SettingsTable table = time_table(time);
   TimeDescription& result = problem.model.pde.time.emplace();
@@ -110,7 +104,8 @@ void read_time_steps(const Setting& time, ProblemFile& problem) {
     result.stored_states = states->integer(2, INT32_MAX);
   }
   if (const auto memory = table.find("memory_gib")) result.memory_bytes = memory->positive() * 0x1p30;
-  add_varying_number(form::time_name, time.origin(), result.end, problem);
+  problem.scope.known_fields[form::time_name] = 1;
+  problem.model.known.push_back({form::time_name, time.origin(), KnownField::Adjustable{result.end}});
   problem.model.known.push_back({first_step_name, time.origin(), KnownField::Adjustable{0}});
 }
 
