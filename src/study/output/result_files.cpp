@@ -103,7 +103,9 @@ double plot_memory_bytes(const ProblemFile& file, int fields) {
   // Compression gains little on fields. The one that is being encoded takes the room of three more.
   constexpr double linear_cell_bytes = 11;
   const double linear_cells = model.mesh.cell_count() * std::pow(order, model.mesh.dimension);
-  return points * sizeof(double) * (fields + 3) + linear_cell_bytes * linear_cells +
+  // The report keeps a piece of a cell for each that a pixel shows.
+  const double report_bytes = 100 * std::min(std::pow(linear_cells, 2.0 / model.mesh.dimension), 130'000.0);
+  return report_bytes + points * sizeof(double) * (fields + 3) + linear_cell_bytes * linear_cells +
          grid_bytes * static_cast<double>(file.output.grid.size()) * (fields + 3);
 }
 

@@ -170,9 +170,15 @@ Html draw_row(const Subject& subject, const Scene& scene, int row) {
   return drawn;
 }
 
+Html states_heading(const ModelDescription& model) {
+  return html("<h3>States and derived fields{}{}</h3>\n",
+              model.pde.time ? ", at t = " + number(model.pde.time->end, 7) : "",
+              model.experiments.empty() ? "" : ", in the experiment " + shortened(model.experiments.front().name, 60));
+}
+
 }  // namespace
 
-Html fields_section(const Gallery& gallery) {
+Html fields_section(const Gallery& gallery, const ModelDescription& model) {
   const std::vector<Subject>& subjects = gallery.subjects();
   std::vector<std::array<Html, row_count>> rows(subjects.size());
   std::size_t bytes = 0;
@@ -202,7 +208,7 @@ Html fields_section(const Gallery& gallery) {
       for (const Html& row : rows[i]) section += figures(row);
     }
   }
-  if (!others.empty()) section += html("<h3>States and derived fields</h3>\n") + figures(others);
+  if (!others.empty()) section += states_heading(model) + figures(others);
   section += remark(has_left_out ? "Some fields are left out to keep this page small. fields.pvtu has them all." : "");
   return section;
 }

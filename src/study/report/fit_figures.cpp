@@ -28,7 +28,8 @@ std::string sensor_name(const Channel& channel, std::size_t sensor) {
   if (name.empty() && sensor < channel.sensors.places.points.size()) {
     name = fmt::format("({:.7g})", fmt::join(std::span(channel.sensors.places.points[sensor]).first(dimension), ", "));
   }
-  return name;
+  if (channel.sensors.experiments.empty() || channel.model.experiments.empty()) return name;
+  return name + ", " + shortened(channel.model.experiments[channel.sensors.experiments[sensor]].name, 60);
 }
 
 Html draw_agreement(const Channel& channel) {
@@ -117,13 +118,88 @@ Html draw_residual_map(const Channel& channel) {
   return chart.figure("Residuals in space", has_means ? "local means" : "");
 }
 
+/// The sensors that are one instrument in one experiment, in the order of the input.
+std::vector<std::vector<std::size_t>> find_series(const Channel& channel) {
+  const SensorSet& sensors = channel.sensors;
+  const auto entry = []<class T>(const std::vector<T>& values, std::size_t i) {
+    return i < values.size() ? values[i] : T{};
+  };
+  using Instrument = std::tuple<Point, Point, std::int32_t, std::string>;
+  std::map<Instrument, std::size_t> numbers;
+  std::vector<std::vector<std::size_t>> series;
+  for (std::size_t i = 0; i < sensors.size(); ++i) {
+    const Instrument instrument{entry(sensors.places.points, i), entry(sensors.ends, i), entry(sensors.experiments, i),
+                                sensors.parts.empty() ? "" : entry(channel.set.labels, i)};
+    const auto [found, is_new] = numbers.try_emplace(instrument, series.size());
+    if (is_new) series.emplace_back();
+    series[found->second].push_back(i);
+  }
+  std::erase_if(series, [](const std::vector<std::size_t>& members) { return members.size() < 2; });
+  return series;
+}
+
+Html draw_series(const Channel& channel, std::vector<std::size_t> members, const Axis& time, const char* detail) {
+  const std::vector<double>& times = channel.sensors.times;
+  std::ranges::stable_sort(members, {}, [&](std::size_t i) { return times[i]; });
+  std::vector<Pair> observed, predicted;
+  Range range;
+  for (const std::size_t i : members) {
+    range.add(predicted.emplace_back(Pair{times[i], channel.predicted[i]})[1]);
+    if (!channel.observed.empty()) range.add(observed.emplace_back(Pair{times[i], channel.observed[i]})[1]);
+  }
+  Chart chart(time, {range.padded(), "reading"});
+  chart.dots(observed, observed.size() > 40 ? "small grey" : "grey", "observed");
+  chart.line(predicted, "c0", "predicted");
+  return chart.figure(sensor_name(channel, members.front()), detail);
+}
+
+/// All residuals, and some series from the worst fit to the best.
+Html draw_in_time(const Channel& channel) {
+  const std::vector<double>& times = channel.sensors.times;
+  if (Range::of(times).is_flat() || channel.predicted.empty()) return {};
+  const Axis time{Range::of(times).padded(0.02), "t"};
+  const auto series = find_series(channel);
+  std::vector<std::pair<double, std::size_t>> by_fit;
+  for (const std::vector<std::size_t>& members : series) {
+    double squares = 0, count = 1e-9;
+    for (const std::size_t i : members) {
+      if (channel.residuals.empty() || std::isnan(channel.residuals[i])) continue;
+      squares += channel.residuals[i] * channel.residuals[i];
+      ++count;
+    }
+    by_fit.emplace_back(-squares / count, by_fit.size());
+  }
+  std::ranges::sort(by_fit);
+  Html charts;
+  if (const Range range = Range::of(channel.residuals); !range.empty()) {
+    std::vector<Pair> points;
+    for (std::size_t i = 0; i < times.size(); ++i) points.push_back({times[i], channel.residuals[i]});
+    const double reach = std::max(3.5, 1.05 * range.magnitude());
+    Chart chart(time, {{-reach, reach}, "standardized residual"});
+    chart.dots(points, "c0");
+    chart.level(0, "ink thin");
+    charts = chart.figure("Residuals in time");
+  }
+  const std::size_t shown = std::min(series.size(), most_series);
+  for (std::size_t i = 0; i < shown; ++i) {
+    const std::size_t rank = i == 0 ? 0 : i * (series.size() - 1) / (shown - 1);
+    const bool is_ranked = shown > 1 && !channel.residuals.empty();
+    charts += draw_series(channel, series[by_fit[rank].second], time,
+                          is_ranked && i == 0           ? "the worst fit"
+                          : is_ranked && i + 1 == shown ? "the best fit"
+                                                        : "");
+  }
+  return charts;
+}
+
 void add_worst(std::multimap<double, std::vector<Html>, std::greater<>>& worst, const Channel& channel) {
+  const std::vector<double>& times = channel.sensors.times;
   for (std::size_t i = 0; i < channel.residuals.size(); ++i) {
     const double size = std::abs(channel.residuals[i]);
     if (!(size > (worst.size() < worst_readings ? 0 : worst.rbegin()->first))) continue;
     worst.insert({size,
-                  {sensor_name(channel, i), channel.name, "", number(channel.observed[i], 6),
-                   number(channel.predicted[i], 6), number(channel.residuals[i], 3)}});
+                  {sensor_name(channel, i), channel.name, times.empty() ? "" : number(times[i], 6),
+                   number(channel.observed[i], 6), number(channel.predicted[i], 6), number(channel.residuals[i], 3)}});
     if (worst.size() > worst_readings) worst.erase(std::prev(worst.end()));
   }
 }
@@ -170,6 +246,7 @@ Html fit_figures(const ProblemFile& file, const std::vector<Quantity>& columns) 
       const auto readings = std::ranges::count_if(channel.residuals, Range::can_hold);
       if (readings >= 3) charts += draw_agreement(channel);
       if (readings >= 8) charts += draw_residuals(channel) + draw_residual_map(channel);
+      charts += draw_in_time(channel);
       if (charts.empty()) continue;
       all += (name.empty() ? Html() : html("<h3>{}</h3>\n", name)) + figures(charts);
       ++drawn;

@@ -51,7 +51,8 @@ void RunReport::add_fit(const std::vector<Quantity>& columns) {
 std::string RunReport::page(const Summary& summary) {
   const Stopwatch clock;
   Content& content = *content_;
-  if (!content.fields) content.fields = content.gallery ? report::fields_section(*content.gallery) : Html();
+  if (!content.fields)
+    content.fields = content.gallery ? report::fields_section(*content.gallery, content.file.model) : Html();
   Html links, sections;
   const auto add = [&](const char* name, const char* heading, const Html& body) {
     if (body.empty()) return;

@@ -12,7 +12,7 @@ namespace infem::report {
 
 /// Why not to trust the result, or what has been checked.
 Html verdict_section(const Summary& summary, const ProblemFile& file);
-Html fields_section(const Gallery& gallery);
+Html fields_section(const Gallery& gallery, const ModelDescription& model);
 /// The probes and the parameters with regions.
 Html values_section(const Summary& summary);
 Html predictions_section(const Summary& summary);
