@@ -6,6 +6,7 @@
 #include "api/arrays.hpp"
 #include "api/result_parts.hpp"
 #include "infem/errors.hpp"
+#include "inference/posterior/information.hpp"
 #include "study/input/tables.hpp"
 #include "study/store/stored_stage.hpp"
 
@@ -95,19 +96,10 @@ Array Posterior::eigenvectors() const {
   return parts_->problem->call_on_held([&] {
     Array vectors{{eigenvalues().size(), mean().size()}, {}};
     vectors.values.reserve(eigenvalues().size() * mean().size());
-    for (const Vector& vector : parts_->posterior().eigenpairs().vectors)
-      parts_->numbering().gather(vector, vectors.values);
+    for (std::size_t i = 0; i < eigenvalues().size(); ++i) {
+      parts_->numbering().gather(oriented_eigenvector(parts_->posterior(), i), vectors.values);
+    }
     return vectors;
-  });
-}
-
-const Variances& Posterior::variances() const {
-  return *parts_->problem->call_on_held([&] {
-    if (parts_->variances) return &*parts_->variances;
-    const VarianceFields fields = parts_->posterior().variance_fields(parts_->request.variance, parts_->log());
-    Numbers prior = parts_->numbering().gather(fields.prior);
-    return &parts_->variances.emplace(std::move(prior), parts_->numbering().gather(fields.posterior), fields.samples,
-                                      fields.relative_error);
   });
 }
 

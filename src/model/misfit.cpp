@@ -44,7 +44,19 @@ TracedMisfit::TracedMisfit(const form::Expr& value, std::size_t reading_count, s
   value_and_gradient_ = form::compile(gradient);
 }
 
+std::shared_ptr<const TracedMisfit> TracedMisfit::weighted_sum() {
+  TracedMisfit sum;
+  sum.is_weighted_sum_ = true;
+  return std::make_shared<TracedMisfit>(std::move(sum));
+}
+
 std::pair<double, std::vector<double>> Misfit::value_and_gradient(std::span<const double> predicted) const {
+  if (traced != nullptr && traced->is_weighted_sum_) {
+    double sum = 0;
+    for (std::size_t i = 0; i < predicted.size(); ++i)
+      sum += readings.values[i] == 0 ? 0 : readings.values[i] * predicted[i];
+    return {sum, readings.values};
+  }
   if (traced == nullptr && readings.noise) {
     const Likelihood likelihood(readings, predicted);
     return {likelihood.value(), likelihood.gradient()};
@@ -77,6 +89,7 @@ std::pair<double, std::vector<double>> Misfit::value_and_gradient(std::span<cons
 
 std::vector<double> Misfit::apply_hessian(std::span<const double> predicted, std::vector<double> direction,
                                           HessianKind kind) const {
+  if (traced != nullptr && traced->is_weighted_sum_) return std::vector<double>(direction.size());
   if (traced != nullptr) return run_on_readings(traced->hessian_action_, readings, predicted, direction);
   if (readings.noise) return Likelihood(readings, predicted).apply_hessian(std::move(direction), kind);
   for (std::size_t i = 0; i < direction.size(); ++i) {

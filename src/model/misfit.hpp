@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,9 +19,15 @@ class TracedMisfit {
   static constexpr const char *predicted = "predicted", *observed = "observed", *noise_std = "noise_std";
 
   TracedMisfit(const form::Expr& value, std::size_t reading_count, std::string origin);
+  /// The sum of what the sensors read, each times its "reading" as a weight. It may be negative, and one with the
+  /// weight 0 need not be finite. It serves for the derivatives of single sensors.
+  [[nodiscard]] static std::shared_ptr<const TracedMisfit> weighted_sum();
 
  private:
   friend struct Misfit;
+  TracedMisfit() = default;
+
+  bool is_weighted_sum_ = false;
   form::Tape value_and_gradient_, hessian_action_;
   std::string origin_;
 };

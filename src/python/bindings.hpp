@@ -58,5 +58,6 @@ void bind_traced(nb::module_& module);
 void bind_definition(nb::module_& module);
 void bind_problem(nb::module_& module);
 void bind_chains(nb::module_& module);
+void bind_answers(nb::module_& module);
 
 }  // namespace infem::python

@@ -39,4 +39,5 @@ NB_MODULE(_core, module) {
   bind_definition(module);
   bind_problem(module);
   bind_chains(module);
+  bind_answers(module);
 }

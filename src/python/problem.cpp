@@ -117,7 +117,8 @@ Posterior laplace(const Problem& self, const NumbersIn& parameter, Value given) 
                         .oversampling = given["oversampling"],
                         .hessian = given["hessian"],
                         .variance_samples = given["variance_samples"],
-                        .seed = given["seed"]};
+                        .seed = given["seed"],
+                        .traces = given["traces"]};
   return in_library([&] { return self.laplace(view_of(parameter), options); });
 }
 

@@ -11,6 +11,8 @@
 #include "inference/coarse_hessian.hpp"
 #include "inference/conjugate_directions.hpp"
 #include "inference/optimisers/quadratic_model.hpp"
+#include "inference/posterior/sensor_fit.hpp"
+#include "inference/predictions/forecasts.hpp"
 #include "model/coarse_description.hpp"
 #include "study/chains/sampling.hpp"
 #include "study/format_bytes.hpp"
@@ -83,6 +85,19 @@ double lanczos_vectors(const EigenOptions& options, double data, double paramete
   return sensitivities + (options.rank ? std::min(most, 5.5 * *options.rank + 30) : most);
 }
 
+/// By threshold, a guess.
+double kept_pairs(const EigenOptions& options, double data, double parameter_dofs) {
+  return std::min(parameter_dofs, options.rank ? *options.rank : std::min(data, 100.0));
+}
+
+/// Of how each eigenvector moves each reading.
+double response_bytes(const LaplaceRequest& laplace, double data, double parameter_dofs) {
+  const double responses = data * kept_pairs(laplace.eigen, data, parameter_dofs);
+  const bool are_kept = laplace.answers.sensor_spread != AnswersRequest::Spread::none &&
+                        responses <= LinearizedSensors::default_most_responses;
+  return are_kept ? sizeof(double) * responses : 0;
+}
+
 /// How many scalar fields a value of the parameters has in the files, and a solution with its derived fields.
 int parameter_fields(const ProblemFile& file) {
   int count = 0;
@@ -141,11 +156,28 @@ std::vector<StageRequest> stages_of_run(const ProblemFile& file, double paramete
     stages.back().splits_into_groups = file.model.experiment_count() > 1;
     for (const ModelDescription& level : levels) stages.back().coarse_share += relative_cost(level, file.model);
   }
+  double eigenvectors = 0;  // with their products with R
   if (const auto& laplace = file.laplace) {
     const double basis = lanczos_vectors(laplace->eigen, reading_count(file), parameter_dofs);
     add(stage::eigenpairs, 1, basis, 0);
+    stages.back().workload.output_bytes += response_bytes(*laplace, reading_count(file), parameter_dofs);
     stages.back().splits_into_groups = true;
-    add(stage::posterior, 0, basis + laplace->samples, (2 + laplace->samples) * parameter_fields(file));
+    const AnswersRequest& answers = laplace->answers;
+    const int written = laplace->samples + answers.eigenvector_fields + (answers.interval_fields ? 2 : 0);
+    add(stage::posterior, 0, basis + written, (2 + written) * parameter_fields(file));
+    stages.back().splits_into_groups = true;
+    eigenvectors = 2 * kept_pairs(laplace->eigen, reading_count(file), parameter_dofs);
+    if (answers.check_samples > 0) {
+      constexpr double vectors_of_draws = 16;
+      add(stage::gaussian_check, 2, eigenvectors + vectors_of_draws, 0);
+      stages.back().splits_into_groups = true;
+    }
+  }
+  if (const auto& predict = file.predict) {
+    const int count = static_cast<int>(predict->names.size()), gradients = predict->gradient_fields ? count : 0;
+    add(stage::predictions, 2,
+        eigenvectors + gradients + forecast_vector_count(predict->options, count, parameter_dofs),
+        gradients * parameter_fields(file));
     stages.back().splits_into_groups = true;
   }
   if (const auto& mcmc = file.mcmc) {

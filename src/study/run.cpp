@@ -10,7 +10,7 @@ void run_stages(Run& run) {
   const ProblemFile& file = run.file();
   run_setup_stage(run);
   if (run.summary().synthetic) run_synthetic_data_stage(run);
-  if (!file.map && !file.mcmc) {
+  if (!file.map && !file.mcmc && !file.predict) {
     run.log().note("the file has no [map], [laplace] or [mcmc] table, so nothing is inferred");
     if (!run.summary().synthetic) run.save();
     return;
@@ -19,8 +19,12 @@ void run_stages(Run& run) {
   if (file.map) run_map_stage(run, *file.map);
   if (file.laplace) {
     run_eigenpairs_stage(run, file.laplace->eigen);
+    const bool checks = file.laplace->answers.check_samples > 0;
+    if (checks || (file.predict && file.predict->under_posterior)) run.found().keeps_posterior = true;
     run_posterior_stage(run, *file.laplace);
+    if (checks) run_gaussian_check_stage(run, *file.laplace);
   }
+  if (file.predict) run_predictions_stage(run, *file.predict);
   if (file.mcmc) run_mcmc_stage(run, *file.mcmc);
 }
 
@@ -50,7 +54,10 @@ Summary forward_study(const StudyRequest& request, const std::vector<std::string
   Store store(files, setup, {.overwrite = request.run.overwrite, .checkpoints = false}, communicator);
   setup.build_model();
   Run run(setup, files, store, communicator, observer, clock);
-  return run.perform([&] { run_forward_stage(run, value); });
+  return run.perform([&] {
+    run_forward_stage(run, value);
+    if (const auto& predict = setup.file().predict) run_quantities_stage(run, *predict, value);
+  });
 }
 
 }  // namespace infem

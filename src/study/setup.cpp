@@ -9,6 +9,7 @@
 #include "base/host_limits.hpp"
 #include "base/threads.hpp"
 #include "infem/errors.hpp"
+#include "model/quantities/quantities.hpp"
 #include "study/chains/arrangement.hpp"
 #include "study/data_summary.hpp"
 #include "study/format_bytes.hpp"
@@ -237,6 +238,8 @@ void Setup::build_model() {
   run_stage(stage::setup, [&] {
     model_.emplace(description, card_counters_ ? reserve_.value() : communicator_, placement_, log_);
     for (const auto& [name, value] : file_.output.fields) model_->prepare_output(value);
+    // A fault in a quantity should not wait for the stages before its own.
+    if (file_.predict) static_cast<void>(Quantities(*model_, file_.predict->sets));
   });
   const PdeModel& model = this->model();
   problem_.mesh = description.mesh;

@@ -24,6 +24,19 @@ std::vector<Vector> make_apart(const Dealer& dealer, std::size_t size,
   return dealer.collect(made, size);
 }
 
+/// The numbers that the groups find for their shares of `block`, on every rank.
+std::vector<double> numbers_apart(const Dealer& dealer, std::span<const Vector> block,
+                                  const std::function<std::vector<double>(std::span<const Vector>)>& evaluate) {
+  const RankGroups& groups = dealer.groups();
+  const std::vector<Vector> dealt = dealer.deal(block);
+  std::vector<double> numbers;
+  groups.work_apart([&] {
+    if (!dealt.empty()) numbers = evaluate(dealt);
+  });
+  if (groups.own().rank() > 0) numbers.clear();
+  return groups.all().gather_all(numbers);
+}
+
 /// Single vectors stay with all ranks, which are faster at one than a group is.
 class GroupedPrior final : public Prior {
  public:
@@ -50,14 +63,7 @@ class GroupedPrior final : public Prior {
     return make_apart(dealer_, gs.size(), [&](Dealer::Share) { return own_.apply_covariance_each(dealt, tolerance); });
   }
   [[nodiscard]] std::vector<double> variance_each(std::span<const Vector> bs) const override {
-    const RankGroups& groups = dealer_.groups();
-    const std::vector<Vector> dealt = dealer_.deal(bs);
-    std::vector<double> variances;
-    groups.work_apart([&] {
-      if (!dealt.empty()) variances = own_.variance_each(dealt);
-    });
-    if (groups.own().rank() > 0) variances.clear();
-    return groups.all().gather_all(variances);
+    return numbers_apart(dealer_, bs, [&](std::span<const Vector> dealt) { return own_.variance_each(dealt); });
   }
   [[nodiscard]] std::vector<Vector> sample_each(std::span<const std::uint64_t> keys) const override {
     return make_apart(dealer_, keys.size(),
@@ -128,6 +134,21 @@ class GroupedLinearization final : public Linearization {
     }
     return gradients;
   }
+  [[nodiscard]] std::vector<std::vector<double>> increments(std::span<const Vector> directions,
+                                                            double tolerance) const {
+    const Linearization& point = own();
+    const std::vector<double> all = numbers_apart(dealer(), directions, [&](std::span<const Vector> dealt) {
+      std::vector<double> joined;
+      for (const std::vector<double>& row : PdeModel::predicted_increments(point, dealt, tolerance)) {
+        joined.insert(joined.end(), row.begin(), row.end());
+      }
+      return joined;
+    });
+    const std::ptrdiff_t readings = std::ssize(PdeModel::predicted_at(spread()));
+    std::vector<std::vector<double>> rows;
+    for (auto row = all.begin(); row != all.end(); row += readings) rows.emplace_back(row, row + readings);
+    return rows;
+  }
 
  private:
   [[nodiscard]] const Dealer& dealer() const { return parts_->dealer; }
@@ -192,6 +213,29 @@ class GroupedProblem final : public InverseProblem {
 ModelGroups::ModelGroups(const PdeModel& model, int count, Reporter& reporter)
     : parts_(
           std::make_shared<Parts>(model, RankGroups(model.prior().mean().layout()->communicator(), count), reporter)) {}
+
+const Linearization& ModelGroups::unshared(const Linearization& point) {
+  const auto* grouped = dynamic_cast<const GroupedLinearization*>(&point);
+  return grouped != nullptr ? grouped->spread() : point;
+}
+
+std::vector<std::vector<double>> ModelGroups::predicted_increments(const Linearization& point,
+                                                                   std::span<const Vector> directions,
+                                                                   double tolerance) {
+  const auto* grouped = dynamic_cast<const GroupedLinearization*>(&point);
+  return grouped != nullptr ? grouped->increments(directions, tolerance)
+                            : PdeModel::predicted_increments(point, directions, tolerance);
+}
+
+int ModelGroups::count() const { return parts_->dealer.groups().count(); }
+
+Vector ModelGroups::copy_to_each(const Vector& parameter) const { return parts_->dealer.copy_to_all(parameter); }
+
+std::vector<double> ModelGroups::evaluate_apart(
+    std::span<const Vector> parameters,
+    const std::function<std::vector<double>(std::span<const Vector>)>& evaluate) const {
+  return numbers_apart(parts_->dealer, parameters, evaluate);
+}
 
 const PdeModel& ModelGroups::copy() const { return parts_->own; }
 

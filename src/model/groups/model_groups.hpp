@@ -31,6 +31,21 @@ class ModelGroups {
   /// In place of blocks, it deals the experiments to the groups. Its linearizations are of the model's own kind.
   [[nodiscard]] std::shared_ptr<const InverseProblem> problem_by_experiments(const Readings& readings) const;
 
+  /// The model's own linearization behind one from `share`; any other is its own.
+  [[nodiscard]] static const Linearization& unshared(const Linearization& point);
+  /// Like the model's. If `point` is from `share`, it deals the directions.
+  [[nodiscard]] static std::vector<std::vector<double>> predicted_increments(const Linearization& point,
+                                                                             std::span<const Vector> directions,
+                                                                             double tolerance);
+
+  [[nodiscard]] int count() const;
+  /// A parameter as this rank's copy takes it.
+  [[nodiscard]] Vector copy_to_each(const Vector& parameter) const;
+  /// Deals the parameters to the groups, and gives every rank the numbers that `evaluate` finds there, in order.
+  [[nodiscard]] std::vector<double> evaluate_apart(
+      std::span<const Vector> parameters,
+      const std::function<std::vector<double>(std::span<const Vector>)>& evaluate) const;
+
   struct Parts;
 
  private:

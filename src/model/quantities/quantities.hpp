@@ -8,7 +8,7 @@
 namespace infem {
 
 /// Quantities of interest as functions of a model's parameters: what further sensors would read. It shares the model's
-/// mesh, parameters and prior, and has a solver of its own. Every method that computes is collective.
+/// mesh, parameters, prior and solver. Every method that computes is collective.
 class Quantities {
  public:
   /// Throws InputError as a model does for its sensors.
@@ -25,7 +25,7 @@ class Quantities {
   /// The problem that solves for the values alone.
   [[nodiscard]] std::shared_ptr<const InverseProblem> values_only() const { return derivatives_of(size_); }
 
-  /// For its counts of solves, and its choice to recompute coefficients.
+  /// Its counts of solves are those of the model that it was made from.
   [[nodiscard]] const PdeModel& model() const { return twin_; }
 
  private:

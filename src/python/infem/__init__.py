@@ -8,6 +8,16 @@ from infem import _loading  # noqa: F401
 
 # isort: split
 from infem import _core, plot
+from infem._answers import (
+    ChiSquare,
+    Distribution,
+    Forecast,
+    GaussianCheck,
+    Information,
+    Prediction,
+    SensorFit,
+    VarianceTrace,
+)
 from infem._calculus import avg, curl, div, dot, dt, grad, identity, inner, jump, solve, sym, test, tr, transpose, where
 from infem._chains import Chains, Trace
 from infem._definition import (
@@ -25,7 +35,9 @@ from infem._definition import (
     Output,
     Pde,
     PointTerm,
+    Predict,
     Prior,
+    Quantity,
     Solver,
     Space,
     Synthetic,
@@ -39,6 +51,7 @@ from infem._hardware import hardware
 from infem._hardware import print as print  # not in __all__, where it would replace Python's
 from infem._posterior import Posterior
 from infem._problem import Problem, load
+from infem._quantities import Quantities
 from infem._results import (
     DerivativeCheck,
     Field,
@@ -56,10 +69,12 @@ from infem._traced import Traced
 __version__ = _core.version()
 
 __all__ = [
-    "Box", "Chains", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "ExperimentFile", "Field",
-    "FiniteDifference", "HardwareReport", "InfemWarning", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mcmc",
-    "Mesh", "NewtonStep", "NodeFunction", "Noise", "Output", "Pde", "PointTerm", "Posterior", "Prior", "Problem",
-    "Report", "ResourceError", "Sensors", "SolveError", "Solver", "Space", "Synthetic", "Table", "Term", "Time",
-    "Trace", "Traced", "Variances", "avg", "curl", "div", "dot", "dt", "grad", "hardware", "identity", "inner", "jump",
-    "load", "plot", "read_stored", "solve", "sym", "test", "tr", "transpose", "where",
+    "Box", "Chains", "ChiSquare", "Continuation", "Data", "DerivativeCheck", "Dirichlet", "Distribution",
+    "ExperimentFile", "Field", "FiniteDifference", "Forecast", "GaussianCheck", "HardwareReport", "InfemWarning",
+    "Information", "InputError", "Known", "Laplace", "Map", "MapPoint", "Mcmc", "Mesh", "NewtonStep", "NodeFunction",
+    "Noise", "Output", "Pde", "PointTerm", "Posterior", "Predict", "Prediction", "Prior", "Problem", "Quantities",
+    "Quantity", "Report", "ResourceError", "SensorFit", "Sensors", "SolveError", "Solver", "Space", "Synthetic",
+    "Table", "Term", "Time", "Trace", "Traced", "VarianceTrace", "Variances", "avg", "curl", "div", "dot", "dt", "grad",
+    "hardware", "identity", "inner", "jump", "load", "plot", "read_stored", "solve", "sym", "test", "tr", "transpose",
+    "where",
 ]  # fmt: skip

@@ -24,6 +24,7 @@ type Expression = str | float | Callable[..., Any] | NDArray[Any] | Sequence[Exp
 #: An expression of the coordinates, or what stands in for one.
 type GivenField = Expression | NodeFunction | Mapping[str, Expression | NodeFunction]
 type Names = str | int | Sequence[str | int]
+type Gaussian = Literal["prior", "posterior"]
 type File = str | os.PathLike[str]
 
 
@@ -406,6 +407,50 @@ class Laplace(Keys):
     hessian: Literal["full", "gauss-newton"] | None = None
     samples: int | None = None
     variance_samples: int | None = None
+    seed: int | None = None
+    credibility: float | None = None
+    interval_fields: bool | None = None
+    eigenvector_fields: int | None = None
+    traces: Literal["auto", "exact"] | None = None
+    sensor_spread: Literal["eigenvectors", "exact", "none"] | None = None
+    check_samples: int | None = None
+
+
+@_table
+class Quantity(Keys):
+    """A quantity of interest: a `value` `at` points, or its `integral` or `average` over a part of the mesh.
+
+    A prediction gives the chance that it is above each of the `thresholds`.
+    """
+
+    value: Expression
+    _: KW_ONLY
+    at: ArrayLike | None = None
+    ends: ArrayLike | None = None
+    integral: Literal["region", "boundary", "ray"] | None = None
+    average: Literal["borehole", "region", "boundary"] | None = None
+    on: Names | None = None
+    where: GivenField | None = None
+    snap: float | None = None
+    t: ArrayLike | None = None
+    times: ArrayLike | Mapping[str, float] | None = None
+    experiment: Names | None = None
+    experiments: Names | None = None
+    thresholds: ArrayLike | None = None
+
+
+@_table
+class Predict(Keys):
+    """Asks `Problem.run` for the distributions of named `quantities`, and sets the defaults of `Posterior.predict`."""
+
+    quantities: Mapping[str, Quantity]
+    _: KW_ONLY
+    under: Gaussian | Sequence[Gaussian] | None = None
+    order: int | None = None
+    rank: int | None = None
+    samples: int | None = None
+    levels: ArrayLike | None = None
+    gradient_fields: bool | None = None
     seed: int | None = None
 
 

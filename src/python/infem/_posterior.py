@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infem import _core
+from infem._answers import ChiSquare, GaussianCheck, Information, Prediction, SensorFit, VarianceTrace, to_predictions
 from infem._arrays import Floats, read_only, to_count, to_points
 from infem._chains import Chains, McmcOptions, run_chains
+from infem._definition import Gaussian, Quantity
+from infem._quantities import predict_options
 from infem._results import Variances
 
 if TYPE_CHECKING:
@@ -75,6 +79,72 @@ class Posterior:
     def covariance(self) -> LinearOperator[np.float64]:
         """The covariance, as an operator of SciPy's."""
         return self._problem._operator("posterior covariance", self._core.apply_covariance)
+
+    def information(self) -> Information:
+        """What the data have added to the prior."""
+        with self._problem._call():
+            return Information(*_core.information(self._core))
+
+    def traces(self) -> dict[str, VarianceTrace]:
+        """The trace of each parameter's covariance, by name. They come with `variances`, as the key `traces` says."""
+        with self._problem._call():
+            return {name: VarianceTrace(*row) for name, row in _core.traces(self._core).items()}
+
+    def intervals(self, credibility: float | None = None) -> Floats:
+        """The lower ends of the unknowns' credible intervals in one row, and the upper in another. By default 95 %."""
+        with self._problem._call():
+            return _core.intervals(self._core, None if credibility is None else float(credibility))
+
+    def sensor_fit(self, exact: bool = False) -> SensorFit:
+        """The spread at the sensors, and how well the data fit.
+
+        It costs a solve for each eigenvector, and if `exact` one more for each reading.
+        """
+        with self._problem._call():
+            fit = _core.sensor_fit(self._core, bool(exact))
+        for test in "residuals", "cost":
+            fit[test] = fit[test] and ChiSquare(*fit[test])
+        return SensorFit(**fit)
+
+    def check(self, samples: int = 100, seed: int | None = None) -> GaussianCheck:
+        """How far this is from the true posterior, at a forward solve for each sample. It warns if that is far."""
+        key = None if seed is None else to_count(seed, "seed", most=2**63 - 1)
+        with self._problem._call():
+            return GaussianCheck(*_core.gaussian_check(self._core, to_count(samples, "samples"), key))
+
+    def predict(
+        self,
+        quantities: Mapping[str, Quantity] | None = None,
+        *,
+        under: Gaussian | Sequence[Gaussian] | None = None,
+        order: int | None = None,
+        rank: int | None = None,
+        samples: int | None = None,
+        levels: ArrayLike | None = None,
+        seed: int | None = None,
+    ) -> dict[str, Prediction]:
+        """The distributions of quantities of interest under the prior and this posterior, by name.
+
+        Parameters
+        ----------
+        quantities : dict of Quantity, optional
+            In place of those of the problem's `Predict`.
+        under, order, rank, samples, levels, seed : optional
+            The keys of ``[predict]``. They override those of the problem's `Predict`.
+        """
+        with self._problem._call() as call:
+            options = predict_options(
+                self._problem,
+                call,
+                quantities,
+                under=under,
+                order=order,
+                rank=rank,
+                samples=samples,
+                levels=levels,
+                seed=seed,
+            )
+            return to_predictions(_core.predict(self._core, options))
 
     def __repr__(self) -> str:
         values = self.eigenvalues

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infem import _core
+from infem._answers import Prediction, to_predictions
 from infem._arrays import Floats, read_only, to_count, to_floats, to_points, to_vector, to_vector_or_empty
 from infem._calls import Call
 from infem._chains import Chains, McmcOptions, run_chains
@@ -30,7 +31,9 @@ from infem._definition import (
     Mesh,
     Output,
     Pde,
+    Predict,
     Prior,
+    Quantity,
     Solver,
     Space,
     Synthetic,
@@ -40,6 +43,7 @@ from infem._definition import (
 from infem._errors import InputError, caller, with_arguments
 from infem._hardware import HardwareOptions, to_request
 from infem._posterior import Posterior
+from infem._quantities import Quantities, predict_options
 from infem._results import (
     DerivativeCheck,
     Field,
@@ -57,7 +61,7 @@ if TYPE_CHECKING:
 
 TABLES = (
     "mesh", "known", "table", "state", "parameter", "pde", "time", "experiments",
-    "prior", "data", "misfit", "map", "laplace", "mcmc", "solver", "output",
+    "prior", "data", "misfit", "map", "laplace", "predict", "mcmc", "solver", "output",
 )  # fmt: skip
 
 
@@ -145,6 +149,7 @@ class Problem:
     misfit : callable, optional
         In place of the Gaussian misfit: a traced function of the vectors `predicted`, `observed` and `noise_std`.
     map, laplace, mcmc, solver, output : Map, Laplace, Mcmc, Solver, Output, optional
+    predict : Predict, optional
     verbose : bool, optional
         Show the command line's messages and a progress bar.
     **hardware
@@ -203,6 +208,7 @@ class Problem:
         misfit: Callable[..., Any] | None = None,
         map: Map | None = None,
         laplace: Laplace | None = None,
+        predict: Predict | None = None,
         mcmc: Mcmc | None = None,
         solver: Solver | None = None,
         output: Output | None = None,
@@ -223,6 +229,7 @@ class Problem:
             misfit,
             map,
             laplace,
+            predict,
             mcmc,
             solver,
             output,
@@ -524,6 +531,7 @@ class Problem:
         hessian: Literal["full", "gauss-newton"] | None = None,
         variance_samples: int | None = None,
         seed: int | None = None,
+        traces: Literal["auto", "exact"] | None = None,
         verbose: bool | None = None,
     ) -> Posterior:
         """The Gaussian approximation of the posterior.
@@ -532,7 +540,7 @@ class Problem:
         ----------
         parameter : array_like
             The MAP point, from `find_map` or from any other optimiser.
-        rank, threshold, oversampling, hessian, variance_samples, seed : optional
+        rank, threshold, oversampling, hessian, variance_samples, seed, traces : optional
             The keys of ``[laplace]``. They override those of the problem's `Laplace`.
         verbose : bool, optional
             For this call alone.
@@ -548,6 +556,7 @@ class Problem:
             oversampling=oversampling,
             hessian=hessian,
             variance_samples=variance_samples,
+            traces=traces,
             seed=seed,
         )
         with self._call(verbose) as call:
@@ -567,6 +576,28 @@ class Problem:
             For this call alone.
         """
         return run_chains(self, self._core, options, verbose)
+
+    def quantities(self, quantities: Mapping[str, Quantity] | None = None) -> Quantities:
+        """Quantities of interest as functions with derivatives. By default those of the problem's `Predict`."""
+        with self._call() as call:
+            return Quantities(self, _core.Quantities(self._core, predict_options(self, call, quantities)))
+
+    def predict(
+        self,
+        quantities: Mapping[str, Quantity] | None = None,
+        *,
+        order: int | None = None,
+        rank: int | None = None,
+        samples: int | None = None,
+        levels: ArrayLike | None = None,
+        seed: int | None = None,
+    ) -> dict[str, Prediction]:
+        """Like `Posterior.predict`, but under the prior alone, so it needs no readings."""
+        with self._call() as call:
+            options = predict_options(
+                self, call, quantities, order=order, rank=rank, samples=samples, levels=levels, seed=seed
+            )
+            return to_predictions(_core.predict_under_prior(self._core, options))
 
 
 def _map_point(found: dict[str, Any]) -> MapPoint:

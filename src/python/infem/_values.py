@@ -81,12 +81,33 @@ def read_file(file: d.File, overrides: Sequence[str]) -> dict[str, Any]:
             cls = d.ExperimentFile
         if key == "data" and isinstance(content, dict):
             is_by_name = not content.keys() <= {field.name for field in dataclasses.fields(d.Data)}
-        if is_by_name and isinstance(content, dict):
+        if key == "predict" and isinstance(content, dict):
+            result[key] = _read_predict(node)
+        elif is_by_name and isinstance(content, dict):
             classes = {"synthetic": d.Synthetic} if key == "data" else {}
             result[key] = _placed({name: _read(entry, classes.get(name, cls)) for name, entry in content.items()}, node)
         else:
             result[key] = _read(node, cls)
     return result
+
+
+def _read_predict(node: tuple[Any, str, str]) -> Any:
+    keys = {key: _read(entry, d.Quantity if isinstance(entry[0], dict) else None) for key, entry in node[0].items()}
+    quantities = {key: value for key, value in keys.items() if isinstance(node[0][key][0], dict)}
+    try:
+        table = d.Predict(quantities, **{key: value for key, value in keys.items() if key not in quantities})
+    except TypeError:
+        return _placed(keys, node)
+    object.__setattr__(table, "_place", node[1])
+    return table
+
+
+def require_named_quantities(quantities: Any, place: str) -> None:
+    """In [predict] they stand beside its keys, so anything but a table would be taken for one of those."""
+    if quantities is None:
+        return
+    if not isinstance(quantities, Mapping) or not all(isinstance(q, d.Quantity | Mapping) for q in quantities.values()):
+        raise InputError(f'{place}: each quantity needs a name, as in {{"head": Quantity("u", at=[0.5, 0.5])}}')
 
 
 def _placed(value: Any, node: tuple[Any, str, str]) -> Any:
@@ -128,6 +149,11 @@ class Converter:
             place, folder = given.place, given.folder
         if isinstance(given, d.Known) and callable(given.function):  # there it can mean nothing else
             place, given = given._place, {**given._given(), "function": NodeFunction(given.function)}
+        if isinstance(given, d.Predict):
+            place, keys = given._place, given._given()
+            require_named_quantities(given.quantities, place)
+            quantities = keys.pop("quantities", {})
+            given = {**keys, **quantities}
         if isinstance(given, d.Keys):
             place, given = given._place, {name.removesuffix("_"): value for name, value in given._given().items()}
         if depth > MAX_NESTING:

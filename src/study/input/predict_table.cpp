@@ -32,8 +32,9 @@ void read_quantity_points(const SettingsTable& table, int dimension, SensorSet& 
   set.places = read_points(at, dimension);
   if (set.size() == 0) at.fail_expecting("at least one point");
   if (const auto snap = table.find("snap")) set.places.snap = snap->positive();
-  if (set.kind == SensorSet::Kind::point) return table.refuse({"ends"}, R"(this goes with average = "borehole")");
-  const Setting ends = table.at("ends", "give the other end of each borehole");
+  if (set.kind == SensorSet::Kind::point)
+    return table.refuse({"ends"}, R"(this goes with average = "borehole" or integral = "ray")");
+  const Setting ends = table.at("ends", "give the other end of each line");
   set.ends = read_points(ends, dimension).points;
   if (set.ends.size() != set.size()) ends.fail_expecting(fmt::format("{} points", set.size()));
 }
@@ -47,20 +48,20 @@ SensorSet read_quantity_sensors(const SettingsTable& table, ProblemFile& problem
   SensorSet set;
   if (const auto integral = table.find("integral")) {
     table.refuse({"average"}, "`integral` is given too; keep one of them");
-    set.kind = integral->choice<Kind>({{"region", Kind::region}, {"boundary", Kind::boundary}});
+    set.kind = integral->choice<Kind>({{"region", Kind::region}, {"boundary", Kind::boundary}, {"ray", Kind::ray}});
     set.is_total = true;
   } else if (const auto average = table.find("average")) {
     set.kind =
         average->choice<Kind>({{"borehole", Kind::borehole}, {"region", Kind::region}, {"boundary", Kind::boundary}});
   }
   set.observed = read_quantity(table.at("value", "give an expression of the states and the parameters"), problem,
-                               set.kind == Kind::boundary);
+                               set.kind == Kind::boundary || set.kind == Kind::ray);
   const bool has_part = table.find("on") || table.find("where");
   if (set.kind == Kind::point && !table.find("at") && !has_part &&
       is_the_same_everywhere(set.observed, problem.model)) {
     set.kind = Kind::region;
   }
-  if (set.kind == Kind::point || set.kind == Kind::borehole) {
+  if (set.kind != Kind::region && set.kind != Kind::boundary) {
     read_quantity_points(table, problem.model.mesh.dimension, set);
     return set;
   }

@@ -102,7 +102,7 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   if (const auto output = file.find("output")) read_output_table(*output, problem);
   if (const auto predict = file.find("predict")) read_predict_table(*predict, problem);
   // Last, so that a slip in the problem file is reported without waiting for a large data file.
-  const bool needs_data = inverts && (problem.map || !problem.predict);
+  const bool needs_data = inverts && (problem.map || problem.mcmc || !problem.predict);
   if (needs_data || file.find("data")) read_data_table(required("data"), inverts, problem);
   if (const auto misfit = file.find("misfit")) read_misfit(*misfit, problem);
   return problem;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "study/output/answers_json.hpp"
 #include "study/output/mcmc_json.hpp"
 #include "study/output/result_folder.hpp"
 #include "study/version.hpp"
@@ -99,6 +100,10 @@ Json probe_json(const ProbeSummary& probe, const Summary& summary) {
   if (probe.variances) {
     json["prior_variance"] = probe.variances->prior;
     json["posterior_variance"] = probe.variances->posterior;
+  }
+  if (probe.map && probe.variances && summary.posterior) {
+    const double reach = summary.posterior->interval_stds * std::sqrt(probe.variances->posterior);
+    json["interval"] = {*probe.map - reach, *probe.map + reach};
   }
   if (summary.mcmc) json.update(mcmc_probe_json(*summary.mcmc, &probe - summary.probes.data()));
   return json;
@@ -263,6 +268,7 @@ Json laplace_json(const LaplaceSummary& laplace, const Summary& summary) {
                          {"samples", field->samples},
                          {"relative_error", field->relative_error}};
   }
+  if (summary.posterior) json.update(posterior_json(*summary.posterior));
   return json;
 }
 
@@ -352,6 +358,7 @@ std::string summary_json(const Summary& summary) {
   if (summary.map) json["map"] = map_json(*summary.map, summary);
   if (summary.laplace) json["laplace"] = laplace_json(*summary.laplace, summary);
   if (summary.mcmc) add_work(json["mcmc"] = mcmc_json(*summary.mcmc), total_of(summary, {stage::mcmc}));
+  if (!summary.predictions.empty()) json["predictions"] = predictions_json(summary.predictions);
   json["probes"] = Json::array();
   for (const ProbeSummary& probe : summary.probes) {
     if (probe.at) json["probes"].push_back(probe_json(probe, summary));

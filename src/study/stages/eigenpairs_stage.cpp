@@ -39,7 +39,10 @@ Eigenpairs& eigenpairs_of(Run& run, const EigenOptions& options) {
     if (!held.pairs) held.pairs = search_for_eigenpairs(run, options, checkpoints, counters);
   });
   Eigenpairs& pairs = held.pairs.value();
-  held.point.reset();  // its state and solver are the largest things held
+  // Its state and solver are the largest things held, and only the spread at the sensors needs them again.
+  const std::optional<LaplaceRequest>& request = run.file().laplace;
+  if (run.summary().posterior || !request || request->answers.sensor_spread == AnswersRequest::Spread::none)
+    held.point.reset();
   LaplaceSummary& summary = run.summary().laplace ? *run.summary().laplace : run.summary().laplace.emplace();
   summary.hessian = options.hessian;
   summary.eigenvalues = pairs.values;

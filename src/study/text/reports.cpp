@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "study/format_bytes.hpp"
+#include "study/text/answers_reports.hpp"
 #include "study/text/hardware_reports.hpp"
 #include "study/text/mcmc_report.hpp"
 #include "study/text/words.hpp"
@@ -223,7 +224,9 @@ std::string closing_report(const Summary& summary, const std::string& folder) {
   if (summary.map) text += map_report(*summary.map);
   text += fit_report(summary.problem);
   if (summary.laplace) text += laplace_report(*summary.laplace);
+  if (summary.posterior) text += posterior_report(*summary.posterior);
   text += probes_report(summary, false) + probes_report(summary, true);
+  text += predictions_report(summary.predictions);
   if (summary.mcmc) text += mcmc_report(*summary.mcmc);
   text += row("device", placement_text(summary.hardware));
   if (!summary.warnings.empty()) text += row("warnings", fmt::format("{}, shown above", summary.warnings.size()));
