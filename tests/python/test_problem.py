@@ -303,6 +303,7 @@ def test_a_file_loads_into_the_same_objects(tmp_path, monkeypatch):
 
     summary = noisier.run("out")
     assert summary == json.loads((tmp_path / "out/summary.json").read_text())
+    assert "<b>MAP point</b>" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert summary["map"]["cost"] == pytest.approx(noisier.find_map().cost, rel=1e-12)
     assert loaded.plan(mesh=Mesh(box=Box([500, 500])))["dofs"]["parameter"] == 501**2
     assert loaded.replace(map=Map(rel_tolerance=0.5)).find_map().newton_iterations < loaded.find_map().newton_iterations

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <utility>
 
+#include "mesh/files/point_algebra.hpp"
 #include "study/report/pictures/mesh_views.hpp"
 
 namespace infem::report {
@@ -16,6 +17,34 @@ int number_in(std::string_view suffix) {
   int number = 0;
   std::from_chars(suffix.data(), suffix.data() + suffix.size(), number);
   return number;
+}
+
+/// The faces of the children that lie in `faces` of the next coarser mesh.
+std::vector<BoundaryFace> refine_faces(const Mesh& fine, const std::vector<BoundaryFace>& faces) {
+  std::multimap<std::int32_t, int> of_parent;
+  for (const BoundaryFace& face : faces) of_parent.emplace(face.cell, face.face);
+  std::vector<BoundaryFace> refined;
+  for (std::int32_t cell = 0; cell < fine.cell_count(); ++cell) {
+    for (auto [entry, end] = of_parent.equal_range(fine.parents[cell]); entry != end; ++entry) {
+      const std::vector<ReferenceFace>& sides = reference_faces(fine.shape(cell));
+      const ReferenceFace& plane = sides[entry->second];
+      for (int side = 0; side < std::ssize(sides); ++side) {
+        const Point offset =
+            mesh_files::difference(fine.in_parent({cell, sides[side].centre()}).reference, plane.corners[0]);
+        if (std::abs(mesh_files::dot(offset, plane.normal)) < 1e-9) refined.push_back({cell, side, 0});
+      }
+    }
+  }
+  return refined;
+}
+
+/// A condition picks faces by their centres, so it is tested on the parameter's own level.
+Faces faces_of(const ParameterDescription& parameter, const ModelMesh& mesh) {
+  Faces faces = select_faces(mesh.coarser(parameter.coarsen), *parameter.faces);
+  for (int level = parameter.coarsen - 1; level >= 0; --level) {
+    for (auto* list : {&faces.outer, &faces.inner}) *list = refine_faces(mesh.coarser(level).mesh(), *list);
+  }
+  return faces;
 }
 
 /// A singularity, as at a well, would leave one colour for all the rest.
@@ -82,8 +111,7 @@ Gallery::Gallery(const ProblemFile& file, const Plotter& plotter)
     if (parameter.is_constant()) continue;
     if (parameter.faces && std::ssize(subjects_) < most_subjects) {
       scene_of_faces[parameter.name] = scenes_.size();
-      scenes_.push_back(
-          {views_of_faces(plotter.mesh(), file.model.mesh, select_faces(plotter.model_mesh(), *parameter.faces))});
+      scenes_.push_back({views_of_faces(plotter.mesh(), file.model.mesh, faces_of(parameter, plotter.model_mesh()))});
     }
     for (int i = 0; i < parameter.components; ++i) {
       add_subject({parameter.name, i, parameter.name + (parameter.components > 1 ? fmt::format("[{}]", i) : ""),
