@@ -129,7 +129,7 @@ def test_a_run_killed_at_20_random_moments_ends_with_the_same_answer(tmp_path):
 )
 def test_a_signal_leaves_a_checkpoint_that_was_not_due(tmp_path, signal_number, status, after, ranks):
     problem, out = small_problem(tmp_path, stages=MAP + LAPLACE + ENDLESS, readings=MANY_READINGS), tmp_path / "out"
-    settings = ["mesh.box.cells=[24,24]", "laplace.rank=36", 'solver.kind="multigrid"', 'map.method="plain-newton-cg"']
+    settings = ["mesh.box.cells=[16,12]"]
     with Job(problem, out, *overrides(settings), "--threads", "1", ranks=ranks) as job:
         job.read_until(after)
         assert job.stop(signal_number) == status or status is None
@@ -137,7 +137,7 @@ def test_a_signal_leaves_a_checkpoint_that_was_not_due(tmp_path, signal_number, 
     assert '"status": "unfinished"' in (out / "summary.json").read_text()
     assert "This run has not finished" in (out / "report.html").read_text(encoding="utf-8")
     problem = small_problem(tmp_path, readings=MANY_READINGS)
-    resumed = Run(problem, out, *settings[:2], options=["--threads", "1"], **REPLACE)
+    resumed = Run(problem, out, *settings, options=["--threads", "1"], **REPLACE)
     assert starts(resumed)["map"] != "scratch"
     assert resumed.summary["map"]["converged"]
     assert [row["iteration"] for row in resumed.summary["map"]["history"][:3]] == [0, 1, 2]
@@ -259,6 +259,18 @@ def test_another_problem_is_refused_by_name(copy, setting, words):
     before = contents(out)
     assert words in Run(problem, out, setting, status=2, **RESUME).messages
     assert contents(out) == before
+
+
+def test_time_and_experiments_count_with_their_files(tmp_path):
+    tables = '[time]\nend = 1\nsteps = 2\ninitial = { u = "0" }\n[experiments]\nfile = "rates.csv"\n'
+    problem = small_problem(tmp_path, data="[data.synthetic]\npoints = 3\nrelative_noise = 0.1\n", stages=tables)
+    problem.write_text(problem.read_text().replace("- 4*test(u)", "+ (dt(u) - rate)*test(u)"))
+    (tmp_path / "rates.csv").write_text("name,rate\nslow,1\nfast,2\n")
+    out = Run(problem, tmp_path / "out").out
+    Run(problem, out, "time.memory_gib=1", **RESUME)
+    assert "time.steps was 2" in Run(problem, out, "time.steps=3", status=2, **RESUME).messages
+    (tmp_path / "rates.csv").write_text("name,rate\nslow,1\nfast,3\n")
+    assert "the content of experiments.file" in Run(problem, out, status=2, **RESUME).messages
 
 
 def test_a_file_behind_the_mesh_file_counts(tmp_path):

@@ -134,6 +134,7 @@ class InputRecord::Walk {
     add_order("the states", file_.model.pde.states);
     add_order("the parameters", file_.model.parameters);
     add_order("the sets of data", file_.sets);
+    add_order("the experiments", file_.model.experiments);
     return std::move(result_);
   }
 

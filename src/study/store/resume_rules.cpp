@@ -65,7 +65,8 @@ std::string describe_changes(const Fingerprint& earlier, const Fingerprint& now,
 
 Fingerprint problem_part(Fingerprint settings) {
   std::erase_if(settings, [](const auto& setting) {
-    return is_among(table_of_key(setting.first), {"map", "laplace", "predict", "mcmc", "solver", "output"});
+    return is_among(table_of_key(setting.first), {"map", "laplace", "predict", "mcmc", "solver", "output"}) ||
+           is_among(setting.first, {"time.memory_gib", "time.stored_states"});
   });
   return settings;
 }

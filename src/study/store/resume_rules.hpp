@@ -13,7 +13,7 @@ namespace infem {
 inline constexpr std::array<std::string_view, 8> stored_stages = {
     "setup", "map", "eigenpairs", "sensor_spread", "posterior", "gaussian_check", "predictions", "mcmc"};
 
-/// Without the tables that only say what to compute and how. Any other table is taken to describe the problem.
+/// Without the settings that only say what to compute and how. Any other is taken to describe the problem.
 [[nodiscard]] Fingerprint problem_part(Fingerprint settings);
 
 // These name the differences in words, and are empty if there is none.
