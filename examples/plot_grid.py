@@ -13,7 +13,9 @@ import matplotlib.pyplot as plt
 def read_columns(path: Path) -> dict[str, list[float]]:
     with path.open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    return {title: [float(row[title] or "nan") for row in rows] for title in rows[0] if title != "name"}
+    return {
+        title: [float(row[title] or "nan") for row in rows] for title in rows[0] if title not in ("name", "experiment")
+    }
 
 
 def draw(results: Path, picture: Path, names: list[str]) -> None:

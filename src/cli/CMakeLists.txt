@@ -15,6 +15,9 @@ set(example_files
     mixed-darcy/problem.toml dg-transport/problem.toml eddy-current/problem.toml
     impedance-tomography/problem.toml impedance-tomography/electrodes.csv
     ice-slab/problem.toml ice-slab/stakes.csv
+    plume/problem.toml
+    pumping-tests/problem.toml pumping-tests/wells.csv pumping-tests/piezometers.csv
+    waveform/problem.toml waveform/shots.csv waveform/receivers.csv
     python/source_2d.py)
 list(TRANSFORM example_files PREPEND ${PROJECT_SOURCE_DIR}/examples/ OUTPUT_VARIABLE example_paths)
 add_custom_command(OUTPUT example_files.cpp DEPENDS embed_examples.cmake ${example_paths} VERBATIM

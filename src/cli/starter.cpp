@@ -39,6 +39,9 @@ constexpr std::array examples = {
     Example{"eddy-current", "a conductor in the ground, from an electric field in Hcurl"},
     Example{"impedance-tomography", "sharp edges from ten patterns of current, by total variation"},
     Example{"ice-slab", "the friction under 3D Stokes flow with Glen's law"},
+    Example{"plume", "where a spill started, from later readings: the initial state as the parameter"},
+    Example{"pumping-tests", "an aquifer from nine experiments in time"},
+    Example{"waveform", "the speed of sound from six shots, by explicit spectral elements"},
     Example{"python", "the heated square as a Python script, with a plot", "python {0}/source_2d.py"},
 };
 

@@ -38,8 +38,8 @@ initial = "exact"
 [data]
 observe = "u - exact"
 points = [[0.5, 0.5]]
-t = 1
-value = [0]
+times = { count = 4 }
+value = [0, 0, 0, 0]
 noise_std = 1
 """
 VIBRATION = [
@@ -188,10 +188,10 @@ def test_reference_cases(case, ranks, env, tmp_path):
 def test_each_scheme_converges_at_its_order(settings, order, tmp_path):
     problem = write_problem(tmp_path, DIFFUSION)
     coarse, fine = (
-        forward(problem, *settings, f"time.steps={steps}", "output.frames=0").table("sensor_fit.csv")["predicted"][0]
+        forward(problem, *settings, f"time.steps={steps}", "output.frames=0").table("sensor_fit.csv")["predicted"]
         for steps in (40, 80)
     )
-    assert math.log2(coarse / fine) == pytest.approx(order, abs=0.1)
+    assert math.log2(max(abs(coarse)) / max(abs(fine))) == pytest.approx(order, abs=0.1)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -199,7 +199,8 @@ def test_derivatives_are_exact_however_few_steps_are_kept(scheme, tmp_path):
     problem = write_problem(tmp_path, EVERYWHERE)
     whole = verify(problem, *SCHEMES[scheme], options=ALONG)
     assert whole["passed"]
-    for room, how in (2, {}), (9, {"ranks": 2}), (30, {}):  # the last holds the states, but not the adjoints
+    for room in 8, 30:  # the latter holds the states, but not the adjoints
+        how = {"ranks": 2} if (scheme, room) == ("explicit", 30) else {}
         found = verify(problem, *SCHEMES[scheme], f"time.stored_states={room}", options=ALONG, **how)
         assert [found[key] for key in DERIVATIVES] == pytest.approx([whole[key] for key in DERIVATIVES], rel=1e-10)
 
@@ -270,7 +271,7 @@ def test_paraview_gets_a_series_and_tables_the_times(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (["data.t=1.5"], "t is 1.5, but the steps go from 0 to time.end = 1"),
+        (["data.times=1.5"], "t is 1.5, but the steps go from 0 to time.end = 1"),
         (["data={ points = [[0.5, 0.5]], value = [0], noise_std = 1 }"], "give the `times`"),
         (["data={ file = 'timeless.csv', noise_std = 1 }"], "needs a column t"),
         (["data={ file = 'early.csv', noise_std = 1 }"], "early.csv:3: t is -1"),

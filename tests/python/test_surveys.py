@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-import infem
 import numpy as np
 import pytest
+
+import infem
 from infem import Box, Data, Mesh, Pde, Prior, Problem, Space, Time, dt
 
 RATES = {"slow": 1, "fast": 3}
@@ -66,4 +67,4 @@ def test_a_file_in_time_loads_and_gives_the_cost_of_the_script():
 
     pde = loaded.pde
     script = loaded.replace(pde=Pde(heat, quadrature_degree=6, define=pde.define, dirichlet=pde.dirichlet))
-    assert script.cost(loaded.prior_mean) == pytest.approx(loaded.cost(loaded.prior_mean), rel=1e-12)
+    assert script.cost(loaded.prior_mean()) == pytest.approx(loaded.cost(loaded.prior_mean()), rel=1e-12)

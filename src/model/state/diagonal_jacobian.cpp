@@ -1,7 +1,7 @@
+#include <algorithm>
 #include <cmath>
 
 #include "form/calculus.hpp"
-#include "infem/errors.hpp"
 #include "model/state/jacobian.hpp"
 
 namespace infem {
@@ -57,7 +57,14 @@ class DiagonalJacobian final : public Jacobian {
     Vector ones = Vector::uninitialized(source_.space.layout());
     ones.fill(1);
     Vector diagonal = multiply(values, ones);
-    if (options.refuse) find_faults(values, diagonal, options.refuse);
+    if (options.refuse && !std::isfinite(largest_magnitude(diagonal))) options.refuse({});
+    if (options.refuse && !std::ranges::all_of(source_.terms.densities(),
+                                               [&](const form::Expr& density) { return is_diagonal(density); })) {
+      options.refuse(
+          "the explicit scheme needs a diagonal mass matrix, so each term with dt() must pair one component of a state "
+          "with the same component of its test function, without gradients; for this equation take time.scheme = "
+          "\"newmark\"");
+    }
     return std::make_shared<DiagonalSolver>(std::move(diagonal), status_);
   }
 
@@ -66,19 +73,19 @@ class DiagonalJacobian final : public Jacobian {
     return product_.evaluate(source_.space.carriers(x).added_to(values, increment_name));
   }
 
-  void find_faults(const FieldValues& values, Vector diagonal,
-                   const std::function<void(const std::string&)>& refuse) const {
-    if (!std::isfinite(largest_magnitude(diagonal))) refuse({});
-    Vector noise = source_.space.noise();
-    const Vector product = multiply(values, noise);
-    const double size = largest_magnitude(noise);
-    diagonal.device().invert_entries(diagonal.owned());
-    noise.multiply_entries(1, diagonal, product, -1);
-    if (largest_magnitude(noise) <= 1e-9 * size) return;
-    refuse(
-        "the explicit scheme needs a diagonal mass matrix, so each term with dt() must pair one component of a state "
-        "with the same component of its test function, without gradients; for this equation take time.scheme = "
-        "\"newmark\"");
+  /// With the nodes for quadrature points, it is if each increment's value meets only its own test function's.
+  [[nodiscard]] bool is_diagonal(const form::Expr& density) const {
+    const std::vector<std::string> tests = source_.variables.tests();
+    for (const form::Symbol& slot : form::symbols({&density, 1})) {
+      const auto state = std::ranges::find(source_.variables.states, slot.name, increment_name);
+      if (state == source_.variables.states.end()) continue;
+      const form::Symbol own = slot.of_field(form::test_name(*state));
+      if (own.derivative != form::Symbol::value || own.side != form::Symbol::Side::none) return false;
+      for (const form::Symbol& met : form::symbols(form::partial_derivatives(density, {&slot, 1}))) {
+        if (met != own && std::ranges::count(tests, met.name) > 0) return false;
+      }
+    }
+    return true;
   }
 
   Source source_;

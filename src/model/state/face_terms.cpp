@@ -8,7 +8,6 @@
 #include "base/random.hpp"
 #include "form/calculus.hpp"
 #include "form/tape.hpp"
-#include "form/uniform.hpp"
 #include "infem/errors.hpp"
 #include "operators/systems/mirrors.hpp"
 
@@ -83,7 +82,7 @@ bool FaceTerms::has_one_value(const Symbol& symbol) const {
 Expr FaceTerms::with_needed_sides(const Density& density) const {
   mesh_.prepare({&density.expression, 1});
   return form::substitute(density.expression, [&](const Symbol& symbol) -> std::optional<Expr> {
-    if (form::is_uniform(symbol) || has_one_value(symbol)) return without_side(symbol);
+    if (has_one_value(symbol)) return without_side(symbol);
     if (has_side(symbol)) return std::nullopt;
     const std::string name = symbol.name.starts_with('(') ? "a value by region" : symbol.name;
     throw InputError(fmt::format("{}: {} has two values on a face between cells; put it inside avg() or jump()",

@@ -34,8 +34,8 @@ class Sensors:
     """A set's part of the readings: `count` times `components` numbers, by sensor, from `offset` on.
 
     An only set has no `name`. `points` has no rows for means over regions or boundaries, and `ends` only for boreholes.
-    If the problem has such, each sensor has one of the `times`, and `experiments` index `Problem.experiment_names`. So a
-    place that is read several times counts as several sensors.
+    If the problem has such, each sensor has one of the `times`, and `experiments` index `Problem.experiment_names`.
+    So a place that is read several times counts as several sensors.
     """
 
     name: str
