@@ -147,14 +147,9 @@ std::vector<ChainState> ChainCrew::states() const {
 
 SolveCounts ChainCrew::uncounted_solves() const {
   SolveCounts counts;
-  const auto add = [&](const PdeModel* model) {
-    if (model == nullptr || !leads()) return;
-    counts.fine_solves += model->fine_solves();
-    counts.krylov_iterations += model->krylov_iterations();
-  };
-  for (const auto& worker : workers_) {
-    if (worker != workers_.front() || !is_first_model_counted_) add(&worker->model());
-    add(worker->model_of_predictions());
+  for (std::size_t i = is_first_model_counted_ ? 1 : 0; i < workers_.size() && leads(); ++i) {
+    counts.fine_solves += workers_[i]->model().fine_solves();
+    counts.krylov_iterations += workers_[i]->model().krylov_iterations();
   }
   return {ranks_.sum(counts.fine_solves), ranks_.sum(counts.krylov_iterations)};
 }

@@ -44,6 +44,9 @@ std::vector<TraceSummary> name_traces(const Setup& setup) {
     if (!parameter.is_constant()) name += summary.at ? fmt::format("_probe_{}", probe.place) : "_" + summary.region;
     add(TraceSummary::Kind::probe, name, probe_name(summary, setup.problem()));
   }
+  if (file.predict) {
+    for (const std::string& name : file.predict->names) add(TraceSummary::Kind::prediction, name, name);
+  }
   return traces;
 }
 

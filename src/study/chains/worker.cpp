@@ -13,6 +13,7 @@ namespace infem {
 ChainWorker::ChainWorker(const ChainTask& task, PdeModel model, Approximation approximation)
     : cpu_(cpu_device()), model_(std::move(model)), problem_(model_.inverse_problem(task.readings)) {
   for (Probe& probe : model_.parameter_probes(task.file.output.probes)) probes_.push_back(std::move(probe.functional));
+  if (task.file.predict) quantities_.emplace(model_, task.file.predict->sets);
   if (task.options.keep_parameter) numbering_ = model_.parameter_numbering();
   std::optional<CoarseLevel> coarse;
   if (task.options.delayed_acceptance) {
@@ -31,6 +32,13 @@ ChainWorker::ChainWorker(const ChainTask& task, PdeModel model, Approximation ap
 std::vector<double> ChainWorker::observe(const Linearization& point) const {
   std::vector<double> values;
   if (!probes_.empty()) values = inner_products(probes_, {&point.parameter(), 1});
+  if (quantities_) {
+    try {
+      std::ranges::copy(quantities_->values_at(point), std::back_inserter(values));
+    } catch (const SolveError&) {  // to reject the step for that would change the posterior
+      values.resize(values.size() + quantities_->size(), NAN);
+    }
+  }
   if (numbering_) numbering_->gather(point.parameter(), values);
   return values;
 }

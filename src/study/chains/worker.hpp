@@ -29,8 +29,6 @@ class ChainWorker {
 
   [[nodiscard]] const PdeModel& model() const { return model_; }
   [[nodiscard]] const std::vector<Sampler::Chain>& chains() const { return chains_; }
-  /// Of the predictions' own solver, which the model does not count.
-  [[nodiscard]] const PdeModel* model_of_predictions() const { return quantities_ ? &quantities_->model() : nullptr; }
 
   /// From its start, unless there is a `state`.
   void add_chain(int number, std::int64_t steps, std::optional<ChainState> state);
