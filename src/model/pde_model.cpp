@@ -98,6 +98,11 @@ std::vector<Probe> PdeModel::parameter_probes(const PointSet& points) const {
 
 void PdeModel::recompute_coefficients(bool recompute) const { parts_->survey->recompute_coefficients(recompute); }
 
+void PdeModel::expect_passing_points(bool expects) const {
+  const Survey& survey = *parts_->survey;
+  survey.pde.solver_plan().expect_few_solves(expects && !survey.time && survey.experiments.size() == 1);
+}
+
 std::shared_ptr<const SurveySolution> PdeModel::solution(const Vector& parameter, bool keeps_steps) const {
   return std::make_shared<SurveySolution>(parts_->survey, parameter,
                                           SurveySolution::Options{.keeps_steps = keeps_steps});

@@ -71,6 +71,8 @@ class PdeModel {
 
   /// Whether later solves recompute the PDE's coefficients in the kernel instead of storing them, to fit a budget.
   void recompute_coefficients(bool recompute) const;
+  /// Whether later trial points get no Hessian action, as in a Markov chain. It may change the choice of solver.
+  void expect_passing_points(bool expects) const;
   /// All experiments, of which model/survey/solution.hpp solves those that are asked for. Unless it `keeps_steps`, it
   /// keeps only their ends. Solves throw SolveError, or InputError if nothing fixes the level of the state.
   [[nodiscard]] std::shared_ptr<const SurveySolution> solution(const Vector& parameter, bool keeps_steps = true) const;

@@ -88,6 +88,15 @@ std::string SolverPlan::description() const {
   return method + (options_.kind == SolverKind::amg ? " with AMG" : " with multigrid");
 }
 
+void SolverPlan::expect_few_solves(bool expects) const {
+  constexpr double unknowns_of_cheap_factors = 2500;
+  const Space& space = pattern_->space()->space();
+  const bool suits_cycle = pattern_->is_symmetric() && space.mesh->spacing && space.components == 1;
+  tries_cycle_first_ = expects && direct_ && options_.kind == SolverKind::automatic && suits_cycle &&
+                       unknowns(*pattern_) > unknowns_of_cheap_factors &&
+                       starts_direct(options_, unknowns(*pattern_), space.mesh->dimension, true, true);
+}
+
 // A block loses once its vectors outgrow the cache, unless it spares a sparse matrix its gathers. A GPU launches its
 // kernels for each column, so it would gain nothing.
 std::size_t SolverPlan::block_width() const {
@@ -133,6 +142,13 @@ std::vector<Vector> LinearSolver::solve(std::span<const Vector> loads, const Sol
 std::vector<Vector> LinearSolver::solve_block(std::span<const Vector> loads, const SolveOptions& options) const {
   stop_if_interrupted(loads.front().layout()->communicator());
   plan_->counters_.solves += std::ssize(loads);
+  if (plan_->tries_cycle_first_ && options.give_up_early && stored_ && !factorization_) {
+    try {
+      return solve_iteratively(loads, options);
+    } catch (const SolveError&) {
+      iterative_ = {};
+    }
+  }
   try {
     return plan_->direct_ && stored_ ? solve_directly(loads, options.transposed) : solve_iteratively(loads, options);
   } catch (const SolveError& error) {
@@ -224,6 +240,8 @@ std::vector<Vector> LinearSolver::solve_iteratively(std::span<const Vector> load
   // With no safer solver to turn to, a slow solve is better than none.
   if (plan_->options_.kind != SolverKind::automatic || !fits_direct(*plan_->pattern_)) krylov.max_iterations *= 4;
   if (options.give_up_early) krylov.max_iterations = std::min(2 * krylov.max_iterations, plan_->patience_);
+  constexpr int iterations_worth_factors = 16;
+  if (plan_->tries_cycle_first_ && stored_) krylov.max_iterations = iterations_worth_factors;
   if (options.guess != nullptr) krylov.guess = on_device({options.guess, loads.size()}, layout, moved_guesses).data();
   const std::span<const Vector> bs = on_device(loads, layout, moved_loads);
   const auto method = symmetric ? conjugate_gradient : gmres;

@@ -28,9 +28,10 @@ class SolverPlan final : public SolverStatus {
   SolverPlan(std::shared_ptr<const OperatorPattern> pattern, Options options, Reporter& reporter);
 
   [[nodiscard]] std::string description() const override;
-  [[nodiscard]] bool is_direct() const override { return direct_; }
+  [[nodiscard]] bool is_direct() const override { return direct_ && !tries_cycle_first_; }
   [[nodiscard]] std::size_t block_width() const override;
   [[nodiscard]] std::shared_ptr<Device> device() const override { return direct_ ? cpu_device() : options_.device; }
+  void expect_few_solves(bool expects) const override;
 
  private:
   friend class LinearSolver;
@@ -41,6 +42,7 @@ class SolverPlan final : public SolverStatus {
   Options options_;
   Reporter& reporter_;
   bool direct_;
+  mutable bool tries_cycle_first_ = false;  // in a trial solve of a direct plan
   // Made on first use. The arrays are for the operator and its transpose.
   std::optional<Assembler> assembler_;
   AnalysisCache analysis_;

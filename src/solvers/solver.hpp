@@ -45,6 +45,8 @@ class SolverStatus {
   [[nodiscard]] virtual std::size_t block_width() const = 0;
   /// Where the solves really run: a direct solve is the host's.
   [[nodiscard]] virtual std::shared_ptr<Device> device() const = 0;
+  /// Says whether an operator will serve just one or two trial solves, which may not repay its factorisation.
+  virtual void expect_few_solves(bool /*expects*/) const {}
 
  protected:
   Counters counters_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <utility>
 
 #include "base/stopwatch.hpp"
@@ -76,12 +77,21 @@ std::int64_t next_round(std::int64_t steps, double seconds, double seconds_so_fa
       1, static_cast<std::int64_t>(static_cast<double>(steps) * std::min(4.0, wanted / seconds)));
 }
 
+/// Each step frees what the next one allocates again, and glibc would hand those pages to the kernel in between, at a
+/// third of the time of a direct solve. It keeps twice the largest block that it has seen freed, up to this size.
+void keep_freed_pages() {
+  constexpr std::size_t bytes = 31U << 20U;
+  void* volatile untouched = std::malloc(bytes);
+  std::free(untouched);
+}
+
 /// Returns the solves of the model's copies.
 SolveCounts run_to_end(Setup& setup, const ChainTask& task, const Approximation& approximation, std::size_t columns,
                        Progress& progress, std::optional<DrawLog>& log, Checkpoints& checkpoints) {
   const Communicator& ranks = setup.communicator();
   const McmcOptions& options = task.options;
   ChainCrew crew(setup, task, approximation, progress.steps, std::exchange(progress.states, {}));
+  keep_freed_pages();
   progress.side_by_side = crew.side_by_side();
   const std::int64_t most_rows = std::max<std::int64_t>(1, DrawLog::block_size / (options.chains * columns));
   const Stopwatch whole_clock;

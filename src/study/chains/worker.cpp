@@ -27,6 +27,7 @@ ChainWorker::ChainWorker(const ChainTask& task, PdeModel model, Approximation ap
   }
   sampler_.emplace(*problem_, std::move(approximation), std::move(coarse), task.options,
                    [this](const Linearization& point) { return observe(point); });
+  model_.expect_passing_points(true);
 }
 
 std::vector<double> ChainWorker::observe(const Linearization& point) const {

@@ -26,6 +26,7 @@ class ChainWorker {
   ChainWorker(const ChainTask& task, PdeModel model, Approximation approximation);
   ChainWorker(const ChainWorker&) = delete;
   ChainWorker& operator=(const ChainWorker&) = delete;
+  ~ChainWorker() { model_.expect_passing_points(false); }
 
   [[nodiscard]] const PdeModel& model() const { return model_; }
   [[nodiscard]] const std::vector<Sampler::Chain>& chains() const { return chains_; }
