@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "device/gpu/gpu_device.hpp"
+#include "model/survey/operator_sharing.hpp"
 #include "solvers/linear_solver.hpp"
 
 namespace infem {
@@ -357,7 +358,7 @@ class MemoryModel::Tally {
 MemoryModel::MemoryModel(const ModelDescription& description, Placement placement, int ranks, bool is_first_rank)
     : meshes_(mesh_sizes(description.mesh, ranks)),
       traits_(sample_operators(description)),
-      solver_(description.solver),
+      solver_(solver_of_survey(description, placement.solves == cpu_device(), ranks)),
       placement_(std::move(placement)),
       ranks_(ranks),
       is_first_rank_(is_first_rank) {

@@ -5,6 +5,7 @@
 
 #include "form/calculus.hpp"
 #include "form/time_derivative.hpp"
+#include "model/mesh_size.hpp"
 #include "model/time/schemes.hpp"
 #include "model/variables.hpp"
 
@@ -49,6 +50,23 @@ OperatorSharing OperatorSharing::of(const ModelDescription& model) {
     sharing.classes[i] = seen.emplace(key, seen.size()).first->second;
   }
   return sharing;
+}
+
+SolverKind solver_of_survey(const ModelDescription& model, bool solves_on_cpu, int ranks) {
+  constexpr int most_ranks = 4;  // only the first one factorises
+  const std::optional<TimeDescription>& time = model.pde.time;
+  if (model.solver != SolverKind::automatic || !solves_on_cpu || ranks > most_ranks ||
+      (!time && model.experiments.empty())) {
+    return model.solver;
+  }
+  const OperatorSharing sharing = OperatorSharing::of(model);
+  const double uses = static_cast<double>(model.experiment_count()) / sharing.class_count() *
+                      (time && !sharing.differs_at_each_step ? time->steps : 1);
+  double unknowns = 0;
+  for (const StateDescription& state : model.pde.states) unknowns += unknown_count(model.mesh, state);
+  constexpr double fewest_uses = 8;
+  const bool is_small = unknowns <= (model.mesh.dimension == 2 ? 100'000 : 5'000);
+  return uses >= fewest_uses && is_small ? SolverKind::direct : SolverKind::automatic;
 }
 
 }  // namespace infem

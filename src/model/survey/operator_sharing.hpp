@@ -21,6 +21,9 @@ struct OperatorSharing {
   }
 };
 
+/// The model's `solver`, or the direct one in place of `auto` where many steps or experiments repay its factors.
+SolverKind solver_of_survey(const ModelDescription& model, bool solves_on_cpu, int ranks);
+
 /// Those in cells, on faces and at points.
 std::vector<form::Expr> densities_of(const PdeDescription& pde);
 

@@ -179,8 +179,10 @@ std::string model_report(const ProblemSummary& problem) {
   }
   std::string data;
   for (const DataSummary& set : problem.data)
-    data += row("data",
-                set_prefix(set) + count_of(set.sensors, "sensor") + (set.noise.empty() ? "" : "; noise: " + set.noise));
+    data += row("data", set_prefix(set) +
+                            (problem.time || problem.experiments > 1 ? count_of(set.readings, "reading")
+                                                                     : count_of(set.sensors, "sensor")) +
+                            (set.noise.empty() ? "" : "; noise: " + set.noise));
   std::vector<std::string> names;
   for (const auto& [state, dofs] : problem.states) {
     text += row("state", field_text(state, fmt::format("{} of order {}", name_of(state.family), state.order), dofs));
