@@ -65,7 +65,7 @@ class Readings:
         if i == hippylib.STATE:
             self.pull_back(self.predict(x[hippylib.STATE]) - self.observed, out)
 
-    def setLinearizationPoint(self, x: Any, gauss_newton_approx: bool = False) -> None:  # noqa: N802
+    def setLinearizationPoint(self, x: Any, gauss_newton_approx: bool = False) -> None:
         pass
 
     def apply_ij(self, i: int, j: int, direction: Any, out: Any) -> None:

@@ -47,9 +47,8 @@ def checkpoints() -> None:
     wanted, found = (problem.gradient(problem.prior_mean()) for problem in (whole, few))
     stored, recomputed = gradient_seconds(whole), gradient_seconds(few)
     print("| all steps kept, s | room for 30, s | ratio | gradients differ by |\n" + "| --- " * 4 + "|")
-    print(
-        f"| {stored:.3g} | {recomputed:.3g} | {recomputed / stored:.2f} | {abs(found - wanted).max() / abs(wanted).max():.1e} |"
-    )
+    difference = abs(found - wanted).max() / abs(wanted).max()
+    print(f"| {stored:.3g} | {recomputed:.3g} | {recomputed / stored:.2f} | {difference:.1e} |")
 
 
 def with_wells(file: Path, settings: list[str], count: int) -> infem.Problem:
@@ -137,10 +136,8 @@ def heat(peer: str, refine: int, limit: float) -> None:
     over = "" if theirs["has_ended"] else "over "
     print("| cells | cost | infem, s | hIPPYlib on triangles, s | ratio |\n" + "| --- " * 5 + "|")
     for element, found in ours.items():
-        ratio = theirs["seconds"] / found["wall_seconds"]
-        print(
-            f"| {element} | {found['cost']:.8g} | {found['wall_seconds']:.3g} | {over}{theirs['seconds']:.0f} | {over}{ratio:.0f} |"
-        )
+        own, other = found["wall_seconds"], theirs["seconds"]
+        print(f"| {element} | {found['cost']:.8g} | {own:.3g} | {over}{other:.0f} | {over}{other / own:.0f} |")
 
 
 def main() -> None:

@@ -225,6 +225,21 @@ def test_iterative_solves_give_the_same_derivatives():
     assert {key: found[key] for key in numbers} == near(numbers, "verify")
 
 
+@pytest.mark.parametrize(
+    ("example", "settings"),
+    [
+        ("plume", ["mesh.box.cells=[20,20]", "time.steps=20", "laplace.rank=1"]),
+        ("pumping-tests", ["mesh.box.cells=[12,12]", "time.steps=8", "laplace.rank=1"]),
+        ("waveform", ["mesh.box.cells=[6,6]", "time.steps=80", "pde.define.frequency=4", "map.rel_tolerance=1e-3"]),
+    ],
+)
+def test_smaller_copies_of_the_examples_recover_their_truth(example, settings, tmp_path):
+    summary = Run(ROOT / "examples" / example / "problem.toml", tmp_path, *settings, "output.frames=0").summary
+    (parameter,) = summary["parameters"].values()
+    assert parameter["relative_error"] < 0.5 * parameter["prior_mean_relative_error"]
+    assert 0.8 < summary["data"]["rms_standardized_residual"] < 1.1
+
+
 def test_a_step_that_is_too_long_is_refused_with_the_stable_one(tmp_path):
     problem = write_problem(tmp_path, DRUM)
     message = forward(problem, status=2).messages
