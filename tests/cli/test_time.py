@@ -161,16 +161,18 @@ time = { end = 2, steps = 10, initial = "cos(pi*x)" }
 
 @HARDWARE
 @pytest.mark.parametrize("case", CASES)
-def test_reference_cases(case, ranks, env, tmp_path):
+def test_derivatives_of_the_cases(case, ranks, env):
     expected, near = expectations(case)
     numbers = expected["verify"]
     where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
     found = verify(ROOT / case / "problem.toml", options=where, ranks=ranks, env=env)
     assert {key: found[key] for key in numbers} == near(numbers, "verify")
     assert found["passed"]
-    run = Run(
-        ROOT / case / "problem.toml", tmp_path, "laplace.variance_samples=8", "output.frames=0", ranks=ranks, env=env
-    )
+
+
+@pytest.mark.parametrize(("case", "ranks"), [(CASES[0], 1), (CASES[1], 1), (CASES[0], 2)])
+def test_map_point_and_posterior(case, ranks, tmp_path):
+    run = Run(ROOT / case / "problem.toml", tmp_path, "laplace.variance_samples=8", "output.frames=0", ranks=ranks)
     assert_matches(case, run.summary)
 
 
