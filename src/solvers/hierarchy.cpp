@@ -65,6 +65,21 @@ double largest_factor(const OperatorPattern& pattern) {
   return pattern.space()->mesh().communicator.max(largest);
 }
 
+/// Whether the operator carries each component along. In a vector field, a lack of symmetry may have other causes.
+bool has_advection(const OperatorPattern& pattern) {
+  const Space& space = pattern.space()->space();
+  if (pattern.is_symmetric()) return false;
+  if (space.components == 1) return true;
+  const int slots = space.mesh->dimension + 1;
+  const auto advects = [&](const BilinearTerm& term) {
+    const bool has_one_derivative = (term.test_slot % slots == 0) != (term.trial_slot % slots == 0);
+    return has_one_derivative && term.test_slot / slots == term.trial_slot / slots;
+  };
+  return space.mesh->communicator.any(std::ranges::any_of(pattern.parts(), [&](const OperatorPattern::Part& part) {
+    return part.cells->face == whole_cell && std::ranges::any_of(part.terms, advects);
+  }));
+}
+
 /// The space of the level after `fine`, or null.
 std::shared_ptr<const Space> coarser_space(const Space& fine, Hierarchy::AmgBelow amg) {
   if (fine.map->global_size() <= dense_size) return nullptr;
@@ -115,6 +130,7 @@ Hierarchy::Hierarchy(const StoredOperator& sample, AmgBelow amg) {
   free_count_ = map.communicator().sum(static_cast<double>(std::count(fixed.begin(), fixed.begin() + map.owned(), 0)));
   factor_ = 1 / largest_factor(pattern);
   stretch_ = measure_stretch(sample);
+  advects_ = has_advection(pattern);
   add_level(pattern, pattern.space(), factor_);
   if (amg == AmgBelow::first_level || stretch_ > largest_smoothed_stretch) {
     smoothing_ = {3, 16};
@@ -156,10 +172,7 @@ bool Hierarchy::has_coarser_meshes() const {
   return &levels_.back().space()->mesh() != &levels_.front().space()->mesh() || !halvings_.empty();
 }
 
-bool Hierarchy::upwinds() const {
-  const Space& space = levels_.back().space()->space();
-  return !levels_.back().coarsening.pattern()->is_symmetric() && space.components == 1 && space.order == 1;
-}
+bool Hierarchy::upwinds() const { return advects_ && levels_.back().space()->space().order == 1; }
 
 bool Hierarchy::needs_guide() const {
   const Space& space = levels_.back().space()->space();

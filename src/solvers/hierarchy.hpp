@@ -50,6 +50,7 @@ class Hierarchy {
   double factor_ = 1;                   // brings the terms to order 1
   double free_count_ = 0;
   double stretch_ = 1;
+  bool advects_ = false;
   Chebyshev::Options smoothing_ = {};
 };
 

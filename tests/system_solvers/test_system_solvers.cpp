@@ -35,8 +35,8 @@ SampleForm coupled_heat(double unit_of_b, const std::string& cells) {
 
 TEST_SUITE("parallel") {
   TEST_CASE("Stokes flow with continuous, broken and stabilised pressures") {
-    check_solvers(box(2, 12), stokes(2, contrast), "a weighted mass for p", 90);
-    check_solvers(box(2, 6, true), enclosed(stokes(2)), "for p", 80);
+    check_solvers(box(2, 12), stokes(2, contrast), "for p", 90);
+    check_solvers(box(2, 6, true), enclosed(stokes(2)), "a weighted mass for p", 80);
     check_solvers(box(3, 3), stokes(3), "for p", 80);
     SampleForm broken = enclosed(stokes(2));
     broken.fields[1] = {"p", Family::l2, 0};
@@ -47,7 +47,8 @@ TEST_SUITE("parallel") {
   }
 
   TEST_CASE("Flow with advection, and with so much drag that it needs the commutator") {
-    check_solvers(box(2, 12), enclosed(stokes(2, "0.01", " + dot(grad(u)*[y, -x], test(u))")), "GMRES", 120);
+    // The cells must resolve the advection, which the form does not stabilise.
+    check_solvers(box(2, 24), enclosed(stokes(2, "0.01", " + dot(grad(u)*[y, -x], test(u))")), "GMRES", 120);
     check_solvers(box(2, 12), stokes(2, "1e-4", " + dot(u, test(u))"), "BFBT", 60);
   }
 

@@ -47,9 +47,11 @@ class AuxiliarySpaces::Cycle final : public Operator {
 
   // hypre's numbers for its methods.
   static constexpr int hmis = 10, extended_plus_i = 6, l1_gauss_seidel = 2, amg_gauss_seidel = 8;
-  static constexpr int axis_by_axis = 11, axes_at_once = 13, inner_axes_at_once = 14;
+  static constexpr int axis_by_axis = 11, axes_at_once = 13;
   static constexpr int aggressive_levels = 0, interpolation_entries = 4;
   static constexpr double strength = 0.25;
+  // The divergence differentiates each component along one axis alone, and AMG must coarsen along that axis.
+  static constexpr double divergence_strength = 0.7;
 
   [[nodiscard]] HypreVector make_vector() const {
     HypreVector vector(hypre_ParVectorCreate(matrix_->comm, matrix_->global_num_rows, matrix_->row_starts),
@@ -93,9 +95,9 @@ class AuxiliarySpaces::Cycle final : public Operator {
     HYPRE_ADSSetInterpolations(ads, nullptr, faces[0].get(), faces[1].get(), faces[2].get(), nullptr, edges[0].get(),
                                edges[1].get(), edges[2].get());
     HYPRE_ADSSetSmoothingOptions(ads, l1_gauss_seidel, 1, 1, 1);
-    HYPRE_ADSSetAMGOptions(ads, hmis, aggressive_levels, amg_gauss_seidel, strength, extended_plus_i,
+    HYPRE_ADSSetAMGOptions(ads, hmis, aggressive_levels, amg_gauss_seidel, divergence_strength, extended_plus_i,
                            interpolation_entries);
-    HYPRE_ADSSetAMSOptions(ads, inner_axes_at_once, hmis, aggressive_levels, amg_gauss_seidel, strength,
+    HYPRE_ADSSetAMSOptions(ads, axes_at_once, hmis, aggressive_levels, amg_gauss_seidel, divergence_strength,
                            extended_plus_i, interpolation_entries);
     HYPRE_ADSSetup(ads, matrix_.get(), load_.get(), solution_.get());
   }

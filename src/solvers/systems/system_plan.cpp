@@ -48,7 +48,7 @@ class FieldwisePlan final : public SystemPlan, public std::enable_shared_from_th
   Tactics tactics_;
   bool is_known_regular_ = false;
   int patience_ = 400;    // iterations of a solve that gives up early; it grows with what the others take
-  double slow_pace_ = 8;  // in iterations a digit; beyond it, other tactics are tried
+  double slow_pace_ = 4;  // in iterations a digit; beyond it, other tactics are tried
 };
 
 /// The factors or the preconditioner are made at the first solve.
@@ -80,7 +80,7 @@ class FieldwiseSolver final : public OperatorSolver {
 
 /// Of an iteration, with its share of the set-up, against the first tactics.
 double relative_cost(const Tactics& tactics) {
-  return 1 + (tactics.commutes ? 0.6 : 0) + (tactics.has_amg_below_order_one ? 0.4 : 0);
+  return 1 + (tactics.commutes ? 0.35 : 0) + (tactics.has_amg_below_order_one ? 0.4 : 0);
 }
 
 FieldwisePlan::FieldwisePlan(std::shared_ptr<const SystemForm> form, SolverPlan::Options options, Reporter& reporter)
@@ -229,7 +229,7 @@ KrylovResult FieldwiseSolver::iterate(const Vector& load, bool transposed, Krylo
   const double digits = std::clamp(-std::log10(options.tolerance), 4.0, 12.0);
   options.max_iterations = static_cast<int>(50 * digits);
   KrylovResult result = iterative(transposed)->solve(load, options);
-  const bool is_slow = result.stop == Stop::stalled || (result.stop == Stop::converged && result.iterations >= 40);
+  const bool is_slow = result.stop == Stop::stalled || (result.stop == Stop::converged && result.iterations >= 24);
   if (is_slow && result.pace() > plan_->slow_pace_) try_other_tactics(load, transposed, options, result);
   // With no safer solver to turn to, a slow solve is better than none.
   if (result.stop == Stop::stalled && (plan_->options_.kind != SolverKind::automatic || !plan_->fits_direct_)) {
