@@ -35,8 +35,8 @@ SampleForm coupled_heat(double unit_of_b, const std::string& cells) {
 
 TEST_SUITE("parallel") {
   TEST_CASE("Stokes flow with continuous, broken and stabilised pressures") {
-    check_solvers(box(2, 12), stokes(2, contrast), "for p", 90);
-    check_solvers(box(2, 6, true), enclosed(stokes(2)), "a weighted mass for p", 80);
+    check_solvers(box(2, 12), stokes(2, contrast), "a weighted mass for p", 90);
+    check_solvers(box(2, 6, true), enclosed(stokes(2)), "for p", 80);
     check_solvers(box(3, 3), stokes(3), "for p", 80);
     SampleForm broken = enclosed(stokes(2));
     broken.fields[1] = {"p", Family::l2, 0};

@@ -48,7 +48,7 @@ class FieldwisePlan final : public SystemPlan, public std::enable_shared_from_th
   Tactics tactics_;
   bool is_known_regular_ = false;
   int patience_ = 400;    // iterations of a solve that gives up early; it grows with what the others take
-  double slow_pace_ = 4;  // in iterations a digit; beyond it, other tactics are tried
+  double slow_pace_ = 8;  // in iterations a digit; beyond it, other tactics are tried
 };
 
 /// The factors or the preconditioner are made at the first solve.
@@ -91,6 +91,8 @@ FieldwisePlan::FieldwisePlan(std::shared_ptr<const SystemForm> form, SolverPlan:
     if (field.unknowns->is_constant()) continue;
     counts.fields.push_back({.unknowns = static_cast<double>(field.unknowns->layout()->map().global_size())});
   }
+  // In 3D a pressure has so few of the unknowns that BFBT pays sooner.
+  if (counts.dimension == 3) slow_pace_ /= 2;
   const double limit = system_direct_limit(counts.dimension);
   fits_direct_ = counts.unknowns() <= limit;
   direct_ = starts_direct(options_, counts);
