@@ -128,7 +128,7 @@ def test_faults(solved):
     problem, posterior, _ = solved
     for call, message in [
         (lambda: posterior.predict(Quantity("u", at=[0.5, 0.5])), "needs a name"),
-        (lambda: posterior.predict({"far": Quantity("u", at=[3, 0])}), "test_answers.py.*outside the mesh"),
+        (lambda: posterior.predict({"far": Quantity("u", at=[3, 0])}), "test_predictions.py.*outside the mesh"),
         (lambda: posterior.predict({"k": Quantity({"all": 1}, average="region")}), "pde.define"),
         (lambda: small().predict(), "nothing to predict"),
         (lambda: problem.quantities().gradient(posterior.mean), "name one of"),
