@@ -90,27 +90,29 @@ def copy(finished, tmp_path):
 
 def test_a_run_killed_at_20_random_moments_ends_with_the_same_answer(tmp_path):
     problem = small_problem(tmp_path, stages=MAP + "[laplace]\nrank = 30\n" + CHAINS, readings=MANY_READINGS)
-    settings, out = ["mesh.box.cells=[16,12]"], tmp_path / "out"
+    settings, out = ["mesh.box.cells=[16,12]", "mcmc.samples=200", "mcmc.burn_in=4"], tmp_path / "out"
     whole = Run(problem, tmp_path / "whole", *settings, options=OFTEN)
-    # Each kill comes some checkpoints after the last, and then anywhere in the work or in the next write.
-    chance, kills, seen = random.Random(8), 0, set()
-    while kills < 20:
+    # The kills are shared among the stages. Each comes after some checkpoints, anywhere in the work or in a write.
+    chance, stages = random.Random(8), ["setup"] * 2 + ["map"] * 6 + ["eigenpairs"] * 6 + ["mcmc"] * 6
+    while stages:
         with Job(problem, out, "--resume", *overrides(settings), *OFTEN) as job:
-            for _ in range(chance.randint(0, 3)):
+            job.wait_until((out / "stored" / f"{stages[0]}.h5").exists)
+            for _ in range(chance.randint(0, 2)):
                 job.wait_until(lambda before=stamps(out): stamps(out) != before)  # noqa: B008
             time.sleep(chance.expovariate(100))
             status = job.stop(signal.SIGKILL)
         assert status in (0, -signal.SIGKILL), job.messages
-        kills += status != 0
-        seen.add(frozenset(name for name, _ in stamps(out)))
-        if status == 0:
+        if status != 0:
+            stages.pop(0)
+        else:  # it got through, and the other kills go to a new run
             assert answers(Run(problem, out, *settings, **RESUME).summary) == pytest.approx(answers(whole.summary))
             shutil.rmtree(out)
-    assert len(seen) >= 2
     pieced = Run(problem, out, *settings, options=OFTEN, **RESUME)
     assert answers(pieced.summary) == pytest.approx(answers(whole.summary), rel=1e-6)
     assert pieced.summary["laplace"]["eigenvalues"] == pytest.approx(whole.summary["laplace"]["eigenvalues"], rel=1e-5)
     assert pieced.summary["mcmc"]["acceptance"] == pytest.approx(whole.summary["mcmc"]["acceptance"], rel=1e-4)
+    for ours, theirs in zip(pieced.summary["probes"], whole.summary["probes"], strict=True):
+        assert ours["mcmc_mean"] == pytest.approx(theirs["mcmc_mean"], abs=1e-5)
     fields = whole.fields()
     assert pieced.fields().keys() == fields.keys()
     for name, values in pieced.fields().items():
@@ -262,8 +264,12 @@ def test_another_problem_is_refused_by_name(copy, setting, words):
 
 
 def test_time_and_experiments_count_with_their_files(tmp_path):
-    tables = '[time]\nend = 1\nsteps = 2\ninitial = { u = "0" }\n[experiments]\nfile = "rates.csv"\n'
-    problem = small_problem(tmp_path, data="[data.synthetic]\npoints = 3\nrelative_noise = 0.1\n", stages=tables)
+    tables = (
+        '[time]\nend = 1\nsteps = 2\ninitial = { u = "0" }\n[experiments]\nfile = "rates.csv"\ncolumns = ["rate"]\n'
+    )
+    problem = small_problem(
+        tmp_path, data="[data]\ntimes = [1]\n[data.synthetic]\npoints = 3\nrelative_noise = 0.1\n", stages=tables
+    )
     problem.write_text(problem.read_text().replace("- 4*test(u)", "+ (dt(u) - rate)*test(u)"))
     (tmp_path / "rates.csv").write_text("name,rate\nslow,1\nfast,2\n")
     out = Run(problem, tmp_path / "out").out

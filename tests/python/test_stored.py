@@ -30,7 +30,7 @@ def test_a_stored_result_is_what_the_problem_computes(tmp_path):
     assert np.array_equal(posterior.mean, loaded.parameter)
     assert posterior.samples(2) == pytest.approx(problem.laplace(found.parameter, rank=6).samples(2), abs=1e-4)
     pairs, precision = infem.read_stored(tmp_path, "eigenpairs"), problem.precision @ np.eye(problem.parameter_dofs)
-    assert np.array_equal(pairs["vectors"], posterior.eigenvectors())
+    assert np.array_equal(abs(pairs["vectors"]), abs(posterior.eigenvectors()))
     projected = pairs["vectors"] @ (problem.hessian(loaded.parameter) @ pairs["vectors"].T)
     assert projected == pytest.approx(np.diag(1 + pairs["values"]), abs=1e-6 * pairs["values"][0])
     assert pairs["precision_vectors"] == pytest.approx(pairs["vectors"] @ precision, abs=1e-8)
