@@ -33,7 +33,7 @@ Variables make_variables(const PdeDescription& description, const StateSpace& st
 std::string adjoint_increment_name(const std::string& name) { return increment_name(adjoint_name(name)); }
 
 /// The residual with each state's `multiplier` for its test function.
-Expr tested_by(Expr density, const Variables& variables, Alias multiplier) {
+Expr tested_by(Expr density, const Variables& variables, const Alias& multiplier) {
   for (const std::string& state : variables.states) {
     density = form::rename_field(density, form::test_name(state), multiplier(state));
   }

@@ -216,7 +216,7 @@ ModelGroups::ModelGroups(const PdeModel& model, int count, Reporter& reporter)
 
 const Linearization& ModelGroups::unshared(const Linearization& point) {
   const auto* grouped = dynamic_cast<const GroupedLinearization*>(&point);
-  return grouped != nullptr ? grouped->spread() : point;
+  return grouped != nullptr ? grouped->spread() : point;  // NOLINT(bugprone-return-const-ref-from-parameter): a view
 }
 
 std::vector<std::vector<double>> ModelGroups::predicted_increments(const Linearization& point,

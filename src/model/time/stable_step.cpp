@@ -38,7 +38,9 @@ double largest_eigenvalue(const std::function<Vector(const Vector&)>& apply, Vec
   constexpr std::size_t most_steps = 40;
   std::vector<double> diagonal, beside;
   Vector current(next.layout());
-  for (double length = norm(next); length > 0 && diagonal.size() < most_steps; length = norm(next)) {
+  while (diagonal.size() < most_steps) {
+    const double length = norm(next);
+    if (!(length > 0)) break;
     beside.push_back(diagonal.empty() ? 0 : length);
     next.scale(1 / length);
     const Vector previous = std::exchange(current, std::move(next));
