@@ -84,7 +84,7 @@ class BoundedMinimiser {
     holds_ = steps_.touched_by(point.step);
   }
 
-  /// Backtracks along the projection of the line to `target`, no further than to its first bend.
+  /// Backtracks along the projection of the line to `target`. Up to its first bend that leads downhill.
   [[nodiscard]] ModelPoint search_projected_path(const ModelPoint& from, Vector target) const {
     Vector& direction = target;
     direction.add(-1, from.step);
@@ -95,9 +95,22 @@ class BoundedMinimiser {
       ModelPoint trial = model_.at(steps_.moved(from.step, move));
       move = trial.step;
       move.add(-1, from.step);
-      if (length <= first_bend || trial.value <= from.value + 0.01 * std::min(0.0, dot(from.gradient, move)))
-        return trial;
+      const double slope = dot(from.gradient, move);
+      if (trial.value <= from.value + 0.01 * std::min(0.0, slope)) return trial;
+      if (length <= first_bend) return lowest_between(from, std::move(trial), slope);
     }
+  }
+
+  /// On the line from `from`, where the model has this `slope`, to a point that is no lower.
+  [[nodiscard]] static ModelPoint lowest_between(const ModelPoint& from, ModelPoint to, double slope) {
+    if (!(slope < 0)) return from;
+    const double share = -slope / (2 * (to.value - from.value - slope));
+    for (Vector ModelPoint::* part : {&ModelPoint::step, &ModelPoint::gradient}) {
+      (to.*part).add(-1, from.*part);
+      (to.*part).combine(1, from.*part, share);
+    }
+    to.value = from.value + share * slope / 2;
+    return to;
   }
 
   [[nodiscard]] ModelPoint minimum_on_face(ModelPoint start) {

@@ -31,7 +31,8 @@ class ProjectedNewton {
     std::optional<Move> move;
     if (choice_.next(search_.steps(), search_.gradient_norm()) == HessianKind::full) {
       move = newton_step(HessianKind::full);
-      if (!move) choice_.record_failure(search_.steps(), search_.gradient_norm());
+      // Newton's own steps crawl along a curved valley.
+      if (!move || !move->is_whole) choice_.record_failure(search_.steps(), search_.gradient_norm());
     }
     if (!move) move = newton_step(HessianKind::gauss_newton);
     if (!move) return move;
@@ -49,7 +50,7 @@ class ProjectedNewton {
     if (!found.is_convex && found.point.value >= 0) {
       found = search_.minimise({search_.gradient(), prior_.multiply, prior_}, search_.reduction());
     }
-    std::optional<Move> move = find_step_length(search_, found.point.step);
+    std::optional<Move> move = find_step_length(search_, found.point.step, {.bends_with = &prior_});
     if (move) move->hessian = kind;
     return move;
   }

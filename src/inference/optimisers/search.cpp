@@ -18,11 +18,13 @@ Search::Search(const InverseProblem& problem, const MapOptions& options) : probl
     move_to(Iterate(problem, within_bounds(problem.prior().mean()), {}));
     is_at_answer_ = gradient_is_noise();
   }
+  if (current_) first_cost_ = current_->cost();
   reference_norm_ = options.reference_gradient_norm.value_or(gradient_norm_);
   if (options.start && !is_at_answer_) {
     current_.reset();
     move_to(Iterate(problem, approach(problem, within_bounds(*options.start))));
   }
+  first_cost_ = std::max(first_cost_, current_->cost());
   if (feasible_) holds_ = feasible_->pressed(feasible_->touched_by(parameter()), gradient_);
 }
 
@@ -107,6 +109,26 @@ std::optional<Search::Trial> Search::try_step(const Vector& step) {
     solve_failure_ = error.what();
     return std::nullopt;
   }
+}
+
+std::optional<Vector> Search::correction(const Trial& trial, const Vector& step, const PriorHessian& prior) {
+  if (trial.point.cost() > first_cost_ || -dot(gradient_, step) <= cost_resolution * current_->cost()) return {};
+  // The prior's term keeps its quadratic model, since a shorter step is the cure for any fault of that.
+  Vector gradient = gradient_;
+  gradient.add(-1, current_->point()->misfit_gradient());
+  const Vector growth = prior.multiply(step);
+  const double prior_change = dot(gradient, step) + dot(growth, step) / 2;
+  if (trial.point.misfit() - current_->misfit() + prior_change < 0) return {};
+  gradient.add(1, growth);
+  gradient.add(1, trial.point.point()->misfit_gradient());
+
+  const MisfitHessian misfit(*trial.point.point(), HessianKind::gauss_newton);
+  const QuadraticModel model{gradient, newton_model(misfit, prior).multiply, prior};
+  const Vector free = feasible_ ? free_mask(holds_, gradient.layout()) : Vector();
+  ModelDescent descent(model, model.origin(), feasible_ ? &free : nullptr);
+  descent.finish(1);
+  if (norm(descent.point().step) > norm(step)) return {};  // the trial is beyond a parabola's reach
+  return std::move(descent.point().step);
 }
 
 std::optional<double> Search::slope_at(const Iterate& point, const Vector& direction) {

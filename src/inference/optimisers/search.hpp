@@ -16,6 +16,7 @@ struct Move {
   Iterate to;
   double step_length = 1;
   HessianKind hessian = HessianKind::gauss_newton;
+  bool is_whole = true;  ///< the first trial was taken
 };
 
 /// What the optimisers share: the iterate, when to stop, and the rows of the history. It borrows the problem and the
@@ -57,6 +58,9 @@ class Search {
   };
   /// Empty if it cannot be solved, or changes nothing.
   [[nodiscard]] std::optional<Trial> try_step(const Vector& step);
+  /// Precise data confine the parameter to a thin curved valley, which only very short straight steps stay in. This
+  /// leads from a `trial` that was refused back to its floor, if that is worth a loose solve. Throws SolveError.
+  [[nodiscard]] std::optional<Vector> correction(const Trial& trial, const Vector& step, const PriorHessian& prior);
   /// Empty if the adjoint cannot be solved, so that the point is of no use.
   [[nodiscard]] std::optional<double> slope_at(const Iterate& point, const Vector& direction);
 
@@ -74,7 +78,7 @@ class Search {
   Holds holds_;  // of the latest model's minimum
   std::optional<Iterate> current_;
   Vector gradient_;
-  double gradient_norm_ = 0, reference_norm_ = 0;
+  double gradient_norm_ = 0, reference_norm_ = 0, first_cost_ = 0;
   std::optional<double> largest_curvature_;  // of the cost's Hessian over the prior's
   int steps_ = 0, hessian_actions_ = 0, reported_actions_ = 0;
   bool is_at_answer_ = false, may_go_on_ = true;

@@ -1,8 +1,6 @@
 // Newton's method on the total variation itself needs ever more steps as the mesh is refined or the smoothing lowered.
 // With the flux w = grad d / N as an unknown of its own, where N = sqrt(|grad d|² + smoothing²), it does not (Chan,
 // Golub and Mulet). Only the Hessian holds w, so the cost and its gradient stay exact.
-#include <cmath>
-
 #include "model/priors/free_inverse.hpp"
 #include "model/priors/priors.hpp"
 #include "operators/assembler.hpp"
@@ -206,10 +204,10 @@ class TotalVariationPrior final : public Prior {
     return {multiply, inverse, moved_to};
   }
 
-  /// Without `delta` a constant has no curvature. This gives it about a thousandth of the smoothest wave's.
-  [[nodiscard]] HostMatrix with_level_held(HostMatrix matrix) const {
-    const auto nodes = static_cast<double>(block_.layout()->map().global_size());
-    const double growth = 1 + 0.003 * std::pow(nodes, -2.0 / block_.mesh().mesh().dimension);
+  /// Without `delta` a constant has no curvature. It gets very little, since CG relies on a preconditioner that is no
+  /// stiffer than the Hessian, and only the data hold the level of a plateau.
+  [[nodiscard]] static HostMatrix with_level_held(HostMatrix matrix) {
+    constexpr double growth = 1 + 1e-10;
     for (std::int32_t row = 0; row < matrix.row_count(); ++row) {
       for (std::int32_t k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
         if (matrix.columns[k] == row) matrix.values[k] *= growth;
