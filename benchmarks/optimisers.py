@@ -18,8 +18,8 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "L-BFGS": ("lbfgs", {}),
     "bounds, Newton": ("newton-cg", {"parameter": {"m": Space(lower=-0.1, upper=0.9)}}),
     "bounds, L-BFGS": ("lbfgs", {"parameter": {"m": Space(lower=-0.1, upper=0.9)}}),
-    "total variation, smoothing 0.1": ("newton-cg", {"prior": Prior("total-variation", weight=10, smoothing=0.1)}),
-    "total variation, smoothing 0.001": ("newton-cg", {"prior": Prior("total-variation", weight=10, smoothing=1e-3)}),
+    "total variation, smoothing 0.1": ("newton-cg", {"prior": Prior("total-variation", weight=40, smoothing=0.1)}),
+    "total variation, smoothing 0.001": ("newton-cg", {"prior": Prior("total-variation", weight=40, smoothing=1e-3)}),
 }
 
 
@@ -39,7 +39,7 @@ def conductivity(cells: int, **changes: Any) -> infem.Problem:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cells", type=int, nargs="*", default=[32, 64, 128, 256])
+    parser.add_argument("cells", type=int, nargs="*", default=[32, 64, 128])
     meshes = parser.parse_args().cells
     print(
         "| steps (solves) | "

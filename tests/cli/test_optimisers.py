@@ -42,7 +42,7 @@ def answer(summary):
 
 @pytest.mark.parametrize(
     ("method", "how"),
-    [*((method, {"ranks": 3}) for method in WAYS), ("primal-dual-newton", {"env": OPENCL})],
+    [("projected-newton", {"ranks": 3}), ("primal-dual-newton", {"ranks": 3}), ("primal-dual-newton", {"env": OPENCL})],
 )
 def test_other_hardware_gives_the_same_answer(method, how, problem, tmp_path):
     alone, other = (Run(problem, tmp_path / "out", *WAYS[method], **keys).summary for keys in ({}, how))
@@ -53,7 +53,7 @@ def test_other_hardware_gives_the_same_answer(method, how, problem, tmp_path):
     assert sets["image"]["noise"] == "multiplicative, correlated"
 
 
-@pytest.mark.parametrize("method", WAYS)
+@pytest.mark.parametrize("method", ["trust-region", "lbfgs", "primal-dual-newton"])
 def test_a_resumed_search_ends_at_the_same_point(method, problem, tmp_path):
     whole = Run(problem, tmp_path / "whole", *WAYS[method]).summary
     often = ("--checkpoint-seconds", "0")

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "inference/hessian_choice.hpp"
@@ -22,7 +24,7 @@ class ProjectedNewton {
       memory->write = [this](StateWriter& writer) { choice_.save(writer, search_.steps()); };
     }
     const char* name = problem_.prior().is_quadratic() ? "projected-newton" : "primal-dual-newton";
-    return search_.run({name, 3, [this] { return step(); }});
+    return search_.run({name, prior_.moved_to ? 8 : 3, [this] { return step(); }});
   }
 
  private:
@@ -36,6 +38,7 @@ class ProjectedNewton {
     }
     if (!move) move = newton_step(HessianKind::gauss_newton);
     if (!move) return move;
+    recent_costs_[search_.steps() % recent_costs_.size()] = search_.current().cost();
     latest_actions_ = search_.hessian_actions() - actions_before;
     choice_.record_step(search_.current().cost(), move->to.cost());
     if (prior_.moved_to) prior_ = prior_.moved_to(move->to.point()->parameter());
@@ -50,9 +53,17 @@ class ProjectedNewton {
     if (!found.is_convex && found.point.value >= 0) {
       found = search_.minimise({search_.gradient(), prior_.multiply, prior_}, search_.reduction());
     }
-    std::optional<Move> move = find_step_length(search_, found.point.step, {.bends_with = &prior_});
+    std::optional<Move> move =
+        find_step_length(search_, found.point.step, {.bends_with = &prior_, .allowance = allowance()});
     if (move) move->hessian = kind;
     return move;
+  }
+
+  /// A primal-dual step may overshoot a kink, from which the flux learns. Shortened steps teach it nothing, and crawl.
+  /// So it need only improve on the worst of the last few iterates (Grippo, Lampariello and Lucidi).
+  [[nodiscard]] double allowance() const {
+    const double cost = search_.current().cost();
+    return prior_.moved_to ? std::clamp(std::ranges::max(recent_costs_) - cost, 0.0, 1e-3 * cost) : 0;
   }
 
   /// From the sensitivities, where the last step shows that they take fewer solves.
@@ -71,6 +82,7 @@ class ProjectedNewton {
   Search search_;
   HessianChoice choice_;
   PriorHessian prior_;
+  std::array<double, 6> recent_costs_{};
   int latest_actions_ = 0;
 };
 

@@ -32,7 +32,7 @@ std::optional<Move> find_step_length(Search& search, const Vector& direction, co
     if (bend) step.add(length * length, *bend);
     std::optional<Search::Trial> trial = search.try_step(step);
     const double promised = length * slope;
-    const bool is_lower = trial && trial->change <= sufficient_decrease * promised;
+    const bool is_lower = trial && trial->change <= options.allowance + sufficient_decrease * promised;
     if (const auto end_slope = is_lower ? search.slope_at(trial->point, direction) : std::nullopt) {
       if (*end_slope >= steep * slope || length >= options.longest || was_too_long || trials + 2 >= most_trials) {
         return Move{.to = std::move(trial->point), .step_length = length, .is_whole = trials == 0};

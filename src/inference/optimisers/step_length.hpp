@@ -10,6 +10,7 @@ struct LengthOptions {
   double longest = 1;
   /// With the prior's Hessian, a `correction` q of the first trial bends the search into t p + t² q.
   const PriorHessian* bends_with = nullptr;
+  double allowance = 0;  ///< by which the cost may rise
 };
 
 /// A multiple of `direction`, which leads downhill, that lowers the cost enough. A failed solve shortens the step. It

@@ -106,8 +106,9 @@ std::vector<std::optional<Point>> Pixels::locate(const SettingsTable& table, con
   std::vector<Point> points(crossing_count(lines_, source));
   const bool is_map = std::ssize(lines_) < problem.model.mesh.dimension;
   const auto on = table.find("on");
-  const Selection part = select_named(on ? read_part_names(*on) : std::vector<GivenName>{{"all", source.origin()}},
-                                      is_map ? Parts::outer_faces : Parts::cells, problem);
+  const std::vector<GivenName> all = {{"all", source.origin()}};
+  const Selection part =
+      select_named(on ? read_part_names(*on) : all, is_map ? Parts::outer_faces : Parts::cells, problem);
   const Coverage coverage(problem.model.mesh, problem.model.known, source.origin());
   if (is_map) return on_surface(coverage, part, lines_);
   for (std::size_t i = 0; i < points.size(); ++i) {

@@ -13,8 +13,8 @@ WholeField read_whole_field(const SettingsTable& table, int components, bool is_
   const Setting over = table.at("over");
   const auto parts = over.choice<Parts>({{"region", Parts::cells}, {"boundary", Parts::outer_faces}});
   const auto on = table.find("on");
-  const Selection part =
-      select_named(on ? read_part_names(*on) : std::vector<GivenName>{{"all", over.origin()}}, parts, problem);
+  const std::vector<GivenName> all = {{"all", over.origin()}};
+  const Selection part = select_named(on ? read_part_names(*on) : all, parts, problem);
   std::optional<FieldValue> value;
   if (is_measured) {
     const Setting given = table.at("value", "give the measured field, as an expression of known fields");
