@@ -129,7 +129,7 @@ fs::path new_folder(const std::string& name) {
 
 std::string list_examples() {
   std::string lines;
-  for (const Example& example : examples) lines += fmt::format("  {:<14}{}\n", example.kind, example.shows);
+  for (const Example& example : examples) lines += fmt::format("  {:<22}{}\n", example.kind, example.shows);
   return lines;
 }
 

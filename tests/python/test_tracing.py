@@ -175,6 +175,8 @@ def set_in_floats(x):
         (lambda x: np.exp(np.array([x, 1.0])), "np.stack"),
         (lambda x: np.linalg.det(np.array([[x, 1], [1, x]])), "np.stack"),
         (lambda x: x[0], "separate arguments x, y and z"),
+        (lambda x: np.array([1.0, 2])[(x > 0.5) * 1], "np.where"),
+        (lambda x: np.sum(x * np.ma.array([1.0, 2], mask=[0, 1])), "masked"),
         (lambda x, y: Traced([x, y])[Traced([x, y]) > 0], "np.where"),
         (lambda u, v: u * v, "write test(u)"),
         (lambda kappa: kappa, "bound by name to u, m, x, y, cell_size"),

@@ -24,7 +24,8 @@ def to_floats(given: Any, name: str) -> Floats:
             raise TypeError
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of real numbers, but it is {reprlib.repr(given)}") from None
+        advice = "; pass its .parameter" if type(given).__name__ == "MapPoint" else ""
+        raise InputError(f"{name} must be an array of real numbers, but it is {reprlib.repr(given)}{advice}") from None
     if is_masked(given):
         return np.where(given.mask, np.nan, array)
     return array if array.flags.aligned else array.copy()

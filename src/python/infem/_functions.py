@@ -74,7 +74,7 @@ def trace(function: Callable[..., Any], own_names: Sequence[str] | None, dimensi
             by_name[parameter.name] = value
     try:
         result = function(*by_position, **by_name)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, IndexError) as error:
         _advise(error)
         raise
     if result is None:
@@ -104,5 +104,7 @@ def _advise(error: Exception) -> None:
     text = str(error)
     if isinstance(error.__cause__, InputError):
         error.add_note(str(error.__cause__))
+    elif isinstance(error, IndexError) and "integer" in text:
+        error.add_note("a traced value cannot be an index; use np.where(condition, a, b) or an infem.Table")
     elif any(sign in text for sign in ("dtype('O')", "loop of ufunc", "not supported for the input types")):
         error.add_note("an array from np.array cannot be traced here; build it with np.stack or infem.Traced([...])")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infem import _core
+from infem._arrays import is_masked
 from infem._errors import InputError
 
 type Entries = NDArray[np.object_]  # each a _core.Scalar or a float
@@ -223,6 +224,8 @@ def entries_of(value: Any) -> Entries:
         if len(shapes := {part.shape for part in parts}) > 1:
             raise InputError(f"the entries of a list need one shape, but they have {' and '.join(map(str, shapes))}")
         return np.stack(parts)
+    if is_masked(value) and value.mask.any():
+        raise InputError("an array with masked entries cannot be traced; use its .filled(value) or .compressed()")
     array = np.asarray(value)
     if array.dtype.kind in "biuf":
         return array.astype(float).astype(object)
