@@ -31,7 +31,7 @@ Html draw_weights(const GaussianCheck& check) {
   const Histogram weights(check.log_weights, range);
   Chart chart({range.padded(), "logarithm of the weight"}, {{0, 1.05 * weights.highest()}, "density"});
   chart.bars(weights, "c0");
-  return chart.figure("Importance weights", "all equal if the Gaussian is exact");
+  return chart.figure("Importance weights", "ideally all equal");
 }
 
 Html information_facts(const PosteriorSummary& posterior) {
@@ -60,7 +60,7 @@ Html posterior_section(const Summary& summary) {
   if (!summary.laplace) return {};
   const LaplaceSummary& laplace = *summary.laplace;
   const auto informed = std::ranges::count_if(laplace.eigenvalues, [](double value) { return value > 1; });
-  Html drawn = draw_spectrum(laplace.eigenvalues);
+  const Html spectrum = draw_spectrum(laplace.eigenvalues);
   Html rows = fact("informed directions", fmt::format("{}, of {} computed with the {} Hessian", informed,
                                                       laplace.eigenvalues.size(), name_of(laplace.hessian)));
   rows += fact("largest eigenvalue left out", "about " + number(laplace.largest_omitted, 2));
@@ -70,11 +70,9 @@ Html posterior_section(const Summary& summary) {
                                      : fmt::format("from {} samples, with a relative error up to {} %", field->samples,
                                                    number(100 * field->relative_error, 2)));
   }
-  if (summary.posterior) {
-    rows += information_facts(*summary.posterior);
-    if (summary.posterior->check) drawn += draw_weights(*summary.posterior->check);
-  }
-  return figures(drawn + facts(rows));
+  if (summary.posterior) rows += information_facts(*summary.posterior);
+  const Html weights = summary.posterior && summary.posterior->check ? draw_weights(*summary.posterior->check) : Html();
+  return weights.empty() ? figures(spectrum + facts(rows)) : figures(spectrum + weights) + facts(rows);
 }
 
 }  // namespace infem::report

@@ -7,28 +7,36 @@ const char* method_of(const Forecast& forecast) {
   return forecast.monte_carlo ? "Monte Carlo" : forecast.second_order ? "second order" : "first order";
 }
 
-std::string estimate_text(const Estimate& estimate, int digits) {
-  return estimate.error > 0 ? with_error(estimate.value, estimate.error) : number(estimate.value, digits);
-}
-
-/// Of a list in a table's cell.
+/// Of the thresholds, and of the quantiles.
 constexpr std::size_t most_entries = 7;
 
-void add_forecast(Table& table, const Prediction& prediction, const char* under, const Forecast& forecast) {
+/// All quantities have the same `levels`.
+Table forecast_table(std::span<const double> levels) {
+  std::vector<std::string> headings = {"quantity", "under the", "mean", "std"};
+  for (const double level : levels) headings.push_back(number(100 * level) + " %");
+  headings.insert(headings.end(), {"truth", "chance to be above", "sampling error of the mean", "failed solves"});
+  return Table(std::move(headings), 2);
+}
+
+std::vector<Html> forecast_row(const Prediction& prediction, std::size_t levels, const char* under,
+                               const Forecast& forecast) {
   const Distribution& best = forecast.best();
-  Html quantiles, chances;
-  for (std::size_t i = 0; i < std::min({best.quantiles.size(), prediction.levels.size(), most_entries}); ++i) {
-    quantiles += html("<div>{} %: {}</div>", number(100 * prediction.levels[i]),
-                      rounded(best.quantiles[i].value, best.std.value));
+  const double spread = best.std.value;
+  std::vector<Html> cells = {shortened(prediction.name, 120), html("{}, {}", under, method_of(forecast)),
+                             rounded(best.mean.value, spread), number(spread, 3)};
+  for (std::size_t i = 0; i < levels; ++i) {
+    cells.emplace_back(i < best.quantiles.size() ? rounded(best.quantiles[i].value, spread) : "");
   }
+  Html chances;
   for (std::size_t i = 0; i < std::min({best.exceedances.size(), prediction.thresholds.size(), most_entries}); ++i) {
-    chances +=
-        html("<div>above {}: {}</div>", number(prediction.thresholds[i], 6), estimate_text(best.exceedances[i], 3));
+    const auto [chance, error] = best.exceedances[i];
+    chances += html("<div>{}: {}{} %</div>", number(prediction.thresholds[i], 6), number(100 * chance, 3),
+                    error > 0 ? " ± " + number(100 * error, 1) : "");
   }
-  table.add({shortened(prediction.name, 120), html("{}, by {}", under, method_of(forecast)),
-             estimate_text(best.mean, 5), estimate_text(best.std, 3), quantiles, chances,
-             prediction.truth ? number(*prediction.truth, 5) : "",
-             forecast.failed > 0 ? html("<b class=bad>{}</b>", forecast.failed) : Html()});
+  cells.insert(cells.end(), {prediction.truth ? rounded(*prediction.truth, spread) : "", chances,
+                             best.mean.error > 0 ? number(best.mean.error, 1) : "",
+                             forecast.failed > 0 ? html("<b class=bad>{}</b>", forecast.failed) : Html()});
+  return cells;
 }
 
 std::vector<Pair> density_within(const Forecast& forecast, const Range& range) {
@@ -70,18 +78,20 @@ Html draw_prediction(const Prediction& prediction) {
 
 Html predictions_section(const Summary& summary) {
   constexpr std::size_t most_drawn = 9;
-  Table table({"quantity", "under the", "mean", "std", "quantiles", "chance to be", "truth", "failed solves"}, 2);
+  if (summary.predictions.empty()) return {};
+  const std::vector<double>& all_levels = summary.predictions.front().levels;
+  const std::size_t levels = std::min(all_levels.size(), most_entries);
+  Table table = forecast_table(std::span(all_levels).first(levels));
   Table values({"quantity", "value"});
   Html drawn;
   for (std::size_t count = 0; const Prediction& prediction : summary.predictions) {
     if (prediction.value) values.add({shortened(prediction.name, 120), number(*prediction.value, 8)});
-    if (prediction.posterior) add_forecast(table, prediction, "posterior", *prediction.posterior);
-    if (prediction.prior) add_forecast(table, prediction, "prior", *prediction.prior);
+    if (prediction.posterior) table.add(forecast_row(prediction, levels, "posterior", *prediction.posterior));
+    if (prediction.prior) table.add(forecast_row(prediction, levels, "prior", *prediction.prior));
     if (++count <= most_drawn) drawn += draw_prediction(prediction);
   }
   return figures(drawn) + table.finish() + values.finish() +
-         remark(drawn.empty() ? ""
-                              : "Curves are those of the Taylor expansions. A ± is the standard error from sampling.");
+         remark(drawn.empty() ? "" : "The posterior here is the Gaussian. Curves are those of the Taylor expansions.");
 }
 
 }  // namespace infem::report
