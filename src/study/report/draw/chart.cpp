@@ -58,11 +58,14 @@ double Histogram::highest() const {
 
 Chart::Chart(Axis x, Axis y, std::optional<double> aspect) : x_(std::move(x)), y_(std::move(y)), is_map_(aspect) {
   // The labels decide the margin, and in a map the margin decides the height and so the labels.
-  for (double labels = 21; left_ < labels + 25; labels = Ticks(y_, height_, false).width()) {
-    left_ = labels + 25;
+  constexpr double title_room = 25;
+  double labels = 21;
+  while (left_ < labels + title_room) {
+    left_ = labels + title_room;
     width_ = full_width - right_margin - left_;
     height_ = aspect ? std::min(*aspect * width_, tallest_map) : plain_height;
     if (aspect) width_ = height_ / *aspect;
+    labels = Ticks(y_, height_, false).width();
   }
 }
 

@@ -34,7 +34,7 @@ Rgb to_srgb(const Triple& lab) {
 /// The lightness is monotone, on each half of `signs`, so a scale also reads in grey. Each path stays inside sRGB.
 Triple point_on_path(Palette palette, double t) {
   if (palette == Palette::values) {
-    return oklab(std::lerp(0.28, 0.93, t), 0.088 + 0.3 * (t - 0.45) * (t - 0.45) * (t > 0.45 ? 1 : 0.5),
+    return oklab(std::lerp(0.28, 0.925, t), 0.088 + 0.3 * (t - 0.45) * (t - 0.45) * (t > 0.45 ? 1 : 0.5),
                  std::lerp(300.0, 102.0, t));
   }
   if (palette == Palette::spread) {
