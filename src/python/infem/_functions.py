@@ -104,7 +104,7 @@ def _advise(error: Exception) -> None:
     text = str(error)
     if isinstance(error.__cause__, InputError):
         error.add_note(str(error.__cause__))
-    elif isinstance(error, IndexError) and "integer" in text:
-        error.add_note("a traced value cannot be an index; use np.where(condition, a, b) or an infem.Table")
+    elif isinstance(error, IndexError) and "integer" in text and "indices" in text:
+        raise InputError("an index must be a whole number; for a traced one use np.where or a Table") from error
     elif any(sign in text for sign in ("dtype('O')", "loop of ufunc", "not supported for the input types")):
         error.add_note("an array from np.array cannot be traced here; build it with np.stack or infem.Traced([...])")
