@@ -17,7 +17,6 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "trust region": ("trust-region", {}),
     "L-BFGS": ("lbfgs", {}),
     "bounds, Newton": ("newton-cg", {"parameter": {"m": Space(lower=-0.1, upper=0.9)}}),
-    "bounds, L-BFGS": ("lbfgs", {"parameter": {"m": Space(lower=-0.1, upper=0.9)}}),
     "total variation, smoothing 0.1": ("newton-cg", {"prior": Prior("total-variation", weight=40, smoothing=0.1)}),
     "total variation, smoothing 0.001": ("newton-cg", {"prior": Prior("total-variation", weight=40, smoothing=1e-3)}),
 }

@@ -1,5 +1,5 @@
 // Newton's method on the total variation itself needs ever more steps as the mesh is refined or the smoothing lowered.
-// With the flux w = grad d / N as an unknown of its own, where N = sqrt(|grad d|² + smoothing²), it does not (Chan,
+// The cure is to make the flux w = grad d / N an unknown of its own, where N = sqrt(|grad d|² + smoothing²) (Chan,
 // Golub and Mulet). Only the Hessian holds w, so the cost and its gradient stay exact.
 #include "model/priors/free_inverse.hpp"
 #include "model/priors/priors.hpp"
