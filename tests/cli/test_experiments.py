@@ -125,6 +125,8 @@ def test_files_list_the_experiments_and_their_sources(tmp_path):
         (["experiments={ rate = [1, 2] }"], {}, "as in [experiments.north]"),
         ([], {"shots_csv": "name,Rate (l/s)\na,1\na,2\n"}, 'shots.csv:3: an earlier experiment has the name "a" too'),
         ([], {"shots_csv": "name,Rate (l/s)\na,1\nb,\n"}, "shots.csv:3: this row has no Rate"),
+        ([], {"shots_csv": "name,Rate (l/s)\nlow,pi\nb,1\n"}, 'shots.csv:2: "pi" in the column'),
+        ([], {"shots_csv": "name,Rate (l/s)\na,1\nmean,2\n"}, 'there are "a", "mean"'),
         ([], {"wells_csv": "x,y,gain,experiment\n0,0,1,21\n"}, 'wells.csv:2: there is no experiment "21"'),
     ],
 )

@@ -256,6 +256,17 @@ def test_a_step_that_is_too_long_is_refused_with_the_stable_one(tmp_path):
     )
 
 
+def test_the_stable_step_holds_for_every_experiment_and_time(tmp_path):
+    settings = [
+        "experiments={ slow = { c = 0.1 }, fast = { c = 1.5 } }",
+        "pde.residual='dt(dt(u))*test(u) + (c*t)^2*exp(m)*dot(grad(u), grad(test(u)))'",
+        "time.steps=50",
+    ]
+    message = forward(write_problem(tmp_path, DRUM), *settings, status=2).messages
+    needed = int(re.search(r"in the experiment fast; take at least (\d+) steps", message)[1])
+    assert needed == pytest.approx(2 * 3 * math.hypot(10, 5), rel=0.03)
+
+
 def test_paraview_gets_a_series_and_tables_the_times(tmp_path):
     text = """
         mesh.box.cells = [3, 2]

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "infem/errors.hpp"
+#include "model/survey/stability.hpp"
 
 namespace infem {
 
@@ -74,21 +75,10 @@ Snapshot Cohort::start() const {
   return snapshot;
 }
 
-void Cohort::check_stable_step(const Snapshot& start) const {
-  const std::optional<StableStep>& limit = survey().stable_step;
-  if (!limit) return;
-  const bool differs = std::ranges::any_of(survey().experiments.front().constants,
-                                           [&](const auto& constant) { return limit->depends_on(constant.first); });
-  for (std::size_t member = 0; member < (differs ? members_.size() : 1); ++member) {
-    limit->check(fields_of({&member, 1}, 2, start, start).ats.front());
-  }
-}
-
 Trajectory& Cohort::states() {
   if (states_) return *states_;
-  Snapshot first = start();
-  check_stable_step(first);
-  return states_.emplace(std::move(first), survey().steps(), common_.storage.slots,
+  require_stable_step(survey(), common_.parameters, members_);
+  return states_.emplace(start(), survey().steps(), common_.storage.slots,
                          [this](int step, const Snapshot& before) { return advance(step, before); });
 }
 

@@ -85,7 +85,6 @@ class Cohort {
   [[nodiscard]] std::string occasion(int step) const;
 
   [[nodiscard]] Snapshot start() const;
-  void check_stable_step(const Snapshot& start) const;
   [[nodiscard]] Snapshot advance(int step, const Snapshot& before);
   [[nodiscard]] Snapshot advance_tangents(std::span<const Carriers> directions, int step, const Snapshot& before,
                                           double tolerance);

@@ -58,10 +58,11 @@ StableStep::StableStep(TimeDescription time, const Pde& pde)
     : time_(std::move(time)),
       pde_(pde),
       terms_(moved_at_all_levels(pde)),
+      symbols_(form::symbols(terms_.densities())),
       response_(terms_, pde.variables(), pde.state_space()) {}
 
 bool StableStep::depends_on(const std::string& name) const {
-  return std::ranges::count(form::symbols(terms_.densities()), name, &form::Symbol::name) > 0;
+  return std::ranges::count(symbols_, name, &form::Symbol::name) > 0;
 }
 
 Vector StableStep::response(const FieldValues& at, const Vector& x, const std::array<double, 3>& by_level) const {
@@ -83,12 +84,12 @@ void StableStep::fail(const std::string& message) const {
   throw InputError(time_.origin + ": " + message);
 }
 
-void StableStep::check(const FieldValues& at) const {
+double StableStep::excess(const FieldValues& at) const {
   const StateSpace& space = pde_.state_space();
   Vector scale = Vector::uninitialized(space.layout());
   scale.fill(1);
-  scale = response(at, scale, {0.5, 0, 0.5});            // M / step²
-  if (!std::isfinite(largest_magnitude(scale))) return;  // which the first step reports
+  scale = response(at, scale, {0.5, 0, 0.5});              // M / step²
+  if (!std::isfinite(largest_magnitude(scale))) return 0;  // which the first step reports
   if (space.layout()->communicator().any(std::ranges::any_of(scale.to_host(), [](double mass) { return mass <= 0; }))) {
     fail("the explicit scheme needs a term dt(dt(u)) * test(u) with a positive factor, everywhere and for each state");
   }
@@ -103,12 +104,16 @@ void StableStep::check(const FieldValues& at) const {
   };
   // The margin covers what Lanczos has yet to find.
   constexpr double margin = 1.01;
-  const double excess = margin * std::sqrt(std::max(0.0, largest_eigenvalue(scaled_stiffness, space.noise()))) / 2;
+  return margin * std::sqrt(std::max(0.0, largest_eigenvalue(scaled_stiffness, space.noise()))) / 2;
+}
+
+void StableStep::require_stable(double excess, const std::string& where) const {
   if (excess > 1) {
-    fail(fmt::format(
-        "the step {:.4g} is longer than the {:.4g} at which the explicit scheme is stable; take at least {:.0f} steps, "
-        "and more if the inversion may find faster waves, or time.scheme = \"newmark\"",
-        time_.step(), time_.step() / excess, std::ceil(time_.steps * excess)));
+    fail(
+        fmt::format("the step {:.4g} is longer than the {:.4g} at which the explicit scheme is stable{}; take at least "
+                    "{:.0f} steps, "
+                    "and more if the inversion may find faster waves, or time.scheme = \"newmark\"",
+                    time_.step(), time_.step() / excess, where, std::ceil(time_.steps * excess)));
   }
   has_passed_ = true;
 }

@@ -11,11 +11,13 @@ class StableStep {
   /// `pde` must outlive it.
   StableStep(TimeDescription time, const Pde& pde);
 
-  /// Whether an experiment's constant of this name could change the limit.
+  /// Whether the uniform field of this name could change the limit.
   [[nodiscard]] bool depends_on(const std::string& name) const;
-  /// `at` binds the states and the inputs of a step after the first. If the step is too long, it throws InputError
-  /// until a check has passed, and SolveError afterwards. Collective.
-  void check(const FieldValues& at) const;
+  /// The step over the longest stable one. `at` binds the states and the inputs of a step after the first. Collective.
+  [[nodiscard]] double excess(const FieldValues& at) const;
+  /// Throws if the `excess` is above 1: InputError until it `has_passed`, and SolveError afterwards.
+  void require_stable(double excess, const std::string& where) const;
+  [[nodiscard]] bool has_passed() const { return has_passed_; }
 
  private:
   /// The change of the residual if the levels move by these multiples of x.
@@ -25,6 +27,7 @@ class StableStep {
   TimeDescription time_;
   const Pde& pde_;
   Terms terms_;
+  std::vector<form::Symbol> symbols_;  // of those
   StateLoad response_;
   mutable bool has_passed_ = false;
 };

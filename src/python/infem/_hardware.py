@@ -67,7 +67,7 @@ def hardware(**options: Unpack[HardwareOptions]) -> HardwareReport:
     chunk_cells : int, optional
         How many cells a kernel takes at a time. By default what fits.
     groups : int, optional
-        Of ranks, which split the work after the MAP point.
+        Of ranks, which share the experiments, samples and chains.
     communicator : mpi4py.MPI.Intracomm, optional
         The ranks that share the work. By default all of the job.
 

@@ -68,7 +68,7 @@ void read_experiment_file(const SettingsTable& table, ProblemFile& problem) {
   const auto [names, titles, of_names] = read_constant_columns(
       table.at("columns", R"(name the columns that expressions use, as in ["rate"] or { rate = "Pumping rate" })"),
       problem);
-  const csv::Table rows(read_path(file, problem), titles);
+  const csv::Table rows(read_path(file, problem), titles, true);
   const auto label = rows.find_column(of_names ? of_names->text() : "name");
   if (of_names && !label) of_names->fail(rows.header_origin() + " has no such column");
   if (rows.row_count() == 0) throw InputError(rows.header_origin() + ": there are no rows of data below this header");

@@ -42,7 +42,7 @@ PointSet read_point_of_each_experiment(const Setting& at, const ModelDescription
     Point& point = places.points.emplace_back();
     for (int axis = 0; const Setting& entry : at.list(model.mesh.dimension, "coordinates")) {
       if (entry.is_text() && !experiment.constants.contains(form::uniform_name(entry.text()))) {
-        entry.fail_expecting("a number, or the name of one that each experiment gives");
+        entry.fail_expecting("a number, or a name that is a plain number in every experiment");
       }
       point[axis++] = entry.is_text() ? experiment.constants.at(form::uniform_name(entry.text())) : entry.real();
     }

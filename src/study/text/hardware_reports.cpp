@@ -62,7 +62,7 @@ std::string placement_text(const HardwareSummary& hardware) {
 
 std::string parallel_text(const HardwareSummary& hardware) {
   const std::string text = count_of(hardware.ranks, "rank") + " of " + count_of(hardware.threads, "thread");
-  return hardware.groups > 1 ? fmt::format("{}, in {} groups after the MAP point", text, hardware.groups) : text;
+  return hardware.groups > 1 ? fmt::format("{}, in {} groups", text, hardware.groups) : text;
 }
 
 std::string hardware_report(const HardwareSummary& hardware, double host_bytes, double device_bytes) {

@@ -67,7 +67,8 @@ std::vector<NumberColumn> read_number_columns(const Table& table, std::span<cons
         undecided.push_back({row, index, meanings});
       } else if (!point && !is_missing(cell)) {
         throw cell_error(table, row, columns[index],
-                         "is not a finite number; correct it, leave it empty, or put # before the row");
+                         fmt::format("is not a finite number; correct it, {}or put # before the row",
+                                     table.is_list() ? "" : "leave it empty, "));
       }
     }
   }

@@ -181,14 +181,14 @@ class Table::RowReader {
 
   /// Units or a rule below the header, or a footer. A row of the right shape with all its numbers missing is data.
   [[nodiscard]] bool is_label(const Cells& cells) const {
-    if (std::ranges::any_of(cells, starts_like_number)) return false;
+    if (table_.is_list() || std::ranges::any_of(cells, starts_like_number)) return false;
     const auto is_empty_number = [&](std::size_t column) { return is_missing(cells[column]); };
     return cells.size() < width_ || !std::ranges::all_of(table_.required_, is_empty_number);
   }
 
   /// A spreadsheet's totals would pass for a reading. If the first row has such a word too, it names a kind of reading.
   [[nodiscard]] bool is_summary(const Cells& cells) const {
-    if (rows_.lines.empty() || !names_summary(cells.front())) return false;
+    if (table_.is_list() || rows_.lines.empty() || !names_summary(cells.front())) return false;
     return !names_summary(std::string_view(rows_.cells).substr(0, rows_.bounds[1]));
   }
 
@@ -236,7 +236,8 @@ class Table::RowReader {
   std::map<std::size_t, std::size_t> short_rows_;  ///< the first line with each number of cells
 };
 
-Table::Table(const std::filesystem::path& path, const std::vector<std::string>& required) : file_(path.string()) {
+Table::Table(const std::filesystem::path& path, const std::vector<std::string>& required, bool is_list)
+    : file_(path.string()), is_list_(is_list) {
   const std::string text = read_text_file(path, max_mebibytes);
   const Header header = find_header(text, required, file_);
   try {

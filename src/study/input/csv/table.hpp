@@ -16,9 +16,11 @@ class Table {
  public:
   static constexpr std::size_t max_mebibytes = 256;
 
-  /// `required` names two or more columns of numbers, by which the header is found. Throws InputError.
-  Table(const std::filesystem::path& path, const std::vector<std::string>& required);
+  /// `required` names columns of numbers, by which the header is found. If it `is_list`, no row is taken for units or
+  /// totals, and no number may be missing. Throws InputError.
+  Table(const std::filesystem::path& path, const std::vector<std::string>& required, bool is_list = false);
 
+  [[nodiscard]] bool is_list() const { return is_list_; }
   [[nodiscard]] const std::vector<std::string>& titles() const { return header_.titles; }
   /// In the order asked for.
   [[nodiscard]] const std::vector<std::size_t>& required_columns() const { return required_; }
@@ -49,6 +51,7 @@ class Table {
   void read_rows(std::string_view text, Header header, const std::vector<std::string>& required);
 
   std::string file_;
+  bool is_list_;
   Header header_;
   std::vector<std::size_t> required_;
   Rows rows_;
