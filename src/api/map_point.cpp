@@ -19,6 +19,7 @@ NewtonStep shown(const infem::NewtonStep& step) {
 MapOptions read_map_options(const Problem::Parts& parts, const Map& given) {
   ProblemFile file;
   file.model.parameters = parts.setup.file().model.parameters;
+  file.sets = parts.setup.file().sets;
   parts.team.ranks().agree_on_errors([&] {
     const TomlValue table = parts.table_with("map", given);
     read_map_table(Setting(table, "map"), file);

@@ -95,7 +95,8 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   if (inverts || file.find("prior")) read_prior_table(required("prior"), problem);
   problem.has_priors = purpose != Purpose::forward_solve && file.find("prior");
   if (!problem.has_priors) keep_only_prior_means(problem);
-  if (const auto map = file.find("map")) read_map_table(*map, problem);
+  const auto map = file.find("map");
+  if (map) read_map_table(*map, problem);
   if (const auto laplace = file.find("laplace")) read_laplace_table(*laplace, problem);
   if (const auto mcmc = file.find("mcmc")) read_mcmc_table(*mcmc, problem);
   if (const auto solver = file.find("solver")) read_solver_table(*solver, problem);
@@ -104,6 +105,9 @@ ProblemFile read_problem(const TomlValue& document, Purpose purpose) {
   // Last, so that a slip in the problem file is reported without waiting for a large data file.
   const bool needs_data = inverts && (problem.map || problem.mcmc || !problem.predict);
   if (needs_data || file.find("data")) read_data_table(required("data"), inverts, problem);
+  if (problem.map && !(map && std::ranges::count(map->entries(), "max_iterations", &Setting::key) > 0)) {
+    problem.map = usual_map_options(problem, *problem.map);  // now that the noise is known
+  }
   if (const auto misfit = file.find("misfit")) read_misfit(*misfit, problem);
   return problem;
 }

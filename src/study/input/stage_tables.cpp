@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/random.hpp"
+#include "model/noise/noise.hpp"
 #include "study/input/tables.hpp"
 
 namespace infem {
@@ -58,7 +59,9 @@ void read_method(const Setting& method, const ProblemFile& problem, MapOptions& 
 
 MapOptions usual_map_options(const ProblemFile& problem, MapOptions options) {
   const bool is_gaussian = std::ranges::all_of(problem.model.parameters, &ParameterDescription::has_gaussian_prior);
-  if (!is_gaussian || options.method == MapMethod::trust_region) options.max_iterations = 100;
+  const bool has_heavy_tails = std::ranges::any_of(
+      problem.sets, [](const DataSet& set) { return set.noise && set.noise->loss.kind != Loss::Kind::gaussian; });
+  if (!is_gaussian || has_heavy_tails || options.method == MapMethod::trust_region) options.max_iterations = 100;
   if (options.method == MapMethod::lbfgs) options.max_iterations = 1000;
   return options;
 }
