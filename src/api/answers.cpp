@@ -63,9 +63,12 @@ SensorFit Posterior::sensor_fit(bool exact) const {
         problem.numbered() == parts_->numbered
             ? problem.point_at(mean())
             : parts_->numbered->model.inverse_problem(problem.readings)->linearize(parts_->posterior().mean(), {});
-    if (parts_->groups) point = parts_->groups->share(point, problem.readings);
+    const Numbers predicted = PdeModel::predicted_at(*point);
+    if (parts_->groups && !parts_->groups->divides_experiments())
+      point = parts_->groups->share(point, problem.readings);
     parts_->problem->setup.log().forget();
-    return model_posterior(*parts_).sensor_fit(*point, is_exact, parts_->log());
+    return model_posterior(*parts_).sensor_fit(
+        predicted, [&]() -> const Linearization& { return *point; }, is_exact, parts_->log());
   });
 }
 

@@ -60,6 +60,8 @@ TomlValue predict_table(const Problem::Parts& parts, const Predict& given, Predi
 PredictRequest read_predict_options(const Problem::Parts& parts, const Predict& given, Predicting purpose) {
   ProblemFile file = parts.setup.file();
   file.map.reset();
+  file.mcmc.reset();
+  if (purpose == Predicting::values) file.has_priors = false;  // so any prior will do
   file.laplace.emplace();
   if (purpose != Predicting::under_prior) file.map.emplace();
   parts.team.ranks().agree_on_errors([&] {

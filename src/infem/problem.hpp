@@ -150,7 +150,7 @@ class Posterior {
   [[nodiscard]] const std::vector<VarianceTrace>& traces() const;
   /// The lower and the upper end for every unknown, [2][unknown]. By default `credibility` is that of the options.
   [[nodiscard]] Array intervals(std::optional<double> credibility = {}) const;
-  /// It costs a solve for each eigenvector, and if `exact` one more for each reading.
+  /// Along the eigenvectors, or if `exact` in all directions, at a solve for each reading.
   [[nodiscard]] SensorFit sensor_fit(bool exact = false) const;
   /// How far this is from the true posterior, at a forward solve for each sample. It warns if that is far.
   [[nodiscard]] GaussianCheck check(int samples = 100, std::optional<std::int64_t> seed = {}) const;

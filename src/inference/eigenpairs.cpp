@@ -79,6 +79,10 @@ void save_eigenpairs(StateWriter& writer, const Eigenpairs& pairs, const Ending&
   writer.number("smallest_seen", pairs.smallest_seen);
   writer.number("largest_omitted", pairs.largest_omitted);
   writer.number("hessian_actions", pairs.hessian_actions);
+  if (!pairs.responses.empty()) {
+    writer.array("responses", pairs.responses);
+    writer.number("responses_are_standardized", pairs.responses_are_standardized ? 1 : 0);
+  }
   writer.number("search/rank", ending.asked);
   writer.number("search/threshold", ending.threshold);
   writer.number("search/is_complete", ending.is_complete ? 1 : 0);
@@ -141,7 +145,7 @@ class Eigensolver {
       // Assessing costs the cube of the size, so a large basis is assessed less often.
       for (const int until = steps_ + basis_.size() / 48; steps_ <= until && !basis_.is_invariant();) {
         steps_ += static_cast<int>(basis_.waiting().size());
-        basis_.expand(apply(basis_.waiting()), prior_tolerance());
+        expand();
       }
       Assessment state = assess(locked_);
       constexpr int least_depth = 3, most_fillings = 20;
@@ -177,11 +181,21 @@ class Eigensolver {
     visit("search/steps", steps_);
   }
 
-  std::vector<Vector> apply(std::span<const Vector> directions) {
+  void expand() {
+    std::vector<std::vector<double>> responses;
+    std::vector<Vector> products = apply(basis_.waiting(), options_.keeps_responses ? &responses : nullptr);
+    if (!responses.empty() &&
+        static_cast<double>(responses.front().size()) * basis_.size() > EigenOptions::max_responses) {
+      responses.clear();
+    }
+    basis_.expand(std::move(products), prior_tolerance(), responses);
+  }
+
+  std::vector<Vector> apply(std::span<const Vector> directions, std::vector<std::vector<double>>* responses = nullptr) {
     const int missing = std::max(options_.rank ? rank_ - converged_ : 0, unconverged_);
     reporter_.progress(task, actions_, actions_ + std::max(1 + missing, 16 + missing * 3 / 2 - actions_));
     actions_ += static_cast<int>(directions.size());
-    return hessian_.apply(directions, action_tolerance_);
+    return hessian_.apply(directions, action_tolerance_, responses);
   }
 
   /// The norm of R weighs a solve's error more than the norm that the solver reduces.
@@ -297,6 +311,8 @@ class Eigensolver {
     result.largest_omitted = largest_omitted(state);
     result.hessian_actions = actions_;
     basis_.lock(state.converged);
+    result.responses = basis_.images();
+    result.responses_are_standardized = hessian_.has_sensitivities();
     result.vectors = basis_.release_vectors();
     result.precision_vectors = basis_.release_precision_vectors();
     return result;
@@ -335,6 +351,10 @@ std::optional<Eigenpairs> restore_eigenpairs(const SavedState& saved, Reporter& 
                    .smallest_seen = saved.number("smallest_seen"),
                    .largest_omitted = saved.number("largest_omitted"),
                    .hessian_actions = saved.integer("hessian_actions")};
+  if (saved.has("responses")) {
+    pairs.responses = saved.array("responses");
+    pairs.responses_are_standardized = saved.integer("responses_are_standardized") != 0;
+  }
   explain_count(
       pairs,
       {saved.integer("search/rank"), saved.number("search/threshold"), saved.number("search/is_complete") != 0,

@@ -18,7 +18,9 @@ struct EigenOptions {
   std::uint64_t seed = 1;
   /// The largest eigenvalue, as the MAP stage saw it. Without it the first actions are nearly exact.
   std::optional<double> largest_expected{};
+  bool keeps_responses = false;  ///< See `Eigenpairs::responses`.
 
+  static constexpr double max_responses = 2.5e7;  ///< numbers, for the whole basis
   static constexpr int max_threshold_rank = 500;
 };
 
@@ -30,6 +32,10 @@ struct Eigenpairs {
   double smallest_seen = 0;               ///< The smallest Ritz value: the Hessian has an eigenvalue at or below it.
   double largest_omitted = 0;             ///< An estimate of the first eigenvalue that was left out.
   int hessian_actions = 0;
+  /// [pair][reading]: how each vector moves the predicted readings, as the Hessian actions have shown. Empty unless
+  /// they were asked for and there was room.
+  std::vector<double> responses{};
+  bool responses_are_standardized = false;  ///< They then leave out the missing readings, and are over the noise.
 };
 
 /// Converged eigenpairs of the misfit's Hessian at `point`, by thick-restart block Lanczos in the R inner product.

@@ -43,9 +43,10 @@ void rotate(std::vector<Vector>& vectors, const MatrixXd& rotation) {
 }  // namespace
 
 struct LanczosBasis::Projection {
-  MatrixXd hessian;  // [size][expanded]: v_i . H v_j, symmetric in its square part
-  MatrixXd noise;    // [expanded][expanded]: squared differences between v_i . H v_j and v_j . H v_i
-  int locked = 0;    // the first vectors, whose residuals were dropped
+  MatrixXd hessian;   // [size][expanded]: v_i . H v_j, symmetric in its square part
+  MatrixXd noise;     // [expanded][expanded]: squared differences between v_i . H v_j and v_j . H v_i
+  int locked = 0;     // the first vectors, whose residuals were dropped
+  MatrixXd images{};  // [number][expanded], or without rows
 };
 
 LanczosBasis::LanczosBasis(const Prior& prior) : prior_(&prior), projection_(std::make_unique<Projection>()) {}
@@ -100,13 +101,25 @@ std::vector<std::vector<double>> LanczosBasis::absorb(std::vector<Vector> duals,
 
 void LanczosBasis::add_starts(std::vector<Vector> duals, double tolerance) { absorb(std::move(duals), tolerance); }
 
-void LanczosBasis::expand(std::vector<Vector> products, double tolerance) {
+std::vector<double> LanczosBasis::images() const {
+  const MatrixXd& images = projection_->images;
+  return {images.data(), images.data() + images.size()};
+}
+
+void LanczosBasis::expand(std::vector<Vector> products, double tolerance,
+                          const std::vector<std::vector<double>>& images) {
+  MatrixXd& kept = projection_->images;
+  const bool has_all = images.size() == products.size() && (expanded_ == 0 || kept.rows() > 0);
+  kept.conservativeResize(has_all ? std::ssize(images.front()) : 0, expanded_ + std::ssize(products));
+  for (int i = 0; has_all && i < std::ssize(images); ++i) {
+    kept.col(expanded_ + i) = Eigen::Map<const VectorXd>(images[i].data(), kept.rows());
+  }
   for (std::vector<double>& coordinates : absorb(std::move(products), tolerance)) record(std::move(coordinates));
 }
 
 void LanczosBasis::record(std::vector<double> coordinates) {
   const int last = expanded_++;
-  auto& [hessian, noise, locked] = *projection_;
+  auto& [hessian, noise, locked, images] = *projection_;
   hessian.conservativeResize(size(), expanded_);
   hessian.col(last) = as_dense(coordinates);
 
@@ -144,6 +157,7 @@ void LanczosBasis::restart(const std::vector<RitzPair>& kept) {
   const MatrixXd weights = rotation.cwiseAbs2();
   projection_->hessian = hessian;
   projection_->noise = weights.transpose() * projection_->noise * weights;
+  if (projection_->images.size() > 0) projection_->images = (projection_->images * rotation).eval();
   // The locked vectors may be anywhere among the kept ones.
   if (projection_->locked > 0) projection_->locked = count;
   rotate(vectors_, rotation);
@@ -160,11 +174,12 @@ void LanczosBasis::lock(const std::vector<RitzPair>& kept) {
 }
 
 void LanczosBasis::save(StateWriter& writer) const {
-  const auto& [hessian, noise, locked] = *projection_;
+  const auto& [hessian, noise, locked, images] = *projection_;
   writer.vectors("basis/vectors", vectors_);
   writer.vectors("basis/precision_vectors", precision_vectors_);
   writer.array("basis/hessian", {hessian.data(), static_cast<std::size_t>(hessian.size())});
   writer.array("basis/noise", {noise.data(), static_cast<std::size_t>(noise.size())});
+  if (images.size() > 0) writer.array("basis/images", {images.data(), static_cast<std::size_t>(images.size())});
   writer.number("basis/expanded", expanded_);
   writer.number("basis/locked", locked);
 }
@@ -179,6 +194,8 @@ void LanczosBasis::restore(const SavedState& saved) {
     return Eigen::Map<MatrixXd>(entries.data(), rows, expanded_);
   };
   *projection_ = {matrix("basis/hessian", size()), matrix("basis/noise", expanded_), saved.integer("basis/locked")};
+  if (expanded_ == 0 || !saved.has("basis/images")) return;
+  projection_->images = matrix("basis/images", static_cast<int>(saved.array("basis/images").size() / expanded_));
 }
 
 }  // namespace infem

@@ -32,8 +32,10 @@ class LanczosBasis {
 
   /// Widens the block by R⁻¹ of each of the `duals`, unless that lies in the space. `tolerance` is that of R⁻¹.
   void add_starts(std::vector<Vector> duals, double tolerance);
-  /// Takes H times the first of the `waiting()` vectors.
-  void expand(std::vector<Vector> products, double tolerance);
+  /// Takes H times the first of the `waiting()` vectors, and perhaps their `images` under another linear map.
+  void expand(std::vector<Vector> products, double tolerance, const std::vector<std::vector<double>>& images = {});
+  /// Those of the expanded vectors, one after the other. Empty unless every `expand` has brought them.
+  [[nodiscard]] std::vector<double> images() const;
   /// Of the expanded part, algebraically largest first.
   [[nodiscard]] std::vector<RitzPair> ritz_pairs() const;
 

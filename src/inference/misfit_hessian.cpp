@@ -9,10 +9,18 @@ MisfitHessian::MisfitHessian(const InverseProblem& problem, const Linearization&
       kind_(HessianKind::gauss_newton),
       sensitivities_(point.sensitivities(0, problem.data_count(), tolerance)) {}
 
-std::vector<Vector> MisfitHessian::apply(std::span<const Vector> directions, double tolerance) const {
-  if (sensitivities_.empty()) return point_->apply_misfit_hessian_each(directions, kind_, tolerance);
+std::vector<Vector> MisfitHessian::apply(std::span<const Vector> directions, double tolerance,
+                                         std::vector<std::vector<double>>* responses) const {
+  if (sensitivities_.empty()) {
+    return responses != nullptr ? point_->apply_misfit_hessian_reading(directions, kind_, tolerance, *responses)
+                                : point_->apply_misfit_hessian_each(directions, kind_, tolerance);
+  }
   std::vector<Vector> products = one_by_one(directions, [](const Vector& v) { return Vector(v.layout()); });
-  add_combinations(products, sensitivities_, inner_products(sensitivities_, directions));
+  const std::vector<double> weights = inner_products(sensitivities_, directions);
+  add_combinations(products, sensitivities_, weights);
+  if (responses == nullptr) return products;
+  responses->resize(directions.size());
+  for (std::size_t i = 0; i < weights.size(); ++i) (*responses)[i % directions.size()].push_back(weights[i]);
   return products;
 }
 

@@ -18,7 +18,11 @@ class MisfitHessian {
   MisfitHessian(const InverseProblem& problem, const Linearization& point, double tolerance);
 
   [[nodiscard]] int block_width() const { return sensitivities_.empty() ? point_->block_width() : 1; }
-  [[nodiscard]] std::vector<Vector> apply(std::span<const Vector> directions, double tolerance) const;
+  [[nodiscard]] bool has_sensitivities() const { return !sensitivities_.empty(); }
+  /// `responses`, if given, are empty and get a row for each direction: its products with the sensitivities if there
+  /// are any, else its increments of the readings if the problem tells them.
+  [[nodiscard]] std::vector<Vector> apply(std::span<const Vector> directions, double tolerance,
+                                          std::vector<std::vector<double>>* responses = nullptr) const;
   [[nodiscard]] Vector apply(const Vector& direction, double tolerance) const;
 
  private:

@@ -112,6 +112,13 @@ class Linearization {
                                                                       HessianKind kind, double tolerance) const {
     return one_by_one(directions, [&](const Vector& v) { return apply_misfit_hessian(v, kind, tolerance); });
   }
+  /// Likewise, and sets `increments` to how each direction moves each predicted reading, which an action finds on its
+  /// way. A problem that cannot tell leaves them empty.
+  [[nodiscard]] virtual std::vector<Vector> apply_misfit_hessian_reading(
+      std::span<const Vector> directions, HessianKind kind, double tolerance,
+      std::vector<std::vector<double>>& /*increments*/) const {
+    return apply_misfit_hessian_each(directions, kind, tolerance);
+  }
   /// The gradients of `count` predicted readings over their noise, from number `first` of the problem's `data_count`
   /// on. The Gauss-Newton Hessian is the sum of the outer products of all. Each costs one adjoint solve. Throws
   /// SolveError.

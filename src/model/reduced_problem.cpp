@@ -76,11 +76,19 @@ class PdeLinearization final : public Linearization {
 
   [[nodiscard]] std::vector<Vector> apply_misfit_hessian_each(std::span<const Vector> directions, HessianKind kind,
                                                               double tolerance) const override {
+    std::vector<Weights> unused;
+    return apply_misfit_hessian_reading(directions, kind, tolerance, unused);
+  }
+
+  [[nodiscard]] std::vector<Vector> apply_misfit_hessian_reading(std::span<const Vector> directions, HessianKind kind,
+                                                                 double tolerance,
+                                                                 std::vector<Weights>& moved) const override {
     const bool has_curvature = kind == HessianKind::full && !data_->own->is_affine;
     if (has_curvature) static_cast<void>(misfit_gradient());
     const auto respond = [&](std::span<Weights> increments) {
       for (Weights& increment : increments) {
         division().sum_in_place(increment);
+        moved.push_back(increment);
         increment = data_->misfit().apply_hessian(predicted_, std::move(increment), kind);
       }
     };

@@ -90,12 +90,11 @@ double kept_pairs(const EigenOptions& options, double data, double parameter_dof
   return std::min(parameter_dofs, options.rank ? *options.rank : std::min(data, 100.0));
 }
 
-/// Of how each eigenvector moves each reading.
+/// Of how each vector of the basis moves each reading, and a copy for the eigenvectors.
 double response_bytes(const LaplaceRequest& laplace, double data, double parameter_dofs) {
-  const double responses = data * kept_pairs(laplace.eigen, data, parameter_dofs);
-  const bool are_kept = laplace.answers.sensor_spread != AnswersRequest::Spread::none &&
-                        responses <= LinearizedSensors::default_most_responses;
-  return are_kept ? sizeof(double) * responses : 0;
+  const double responses = 3 * data * kept_pairs(laplace.eigen, data, parameter_dofs);
+  return laplace.eigen.keeps_responses ? sizeof(double) * std::min(responses, LinearizedSensors::default_most_responses)
+                                       : 0;
 }
 
 /// How many scalar fields a value of the parameters has in the files, and a solution with its derived fields.
@@ -173,7 +172,7 @@ std::vector<StageRequest> stages_of_run(const ProblemFile& file, double paramete
       stages.back().splits_into_groups = true;
     }
   }
-  if (const auto& predict = file.predict) {
+  if (const auto& predict = file.predict; predict && predict->has_forecasts()) {
     const int count = static_cast<int>(predict->names.size()), gradients = predict->gradient_fields ? count : 0;
     add(stage::predictions, 2,
         eigenvectors + gradients + forecast_vector_count(predict->options, count, parameter_dofs),

@@ -24,7 +24,7 @@ void run_stages(Run& run) {
     run_posterior_stage(run, *file.laplace);
     if (checks) run_gaussian_check_stage(run, *file.laplace);
   }
-  if (file.predict) run_predictions_stage(run, *file.predict);
+  if (file.predict && file.predict->has_forecasts()) run_predictions_stage(run, *file.predict);
   if (file.mcmc) run_mcmc_stage(run, *file.mcmc);
 }
 

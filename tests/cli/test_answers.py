@@ -1,5 +1,7 @@
 """What a run says of its posterior, and its predictions."""
 
+import shutil
+
 import numpy as np
 import pytest
 from harness import LAPLACE, MAP, Run, infem, overrides, parse_json, small_problem, write_problem
@@ -39,6 +41,21 @@ value = "c"
 """
 READING = '[data]\nobserve = "c"\npoints = [[0.5, 0.5]]\nvalue = [0.7]\nnoise_std = 0.3\n[laplace]\n'
 PRIOR, POSTERIOR = (0.2, 0.4), (0.52, 0.24)
+
+DECAY = """
+[pde]
+residual = "(dt(u) + exp(c)*u) * test(u) + inner(grad(u), grad(test(u)))"
+[time]
+end = 1
+steps = 4
+theta = 1
+initial = { u = 1 }
+[prior]
+std = 0.1
+[predict]
+samples = 10
+left = { value = "u", integral = "region", times = [0.5, 1] }
+"""
 
 EVERYTHING = """
 check_samples = 25
@@ -144,6 +161,28 @@ def test_the_fields_of_a_posterior(everything):
     assert [stage["name"] for stage in summary["stages"]][-3:] == ["posterior", "gaussian_check", "predictions"]
     plan = parse_json(infem("plan", everything.out.parent / "problem.toml", "--json").stdout)
     assert [stage["name"] for stage in plan["stages"]][-2:] == ["gaussian_check", "predictions"]
+
+
+def test_the_spread_costs_no_solve_and_a_resumed_run_repeats_none(everything, tmp_path):
+    assert everything.summary["stages"][-3]["fine_solves"] == 0
+    shutil.copytree(everything.out, tmp_path / "out")
+    again = run_everything(tmp_path, earlier=("--resume",))
+    assert again.summary["predictions"] == everything.summary["predictions"]
+    assert numbers_of(again) == numbers_of(everything)
+    assert sum(stage["fine_solves"] for stage in again.summary["stages"]) <= 4
+
+    longer = run_everything(tmp_path, "predict.samples=16", earlier=("--resume",)).summary["predictions"]["outflow"]
+    assert longer["prior"]["samples"][:12] == everything.summary["predictions"]["outflow"]["prior"]["samples"]
+    assert len(longer["prior"]["samples"]) == 16
+
+
+def test_predictions_at_several_times(tmp_path):
+    # Each backward Euler step divides u by 1 + exp(c) / 4.
+    decay = SLAB[: SLAB.index("[pde]")] + DECAY
+    found = Run(write_problem(tmp_path, decay), tmp_path / "out").summary["predictions"]
+    for name, steps in ("left[0]", 2), ("left[1]", 4):
+        first = found[name]["prior"]["first_order"]
+        assert [first["mean"], first["std"]] == pytest.approx([2 * 0.8**steps, 0.1 * steps * 0.2 * 2 * 0.8**steps])
 
 
 def numbers_of(run):

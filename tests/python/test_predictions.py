@@ -14,6 +14,10 @@ QUANTITIES = {
 }
 
 
+def least_squares(predicted, observed, noise_std):
+    return np.sum(((predicted - observed) / noise_std) ** 2) / 2
+
+
 def dense(operator):
     return operator @ np.eye(operator.shape[0])
 
@@ -40,14 +44,22 @@ def test_information_traces_and_intervals(solved):
     assert (posterior.eigenvectors() @ precision @ pull > 0).all()
 
 
-@pytest.mark.parametrize("exact", [False, True])
-def test_the_spread_at_the_sensors(solved, exact):
+@pytest.mark.parametrize("way", ["sensitivities", "actions", "solves", "exact"])
+def test_the_spread_at_the_sensors(solved, way):
     problem, posterior, covariance = solved
+    if way == "actions":  # a misfit of one's own has no sensitivities
+        posterior = problem.replace(misfit=least_squares).laplace(posterior.mean, rank=12, hessian="gauss-newton")
+    if way == "solves":
+        problem = problem.replace(laplace=infem.Laplace(sensor_spread="none"))
+        posterior = problem.laplace(posterior.mean, rank=12, hessian="gauss-newton")
     steps = 1e-5 * np.eye(problem.parameter_dofs)
     slopes = np.array([problem.observe(posterior.mean + h) - problem.observe(posterior.mean - h) for h in steps]) / 2e-5
     variances = np.diag(slopes.T @ covariance @ slopes)
-    fit = posterior.sensor_fit(exact)
+    fit = posterior.sensor_fit(exact=way == "exact")
     assert fit.predicted_std == pytest.approx(np.sqrt(variances), rel=1e-5)
+    if way == "actions":
+        assert fit.leverage is fit.cost is None
+        return
     assert fit.leverage == pytest.approx(variances / problem.noise_std**2, rel=1e-5)
     assert fit.cost.value == pytest.approx(2 * problem.cost(posterior.mean))
 
@@ -98,21 +110,14 @@ def test_the_check_passes_a_linear_problem_with_two_parameters_and_fails_a_bent_
         prior={"m": Prior(gamma=0.3, delta=2), "s": Prior(std=0.5)},
         data=Data(points=[[0.3, 0.4], [0.6, 0.2], [0.5, 0.5]], value=[0.1, 0.15, np.nan], noise_std=0.01),
     )
-    posterior = linear.laplace(linear.find_map(rel_tolerance=1e-10).parameter, threshold=1e-6)
+    posterior = linear.laplace(linear.find_map(rel_tolerance=1e-10).parameter, threshold=1e-6, hessian="gauss-newton")
     assert posterior.check(30).effective_samples == pytest.approx(30)
     assert posterior.traces()["s"].posterior == pytest.approx(posterior.variances().posterior[-1])
     assert np.isnan(posterior.sensor_fit().leverage).tolist() == [False, False, True]
 
-    bent = small(prior=Prior(std=2, correlation_length=0.5))
+    bent = small(prior=Prior(std=2, correlation_length=1))
     with pytest.warns(infem.InfemWarning, match="not close to the true one"):
         assert bent.laplace(bent.find_map().parameter, hessian="gauss-newton").check(40).verdict == "poor"
-
-
-def test_a_misfit_of_ones_own_has_only_the_spread():
-    problem = small(misfit=lambda predicted, observed, noise_std: np.sum(((predicted - observed) / noise_std) ** 2) / 2)
-    fit = problem.laplace(problem.find_map().parameter, hessian="gauss-newton").sensor_fit()
-    assert (fit.predicted_std < problem.noise_std).all()
-    assert fit.leverage is fit.cost is None
 
 
 def test_a_table_reaches_a_run_and_comes_back_from_a_file(tmp_path):

@@ -19,15 +19,33 @@ double spread_tolerance(const Eigenpairs& pairs) {
   return std::max(full_accuracy, 1e-4 / std::sqrt(std::max(100.0, pairs.values.empty() ? 0 : pairs.values.front())));
 }
 
+/// [pair][reading], for `count` pairs from `first` on.
+std::vector<std::vector<double>> responses_of(const Eigenpairs& pairs, const LinearizedSensors& sensors,
+                                              Eigen::Index first, Eigen::Index count) {
+  if (pairs.responses.empty())
+    return sensors.increments(std::span(pairs.vectors).subspan(first, count), spread_tolerance(pairs));
+  std::vector rows(count, std::vector<double>(sensors.residuals.size(), 0.0));
+  std::size_t next = first * (pairs.responses.size() / pairs.values.size());
+  for (std::vector<double>& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (!pairs.responses_are_standardized) {
+        row[i] = pairs.responses.at(next++);
+      } else if (!std::isnan(sensors.residuals[i])) {
+        row[i] = pairs.responses.at(next++) * sensors.noise_std[i];
+      }
+    }
+  }
+  return rows;
+}
+
 /// Adds to `variances` what lies along the eigenvectors. Returns how each moves each reading, if it `keeps` that.
 Eigen::MatrixXd eigenvector_responses(const Eigenpairs& pairs, const LinearizedSensors& sensors, bool keeps,
                                       std::vector<double>& variances, Reporter& reporter) {
-  const Eigen::Index count = std::ssize(pairs.values), block = std::max(8, sensors.block_width);
+  const Eigen::Index count = std::ssize(pairs.values), block = 16;
   Eigen::MatrixXd responses(keeps ? count : 0, std::ssize(variances));
   for (Eigen::Index pair = 0; pair < count;) {
     reporter.progress(spread_task, pair, count);
-    const auto directions = std::span(pairs.vectors).subspan(pair, std::min(block, count - pair));
-    for (const std::vector<double>& moved : sensors.increments(directions, spread_tolerance(pairs))) {
+    for (const std::vector<double>& moved : responses_of(pairs, sensors, pair, std::min(block, count - pair))) {
       for (Eigen::Index i = 0; i < responses.cols(); ++i) {
         variances[i] += moved[i] * moved[i] / (1 + pairs.values[pair]);
         if (keeps) responses(pair, i) = moved[i];

@@ -15,9 +15,9 @@ struct LinearizedSensors {
   std::vector<double> noise_std;
   bool has_independent_gaussian_noise = true;
   bool has_gaussian_prior = true;
-  /// How the predicted readings move along each direction, [direction][reading], from solves to `tolerance`.
+  /// How the predicted readings move along each direction, [direction][reading], from solves to `tolerance`. It is
+  /// called only if the eigenpairs lack their `responses`.
   std::function<std::vector<std::vector<double>>(std::span<const Vector> directions, double tolerance)> increments;
-  int block_width = 1;  ///< Those are cheapest in multiples of this.
   /// If given, its sensitivities make the spread exact, at one more solve for each reading. The noise must then be
   /// independent and Gaussian.
   const Linearization* exact_from = nullptr;
@@ -27,7 +27,7 @@ struct LinearizedSensors {
   static constexpr double default_most_responses = 5e7;
 };
 
-/// Within the span of the eigenvectors, at one incremental solve for each. Throws SolveError. Collective.
+/// Within the span of the eigenvectors. Throws SolveError. Collective.
 [[nodiscard]] SensorFit fit_sensors(const LaplacePosterior& posterior, const LinearizedSensors& sensors,
                                     Reporter& reporter = Reporter::silent());
 

@@ -24,17 +24,32 @@ std::vector<Vector> make_apart(const Dealer& dealer, std::size_t size,
   return dealer.collect(made, size);
 }
 
-/// The numbers that the groups find for their shares of `block`, on every rank.
+/// What the groups have found, one after the other and on every rank.
+std::vector<double> joined_numbers(const RankGroups& groups, std::vector<double> of_group) {
+  if (groups.own().rank() > 0) of_group.clear();
+  return groups.all().gather_all(of_group);
+}
+
+/// Likewise for rows that all have this length.
+std::vector<std::vector<double>> joined_rows(const RankGroups& groups, const std::vector<std::vector<double>>& of_group,
+                                             std::ptrdiff_t length) {
+  std::vector<double> all;
+  for (const std::vector<double>& row : of_group) all.insert(all.end(), row.begin(), row.end());
+  all = joined_numbers(groups, std::move(all));
+  std::vector<std::vector<double>> rows;
+  for (auto row = all.begin(); row != all.end(); row += length) rows.emplace_back(row, row + length);
+  return rows;
+}
+
+/// The numbers that the groups find for their shares of `block`.
 std::vector<double> numbers_apart(const Dealer& dealer, std::span<const Vector> block,
                                   const std::function<std::vector<double>(std::span<const Vector>)>& evaluate) {
-  const RankGroups& groups = dealer.groups();
   const std::vector<Vector> dealt = dealer.deal(block);
   std::vector<double> numbers;
-  groups.work_apart([&] {
+  dealer.groups().work_apart([&] {
     if (!dealt.empty()) numbers = evaluate(dealt);
   });
-  if (groups.own().rank() > 0) numbers.clear();
-  return groups.all().gather_all(numbers);
+  return joined_numbers(dealer.groups(), std::move(numbers));
 }
 
 /// Single vectors stay with all ranks, which are faster at one than a group is.
@@ -118,6 +133,17 @@ class GroupedLinearization final : public Linearization {
     return make_apart(dealer(), directions.size(),
                       [&](Dealer::Share) { return point.apply_misfit_hessian_each(dealt, kind, tolerance); });
   }
+  [[nodiscard]] std::vector<Vector> apply_misfit_hessian_reading(
+      std::span<const Vector> directions, HessianKind kind, double tolerance,
+      std::vector<std::vector<double>>& moved) const override {
+    const Linearization& point = own();
+    const std::vector<Vector> dealt = dealer().deal(directions);
+    std::vector<Vector> products = make_apart(dealer(), directions.size(), [&](Dealer::Share) {
+      return point.apply_misfit_hessian_reading(dealt, kind, tolerance, moved);
+    });
+    moved = joined_rows(dealer().groups(), moved, std::ssize(PdeModel::predicted_at(spread())));
+    return products;
+  }
   [[nodiscard]] std::vector<Vector> sensitivities(std::int64_t first, std::int64_t count,
                                                   double tolerance) const override {
     const Linearization& point = own();
@@ -137,17 +163,10 @@ class GroupedLinearization final : public Linearization {
   [[nodiscard]] std::vector<std::vector<double>> increments(std::span<const Vector> directions,
                                                             double tolerance) const {
     const Linearization& point = own();
-    const std::vector<double> all = numbers_apart(dealer(), directions, [&](std::span<const Vector> dealt) {
-      std::vector<double> joined;
-      for (const std::vector<double>& row : PdeModel::predicted_increments(point, dealt, tolerance)) {
-        joined.insert(joined.end(), row.begin(), row.end());
-      }
-      return joined;
-    });
-    const std::ptrdiff_t readings = std::ssize(PdeModel::predicted_at(spread()));
+    const std::vector<Vector> dealt = dealer().deal(directions);
     std::vector<std::vector<double>> rows;
-    for (auto row = all.begin(); row != all.end(); row += readings) rows.emplace_back(row, row + readings);
-    return rows;
+    dealer().groups().work_apart([&] { rows = PdeModel::predicted_increments(point, dealt, tolerance); });
+    return joined_rows(dealer().groups(), rows, std::ssize(PdeModel::predicted_at(spread())));
   }
 
  private:
@@ -213,11 +232,6 @@ class GroupedProblem final : public InverseProblem {
 ModelGroups::ModelGroups(const PdeModel& model, int count, Reporter& reporter)
     : parts_(
           std::make_shared<Parts>(model, RankGroups(model.prior().mean().layout()->communicator(), count), reporter)) {}
-
-const Linearization& ModelGroups::unshared(const Linearization& point) {
-  const auto* grouped = dynamic_cast<const GroupedLinearization*>(&point);
-  return grouped != nullptr ? grouped->spread() : point;  // NOLINT(bugprone-return-const-ref-from-parameter): a view
-}
 
 std::vector<std::vector<double>> ModelGroups::predicted_increments(const Linearization& point,
                                                                    std::span<const Vector> directions,

@@ -31,8 +31,6 @@ class ModelGroups {
   /// In place of blocks, it deals the experiments to the groups. Its linearizations are of the model's own kind.
   [[nodiscard]] std::shared_ptr<const InverseProblem> problem_by_experiments(const Readings& readings) const;
 
-  /// The model's own linearization behind one from `share`; any other is its own.
-  [[nodiscard]] static const Linearization& unshared(const Linearization& point);
   /// Like the model's. If `point` is from `share`, it deals the directions.
   [[nodiscard]] static std::vector<std::vector<double>> predicted_increments(const Linearization& point,
                                                                              std::span<const Vector> directions,

@@ -98,7 +98,7 @@ class Posterior:
     def sensor_fit(self, exact: bool = False) -> SensorFit:
         """The spread at the sensors, and how well the data fit.
 
-        It costs a solve for each eigenvector, and if `exact` one more for each reading.
+        The spread is that along the eigenvectors, or if `exact` in all directions, at a solve for each reading.
         """
         with self._problem._call():
             fit = _core.sensor_fit(self._core, bool(exact))

@@ -26,20 +26,20 @@ VarianceSpread ModelPosterior::spread(const VarianceFieldOptions& options, bool 
   return variance_spread(gaussian, measure, options, exact_traces, reporter);
 }
 
-SensorFit ModelPosterior::sensor_fit(const Linearization& point, bool exact, Reporter& reporter) const {
+SensorFit ModelPosterior::sensor_fit(const std::vector<double>& predicted,
+                                     const std::function<const Linearization&()>& point, bool exact,
+                                     Reporter& reporter) const {
   LinearizedSensors sensors;
   sensors.residuals = readings.values;
-  const std::vector<double>& predicted = PdeModel::predicted_at(ModelGroups::unshared(point));
   for (std::size_t i = 0; i < predicted.size(); ++i) sensors.residuals[i] -= predicted[i];
   sensors.noise_std = readings.noise_std;
   sensors.has_independent_gaussian_noise = !readings.noise && !description.misfit;
   sensors.has_gaussian_prior = model.prior().is_gaussian();
   sensors.increments = [&](std::span<const Vector> directions, double tolerance) {
-    return ModelGroups::predicted_increments(point, directions, tolerance);
+    return ModelGroups::predicted_increments(point(), directions, tolerance);
   };
-  sensors.block_width = point.block_width();
   if (exact && sensors.has_independent_gaussian_noise) {
-    sensors.exact_from = &point;
+    sensors.exact_from = &point();
   } else if (exact) {
     reporter.warning(
         "the exact spread at the sensors needs independent Gaussian noise, so it is that along the eigenvectors");

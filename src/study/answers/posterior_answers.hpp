@@ -16,8 +16,11 @@ struct ModelPosterior {
   const LaplacePosterior& gaussian;
 
   [[nodiscard]] VarianceSpread spread(const VarianceFieldOptions& options, bool exact_traces, Reporter& reporter) const;
-  /// `point` is the linearization at the mean, the model's own or shared by the groups.
-  [[nodiscard]] SensorFit sensor_fit(const Linearization& point, bool exact, Reporter& reporter) const;
+  /// `predicted` is at the mean. `point` gives the linearization there, the model's own or shared by the groups; it is
+  /// called only if something must be solved.
+  [[nodiscard]] SensorFit sensor_fit(const std::vector<double>& predicted,
+                                     const std::function<const Linearization&()>& point, bool exact,
+                                     Reporter& reporter) const;
   /// Throws InputError unless the prior is Gaussian.
   [[nodiscard]] GaussianCheck check(const GaussianCheckOptions& options, Checkpoints& checkpoints,
                                     Reporter& reporter) const;

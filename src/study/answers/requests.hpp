@@ -34,6 +34,9 @@ struct PredictRequest {
   bool under_prior = true, under_posterior = true;
   bool gradient_fields = false;
   ForecastOptions options;
+
+  /// Without any, only Markov chains follow the quantities.
+  [[nodiscard]] bool has_forecasts() const { return under_prior || under_posterior; }
 };
 
 }  // namespace infem

@@ -120,18 +120,21 @@ void read_forecast_options(const SettingsTable& table, std::size_t quantities, F
 void read_gaussians(const SettingsTable& table, ProblemFile& problem, PredictRequest& request) {
   const bool is_gaussian = std::ranges::all_of(problem.model.parameters, &ParameterDescription::has_gaussian_prior);
   const std::string fault = "predictions draw from Gaussians, and a parameter has bounds or total variation";
-  request.under_posterior = problem.map.has_value();
+  request.under_posterior =
+      problem.map && !std::ranges::any_of(problem.model.parameters, &ParameterDescription::has_total_variation);
   if (const auto under = table.find("under")) {
     request.under_prior = request.under_posterior = false;
     for (const Setting& entry : under->one_or_more()) {
       (entry.word({"prior", "posterior"}) == 0 ? request.under_prior : request.under_posterior) = true;
     }
-    if (!request.under_prior && !request.under_posterior) under->fail_expecting(R"("prior", "posterior" or both)");
-    if (request.under_prior && !is_gaussian) under->fail(fault + R"(; only "posterior" can be had)");
+    if (!request.has_forecasts() && !problem.mcmc) under->fail_expecting(R"("prior", "posterior" or both)");
+    if (request.under_prior && !is_gaussian) under->fail(fault + R"(; take out "prior")");
   } else if (!is_gaussian && problem.has_priors) {
-    if (!request.under_posterior) table.self().fail(fault + "; add [laplace] to predict under its Gaussian");
     request.under_prior = false;
-    problem.notes.push_back(table.self().origin() + ": none under the prior, since " + fault);
+    if (!request.has_forecasts() && !problem.mcmc) table.self().fail(fault + "; [mcmc] can follow the quantities");
+    problem.notes.push_back(fmt::format("{}: none {}, since {}", table.self().origin(),
+                                        request.under_posterior ? "under the prior" : "but those of the chains",
+                                        fault));
   }
   if (!request.under_posterior || problem.laplace) return;
   TomlValue empty;

@@ -128,6 +128,7 @@ void read_laplace_table(const Setting& laplace, ProblemFile& problem) {
   request.variance.seed = read_random_key(table, RandomStream::variances);
   request.sample_key = read_random_key(table, RandomStream::samples);
   read_answer_keys(table, problem, request.answers);
+  eigen.keeps_responses = request.answers.sensor_spread != AnswersRequest::Spread::none;
 }
 
 void read_solver_table(const Setting& solver, ProblemFile& problem) {

@@ -39,9 +39,10 @@ Eigenpairs& eigenpairs_of(Run& run, const EigenOptions& options) {
     if (!held.pairs) held.pairs = search_for_eigenpairs(run, options, checkpoints, counters);
   });
   Eigenpairs& pairs = held.pairs.value();
-  // Its state and solver are the largest things held, and only the spread at the sensors needs them again.
+  // Its state and solver are the largest things held, and only the spread at the sensors may need them again.
   const std::optional<LaplaceRequest>& request = run.file().laplace;
-  if (run.summary().posterior || !request || request->answers.sensor_spread == AnswersRequest::Spread::none)
+  const bool is_exact = request && request->answers.sensor_spread == AnswersRequest::Spread::exact;
+  if (run.summary().posterior || !(is_exact || (options.keeps_responses && pairs.responses.empty())))
     held.point.reset();
   LaplaceSummary& summary = run.summary().laplace ? *run.summary().laplace : run.summary().laplace.emplace();
   summary.hessian = options.hessian;

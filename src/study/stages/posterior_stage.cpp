@@ -37,7 +37,8 @@ std::optional<SensorFit> find_sensor_fit(Run& run, const LaplaceRequest& request
   run.compute_with_checkpoints(sensor_spread_step, exact ? "exact" : "eigenvectors", [&](Checkpoints& checkpoints) {
     fit = kept_sensor_fit(checkpoints, run.log(), [&](Reporter& reporter) {
       const ModelPosterior posterior = model_posterior(run, request);
-      return posterior.sensor_fit(linearization_at_map(run), exact, reporter);
+      const auto point = [&]() -> const Linearization& { return linearization_at_map(run); };
+      return posterior.sensor_fit(run.found().predicted, point, exact, reporter);
     });
     run.found().on_device.point.reset();
   });

@@ -18,14 +18,16 @@ std::string chi_square_report(const ChiSquare& test) {
   const char* remark = test.p_value < unlikely       ? "; noise_std or the prior is too tight, or the model is wrong"
                        : test.p_value > 1 - unlikely ? "; noise_std or the prior is wider than the data need"
                                                      : "";
-  return row("chi-square", fmt::format("{:.4g} where {:.4g} is expected, p = {:.2g}{}", test.value,
-                                       test.degrees_of_freedom, test.p_value, remark));
+  return row("chi-square", fmt::format("{:.4g} where {:.4g} is expected, p = {:.{}g}{}", test.value,
+                                       test.degrees_of_freedom, test.p_value, test.p_value > 0.99 ? 4 : 2, remark));
 }
 
 /// With the digits that tell apart values which differ by a hundredth of `std`.
 std::string beside_spread(double value, double std) {
-  const double ratio = std > 0 ? std::abs(value) / std : 1e3;
-  return fmt::format("{:.{}g}", value, static_cast<int>(std::clamp(std::log10(std::max(ratio, 1.0)) + 3, 3.0, 12.0)));
+  const double size = std::abs(value), ratio = std > 0 ? size / std : 1e3;
+  const double whole_digits = size < 1e6 ? std::log10(std::max(size, 1.0) + 0.5) + 1 : 0;
+  const double digits = std::clamp(std::log10(std::max(ratio, 1.0)) + 3, 3.0, 12.0);
+  return fmt::format("{:.{}g}", value, static_cast<int>(std::max(digits, whole_digits)));
 }
 
 std::string prediction_report(const Prediction& prediction) {
