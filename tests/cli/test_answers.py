@@ -239,3 +239,12 @@ def test_with_bounds_nothing_pretends_that_the_prior_is_gaussian(tmp_path):
     assert (
         "needs Gaussian priors" in Run(problem, tmp_path / "no", bound, "laplace.check_samples=30", status=2).messages
     )
+
+
+def test_under_total_variation_only_the_chains_follow_the_quantities(tmp_path):
+    problem = small_problem(tmp_path, stages='[map]\n[predict.head]\nvalue = "u"\nat = [0.5, 0.5]\n')
+    prior = 'prior={kind="total-variation",weight=1,smoothing=0.1,delta=1}'
+    assert "[mcmc] can follow" in Run(problem, tmp_path / "no", prior, status=2).messages
+    run = Run(problem, tmp_path / "out", prior, 'mcmc={kernel="pcn",samples=20,burn_in=0,chains=1}')
+    assert "none but those of the chains" in run.messages
+    assert "head" in str(run.summary["mcmc"])
