@@ -16,6 +16,11 @@ bool is_list_of_tables(const TomlValue& value) {
          std::ranges::all_of(value.children, is_table);
 }
 
+std::string written_key(const TomlValue& value) {
+  const auto is_bare = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_' || c == '-'); };
+  return !value.key.empty() && std::ranges::all_of(value.key, is_bare) ? value.key : '"' + value.key + '"';
+}
+
 /// Appends until `text` is too long to be shown.
 void append_value(std::string& text, const TomlValue& value) {
   using Type = TomlValue::Type;
@@ -40,7 +45,7 @@ void append_value(std::string& text, const TomlValue& value) {
         text += fmt::format("… {} more", value.children.size() - i);
         break;
       }
-      if (is_table(value)) text += value.children[i].key + " = ";
+      if (is_table(value)) text += written_key(value.children[i]) + " = ";
       append_value(text, value.children[i]);
     }
     text += is_table(value) ? " }" : "]";
@@ -54,7 +59,7 @@ void list_table(std::vector<Html>& lines, const TomlValue& table, const std::str
   }
   for (const TomlValue& child : table.children) {
     if (is_nested(child) || lines.size() > most_lines) continue;
-    std::string line = child.key + " = ";
+    std::string line = written_key(child) + " = ";
     append_value(line, child);
     lines.emplace_back(line);
   }
@@ -62,7 +67,7 @@ void list_table(std::vector<Html>& lines, const TomlValue& table, const std::str
     if (!is_nested(child)) continue;
     for (const TomlValue& inner : is_table(child) ? std::span(&child, 1) : std::span(child.children)) {
       if (lines.size() > most_lines) return;
-      list_table(lines, inner, path.empty() ? child.key : path + "." + child.key, !is_table(child));
+      list_table(lines, inner, (path.empty() ? "" : path + ".") + written_key(child), !is_table(child));
     }
   }
 }

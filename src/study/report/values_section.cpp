@@ -4,7 +4,9 @@
 namespace infem::report {
 
 Html values_section(const Summary& summary) {
-  Table values({"parameter", summary.laplace ? "MAP point ± std" : "MAP point", "95 % credible", "truth", "prior std",
+  const bool has_std =
+      std::ranges::any_of(summary.probes, [](const ProbeSummary& probe) { return probe.variances.has_value(); });
+  Table values({"parameter", has_std ? "MAP point ± std" : "MAP point", "95 % credible", "truth", "prior std",
                 "posterior over prior std"});
   for (const bool at_points : {false, true}) {
     for (const ProbeSummary& probe : summary.probes) {

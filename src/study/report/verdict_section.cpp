@@ -122,7 +122,7 @@ Findings find_all(const Summary& summary, const ProblemFile& file) {
   check_status(summary, findings);
   if (summary.map) check_convergence(*summary.map, findings);
   if (summary.map && !file.model.misfit) check_fit(summary, findings);
-  if (summary.laplace) check_spectrum(*summary.laplace, findings);
+  if (summary.laplace && (summary.laplace->std_field || !summary.mcmc)) check_spectrum(*summary.laplace, findings);
   if (summary.laplace && summary.laplace->std_field) check_gaussian(summary, findings);
   if (summary.mcmc) check_chains(*summary.mcmc, findings);
   if (summary.map && !file.laplace && !file.mcmc) {
