@@ -9,6 +9,7 @@
 #include "form/equation.hpp"
 #include "infem/errors.hpp"
 #include "model/pde.hpp"
+#include "model/state/balance.hpp"
 
 namespace infem {
 namespace {
@@ -105,7 +106,11 @@ ForwardSolutions Pde::solve(std::span<const FieldValues> ats, std::span<const Ve
                     origin_, error.what(), fmt::join(variables_.parameters, ", "), variables_.parameters.front(),
                     linear_ ? "" : guess_advice));
   }
-  if (dirichlet_.has_pins() && !std::exchange(pins_checked_, true)) {
+  if (std::exchange(pins_checked_, true)) return solutions;
+  check_balances(
+      states_, solutions.states.front(), dirichlet_.start(first),
+      [&](const Vector& state) { return residual(first, state); }, reporter_);
+  if (dirichlet_.has_pins()) {
     dirichlet_.check_pins(residual(first, solutions.states.front()), residual(first, dirichlet_.start(first)),
                           reporter_);
   }

@@ -60,6 +60,7 @@ def test_enclosed_flow_has_the_mean_pressure_that_is_asked_for(ranks, tmp_path):
     run = forward(problem, ranks=ranks)
     assert largest(run, "error") < 1e-10
     assert "already fix" not in run.messages
+    assert "do not balance" not in run.messages
     assert run.summary["dofs"]["state"] == 2 * 7 * 5 + 4 * 3
 
 
@@ -72,6 +73,23 @@ def test_enclosed_flow_without_a_mean_is_refused(tmp_path):
 def test_a_mean_that_is_not_needed_is_warned_of(tmp_path):
     states = TAYLOR_HOOD | {"p": "order = 1\nmean = 0"}
     assert "already fix the level of p" in forward(problem_of(tmp_path, states, STOKES.format(on='"left"'))).messages
+
+
+@pytest.mark.parametrize(("value", "warns"), [('["x", "0"]', True), ("[1, 0]", False)])
+def test_fluxes_that_do_not_balance_are_warned_of(value, warns, tmp_path):
+    pde = STOKES.format(on='"all"').replace('["y*(1-y)", "0"]', value)
+    run = forward(problem_of(tmp_path, TAYLOR_HOOD | {"p": "order = 1\nmean = 0"}, pde))
+    assert ("test(p) do not balance" in run.messages) == warns
+
+
+def test_cells_that_nothing_joins_are_warned_of(tmp_path):
+    pde = 'residual = "inner(grad(u), grad(test(u))) + (u - m)*test(u)"'
+    assert "no term joins its cells" in forward(problem_of(tmp_path, {"u": 'space = "L2"\norder = 1'}, pde)).messages
+
+
+def test_the_lowest_order_of_hdiv_is_explained(tmp_path):
+    problem = problem_of(tmp_path, {"u": 'space = "Hdiv"\norder = 0'}, 'residual = "dot(u, test(u))"')
+    assert "start at 1, which is the element that some libraries call RT0" in refusal(problem)
 
 
 def test_a_field_without_an_equation_is_refused(tmp_path):

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <algorithm>
 #include <numbers>
 
@@ -109,7 +110,7 @@ TEST_CASE("a user's name may be that of a rarer function") {
 
 TEST_CASE("det and inv") {
   for (const std::string matrix : {"[[u]]", "[[u, 2], [m, x]]", "[[u, 2, y], [m, x, -1], [3, u*m, 0]]"}) {
-    const Tensor product = parse("inv(" + matrix + ") * " + matrix, scope(), "here");
+    const Tensor product = parse(fmt::format("inv({0}) * {0}", matrix), scope(), "here");
     const std::vector<double> entries = values(product.entries());
     for (int i = 0; i < std::ssize(entries); ++i) CHECK(entries[i] == near(i % (product.shape()[0] + 1) == 0 ? 1 : 0));
   }

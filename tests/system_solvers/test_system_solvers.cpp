@@ -111,6 +111,19 @@ TEST_SUITE("parallel") {
   }
 }
 
+TEST_CASE("An indefinite operator is solved, or the solve fails") {
+  for (const char* factor : {"(-5)", "(-150)"}) {
+    CAPTURE(factor);
+    CHECK(SampleSystem(box(2, 8), curl_curl(2, 1, factor), SolverKind::direct).solve() < 1e-9);
+    try {
+      const double error = SampleSystem(box(2, 8), curl_curl(2, 1, factor), SolverKind::multigrid).solve();
+      CHECK(error < 1e-6);
+    } catch (const SolveError& error) {
+      CHECK(std::string(error.what()) == Contains("try solver.kind = \"direct\""));
+    }
+  }
+}
+
 TEST_CASE("Tolerances, guesses, zero loads and Ctrl-C") {
   const SampleSystem system(box(2, 8), stokes(2), SolverKind::amg);
   CHECK(system.solve() < 1e-8);

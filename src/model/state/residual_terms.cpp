@@ -67,6 +67,21 @@ void require_each_field(const PdeDescription& description, const Terms& terms) {
   }
 }
 
+void warn_of_unjoined_cells(const PdeDescription& description, const Terms& terms, Reporter& reporter) {
+  if (!terms.facets.empty()) return;
+  const std::vector<form::Symbol> held = form::symbols({&description.residual.expression, 1});
+  for (const StateDescription& state : description.states) {
+    const auto is_derivative = [&](const form::Symbol& symbol) {
+      return symbol.is_of_field(form::test_name(state.name)) && symbol.derivative != form::Symbol::value;
+    };
+    if (state.family != Family::l2 || std::ranges::none_of(held, is_derivative)) continue;
+    reporter.warning(fmt::format(
+        "{0}: the residual holds a derivative of test({1}), but {1} is in L2 and no term joins its cells, so each is "
+        "solved alone; add a [[pde.facet]] term with jump and avg, or put {1} in H1",
+        description.residual.origin, state.name));
+  }
+}
+
 }  // namespace
 
 Terms residual_terms(const PdeDescription& description, const ModelMesh& mesh, const ParameterSpace& parameters,
@@ -96,6 +111,7 @@ Terms residual_terms(const PdeDescription& description, const ModelMesh& mesh, c
     terms.points.push_back(source_term(sources, mesh, variables, reporter));
   }
   require_each_field(description, terms);
+  warn_of_unjoined_cells(description, terms, reporter);
   mesh.prepare(terms.densities());
   return terms;
 }

@@ -89,18 +89,37 @@ Vector IterativeSystem::multiply(const Vector& x, Vector y, bool between_groups)
 
 KrylovResult IterativeSystem::solve(const Vector& load, KrylovOptions options) const {
   int wasted = 0;
-  if (takes_cg(setup_.form())) {
+  if (takes_cg(setup_.form()) && !has_cg_failed_) {
     const Weighted plain(*this, nullptr);
     KrylovResult result = std::move(conjugate_gradient(plain, plain, {&load, 1}, options).front());
-    if (result.stop != KrylovResult::Stop::breakdown) return result;
+    if (result.stop == KrylovResult::Stop::stalled || result.stop == KrylovResult::Stop::overflow) return result;
+    check_residual(load, options.tolerance, result);
+    if (result.stop == KrylovResult::Stop::converged) return result;
+    has_cg_failed_ = true;
     wasted = result.iterations;
   }
   options.restart = system_restart(static_cast<double>(load.global_size()));
   const std::vector<std::size_t>& groups = setup_.structure().groups;
   const bool is_one_group = std::ranges::count(groups, groups.front()) == std::ssize(groups);
   KrylovResult result = is_one_group ? weighted_gmres(load, row_factors_, options) : gmres_by_groups(load, options);
+  check_residual(load, options.tolerance, result);
   result.iterations += wasted;
   return result;
+}
+
+// CG sees only what its preconditioner does, and GMRES only its recurrence. On an indefinite operator either can be
+// blind.
+void IterativeSystem::check_residual(const Vector& load, double tolerance, KrylovResult& result) const {
+  const double size = largest_magnitude(entrywise(load, row_factors_));
+  if (result.stop != KrylovResult::Stop::converged || !std::isnormal(size)) return;
+  Vector residual = multiply(result.solution, Vector::uninitialized(load.layout()));
+  residual.add(-1, load);
+  const double found = largest_magnitude(entrywise(residual, row_factors_));
+  const double round_off = 1e-12 * largest_magnitude(entrywise(result.solution, reciprocals(column_factors_)));
+  // The tolerance is in other norms, and for each group against its own load.
+  if (found <= std::max(1e4 * tolerance, 1e-8) * size + round_off) return;
+  result.stop = KrylovResult::Stop::stalled;
+  result.reduction = found / size;
 }
 
 KrylovResult IterativeSystem::weighted_gmres(const Vector& load, const Vector& weights, KrylovOptions options) const {
@@ -161,7 +180,8 @@ void IterativeSystem::require_moderate(const Vector& solution) const {
   const double growth = norm(scaled);
   if (growth > singular_growth) throw singular_along(setup_.form(), scaled.to_host(), column_factors_.to_host());
   // Round-off then spoils the recurrence of GMRES, which may report a residual that it has not reached.
-  if (growth > 1e10 && !takes_cg(setup_.form())) throw SolveError("a small residual does not bound the error");
+  if (growth > 1e10 && (!takes_cg(setup_.form()) || has_cg_failed_))
+    throw SolveError("a small residual does not bound the error");
 }
 
 }  // namespace infem

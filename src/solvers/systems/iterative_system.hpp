@@ -37,6 +37,8 @@ class IterativeSystem {
   [[nodiscard]] std::vector<double> group_loads(const Vector& load, const Vector& solution) const;
   [[nodiscard]] KrylovResult weighted_gmres(const Vector& load, const Vector& weights, KrylovOptions options) const;
   [[nodiscard]] KrylovResult gmres_by_groups(const Vector& load, KrylovOptions options) const;
+  /// Turns a `result` that has converged into a stall, if its true residual belies that.
+  void check_residual(const Vector& load, double tolerance, KrylovResult& result) const;
 
   const SystemSetup& setup_;
   Tactics tactics_;
@@ -44,6 +46,7 @@ class IterativeSystem {
   std::vector<std::vector<std::shared_ptr<const SparseMatrix>>> couplings_;  // null on the diagonal
   std::optional<BlockPreconditioner> preconditioner_;
   Vector row_factors_, column_factors_;
+  mutable bool has_cg_failed_ = false;  // then the operator is not definite, and GMRES takes its solves
 };
 
 }  // namespace infem

@@ -20,7 +20,9 @@ std::string singular_advice(const FieldUnknowns& field, bool by_a_constant) {
   }
   const char* advice = "give it a Dirichlet condition or a term without derivatives";
   if (field.family() == Family::hcurl) {
-    advice = "curl does not see gradients, so add a term without derivatives that is nowhere zero";
+    advice =
+        "curl does not see gradients, so it needs a term without derivatives that is nowhere zero, nor lost in "
+        "round-off: keep its coefficient above 1e-12 times that of the curls over the square of the cell size";
   } else if (field.carrier()->space().components == 1) {
     advice =
         "check its boundary conditions; if it is a pressure, set its mean in an enclosed flow, and choose a stable "

@@ -210,8 +210,8 @@ Vector FieldwiseSolver::solve_iteratively(const Vector& load, const SolveOptions
     } catch (const SingularSystem&) {
       throw;
     } catch (const SolveError& error) {
-      throw SolveError(
-          fmt::format("{}, so the system is singular or too hard for {}", error.what(), plan_->description()));
+      throw SolveError(fmt::format("{}, so the system is singular, indefinite or too hard for {}", error.what(),
+                                   plan_->description()));
     }
     plan_->is_known_regular_ = true;
     plan_->counters_ = counted;

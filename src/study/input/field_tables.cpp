@@ -49,6 +49,10 @@ StateDescription read_state(const Setting& entry, form::Scope& scope) {
   }
   const int lowest = state.family == Family::l2 ? 0 : 1;
   const auto order = table.find("order");
+  if (order && is_vector_family(state.family) && order->large_integer(INT64_MIN) == 0) {
+    order->fail(fmt::format("orders in {} start at 1, which is the element that some libraries call {}",
+                            name_of(state.family), state.family == Family::hdiv ? "RT0" : "ND0"));
+  }
   state.order = order ? order->integer(lowest, state.family == Family::h1 ? 4 : highest_family_order) : lowest;
 
   const auto components = table.find("components");
