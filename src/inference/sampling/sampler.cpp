@@ -20,7 +20,7 @@ constexpr double quarter_turn = std::numbers::pi / 2;
 constexpr double never = -std::numeric_limits<double>::infinity();
 
 /// The random numbers of a step.
-enum Use : std::uint8_t { velocity_draw, first_test, second_test, jitter };
+enum Use : std::uint8_t { velocity_draw, first_test, second_test, jitter, shortening };
 
 double usual_acceptance(McmcKernel kernel) {
   return std::array{0.25, 0.3, 0.6, 0.75}.at(static_cast<std::size_t>(kernel));
@@ -28,11 +28,11 @@ double usual_acceptance(McmcKernel kernel) {
 
 double probability_of(double log_ratio) { return std::exp(std::min(0.0, log_ratio)); }
 
-int turn_count(const McmcOptions& options, double angle) {
+int turn_count(const McmcOptions& options, const ChainTally& tally) {
   constexpr double most_turns = 32;
   if (options.kernel != McmcKernel::hmc) return 1;
   return options.leapfrog_steps.value_or(
-      static_cast<int>(std::clamp(std::round(quarter_turn / angle), 1.0, most_turns)));
+      static_cast<int>(std::clamp(std::round(tally.path.angle() / tally.angle()), 1.0, most_turns)));
 }
 
 /// velocity -= strength K g. Returns the change in half its square under K⁻¹, which takes no product with K⁻¹.
@@ -48,6 +48,8 @@ struct Sampler::Proposal {
   Vector offset, parameter;
   Point point{};
   std::shared_ptr<const Linearization> fine{};
+  std::optional<double> energy{};  // gained by the last whole turn
+  bool is_blocked = false;         // by a bound or a failed solve
 };
 
 Sampler::Sampler(const InverseProblem& problem, Approximation approximation, std::optional<CoarseLevel> coarse,
@@ -111,6 +113,16 @@ Sampler::Chain Sampler::resume(int number, std::int64_t steps, ChainState state)
   return {number, steps, std::move(state), std::move(here.point)};
 }
 
+// Where the data press the mode against a bound, the posterior is far narrower than its Gaussian.
+bool Sampler::is_fit_start(const Chain& chain) const {
+  constexpr double largest_log_ratio = 10;
+  if (prior_->bounds() == nullptr) return true;
+  Vector offset = parameter_at(chain.state.offset);
+  offset.add(-1, approximation_.center());
+  return chain.point.misfit - misfit_.anchor().misfit() + approximation_.log_density_over_prior(offset, nullptr) <=
+         largest_log_ratio;
+}
+
 Sampler::Chain Sampler::start(int number) const {
   constexpr int most_halvings = 16, halvings_without_spread = 10;
   const Vector spread = approximation_.draw(key_of(number, 0));
@@ -118,13 +130,14 @@ Sampler::Chain Sampler::start(int number) const {
   for (int halvings = has_spread_ ? 0 : halvings_without_spread;; ++halvings) {
     Vector parameter = approximation_.center();
     if (halvings < most_halvings) parameter.add(std::ldexp(1.0, -halvings), spread);
-    ChainState state{.tally = {.tuner = {.log_angle = std::log(angle)}},
+    ChainState state{.tally = {.tuner = {.log_angle = std::log(angle)}, .path = {.log_angle = std::log(quarter_turn)}},
                      .offset = mirrored_into_bounds(*prior_, std::move(parameter)),
                      .mean = Vector(spread.layout()),
                      .squares = Vector(spread.layout())};
     state.offset.add(-1, reference().center());
     try {
-      return resume(number, 0, std::move(state));
+      Chain chain = resume(number, 0, std::move(state));
+      if (halvings == most_halvings || is_fit_start(chain)) return chain;
     } catch (const SolveError&) {
       if (halvings == most_halvings) throw;
     }
@@ -135,8 +148,9 @@ Sampler::Chain Sampler::start(int number) const {
 // keep the reference's part of the energy, so only the pushes and the potential enter the ratio.
 double Sampler::travel(const Chain& chain, std::uint64_t key, Proposal& proposal, ChainTally& tally) const {
   constexpr double hopeless_energy_range = 1000;
-  double angle = chain.state.tally.tuner.angle();
-  const int turns = turn_count(options_, angle);
+  double angle = tally.angle();
+  const int turns = turn_count(options_, tally);
+  if (chain.steps >= options_.burn_in && random_uniform(key, shortening) < tally.short_share) angle /= 3;
   // A fixed length could be the period of some direction.
   if (options_.kernel == McmcKernel::hmc) angle *= 1 - 0.2 * random_uniform(key, jitter);
   const double strength = std::tan(angle / 2), cosine = std::cos(angle), sine = std::sin(angle);
@@ -149,6 +163,7 @@ double Sampler::travel(const Chain& chain, std::uint64_t key, Proposal& proposal
     proposal.parameter = parameter_at(proposal.offset);
     if (!is_within_bounds(*prior_, proposal.parameter)) {
       ++tally.outside_bounds;
+      proposal.is_blocked = true;
       return never;
     }
     evaluate_guide(proposal, tally);
@@ -157,6 +172,7 @@ double Sampler::travel(const Chain& chain, std::uint64_t key, Proposal& proposal
       kinetic += push(velocity, strength, proposal.point);
     }
     energy = kinetic + (proposal.point.potential - chain.point.potential);
+    proposal.energy = std::isfinite(energy) ? energy : -never;
     if (!std::isfinite(energy)) return never;
     // The way back has the same range, so giving up on it keeps the balance.
     lowest = std::min(lowest, energy);
@@ -166,11 +182,35 @@ double Sampler::travel(const Chain& chain, std::uint64_t key, Proposal& proposal
   return -energy;
 }
 
+void Sampler::tune(ChainTally& tally, std::int64_t step, const Proposal& proposal, double probability,
+                   std::optional<double> passage) const {
+  const double target = options_.target_acceptance.value_or(usual_acceptance(options_.kernel));
+  const std::int64_t burn_in = options_.burn_in;
+  if (options_.kernel == McmcKernel::hmc && !options_.leapfrog_steps) {
+    // Finer turns cure only the error in the energy. What else stops a proposal needs a shorter path.
+    constexpr double target_passage = 0.5;
+    tally.tuner.update(proposal.energy ? probability_of(-*proposal.energy) : target, target, quarter_turn, step,
+                       burn_in);
+    tally.path.update(passage.value_or(target_passage), target_passage, quarter_turn, step, burn_in);
+  } else {
+    tally.tuner.update(probability, target, largest_angle(), step, burn_in);
+  }
+  if (step > burn_in / 2) tally.short_share += probability;
+  if (step < burn_in) return;
+  // A chain that exceeds its target proposes nearly independent draws. Unless it accepts most, the posterior has tails
+  // that the Gaussian lacks, where it would stick without some short steps.
+  constexpr double gaussian_acceptance = 0.85, largest_share = 0.5;
+  const std::int64_t summed = burn_in - burn_in / 2;
+  const double accepted = tally.short_share / static_cast<double>(summed);
+  tally.short_share = std::clamp(2 * std::min(accepted - target, gaussian_acceptance - accepted), 0.0, largest_share);
+}
+
 void Sampler::step(Chain& chain) const {
   const std::uint64_t key = key_of(chain.number, chain.steps + 1);
   ChainTally tally = chain.state.tally;
   Proposal proposal{chain.state.offset, {}};
   double probability = 0;
+  std::optional<double> passage = coarse_ ? std::nullopt : std::optional(1.0);
   bool is_screened_in = false, is_accepted = false;
   try {
     probability = probability_of(travel(chain, key, proposal, tally));
@@ -178,7 +218,7 @@ void Sampler::step(Chain& chain) const {
     if (coarse_ && is_screened_in) {
       solve_finely(proposal, tally);
       const auto coarse_error = [](const Point& at) { return at.misfit - at.guide_misfit; };
-      probability = probability_of(coarse_error(chain.point) - coarse_error(proposal.point));
+      passage = probability = probability_of(coarse_error(chain.point) - coarse_error(proposal.point));
       is_accepted = random_uniform(key, second_test) < probability;
     } else if (coarse_) {
       probability = 0;
@@ -187,6 +227,7 @@ void Sampler::step(Chain& chain) const {
     }
   } catch (const SolveError&) {
     probability = 0;
+    proposal.is_blocked = true;
     ++tally.failed_solves;
   }
   if (is_accepted) {
@@ -199,8 +240,7 @@ void Sampler::step(Chain& chain) const {
     tally.accepted += is_accepted ? 1 : 0;
     tally.accepted_since_sample += is_accepted ? 1 : 0;
   } else if (!options_.step_size) {
-    tally.tuner.update(probability, options_.target_acceptance.value_or(usual_acceptance(options_.kernel)),
-                       largest_angle(), chain.steps, options_.burn_in);
+    tune(tally, chain.steps, proposal, probability, proposal.is_blocked ? 0.0 : passage);
   }
   chain.state.tally = tally;
 }

@@ -28,6 +28,10 @@ struct ChainTally {
   double failed_solves = 0, outside_bounds = 0;
   double forward_solves = 0, forward_seconds = 0;
   StepTuner tuner;
+  StepTuner path;          ///< the angle of all turns of an hmc step, which bounds and failed solves may limit
+  double short_share = 0;  ///< of the steps after the burn-in; until then, a sum of chances to accept
+
+  [[nodiscard]] double angle() const { return std::min(tuner.angle(), path.angle()); }
 };
 
 /// With the number of its steps, all that is needed to go on with a chain.
@@ -83,10 +87,14 @@ class Sampler {
   [[nodiscard]] std::uint64_t key_of(int chain, std::int64_t step) const;
   [[nodiscard]] Vector parameter_at(const Vector& offset) const;
   [[nodiscard]] double largest_angle() const;
+  [[nodiscard]] bool is_fit_start(const Chain& chain) const;
   void solve_finely(Proposal& proposal, ChainTally& tally) const;
   void evaluate_guide(Proposal& proposal, ChainTally& tally) const;
   /// Returns the logarithm of the guide's acceptance ratio.
   double travel(const Chain& chain, std::uint64_t key, Proposal& proposal, ChainTally& tally) const;
+  /// `passage` is the chance that bounds, solves and the fine level let the proposal through, if that is known.
+  void tune(ChainTally& tally, std::int64_t step, const Proposal& proposal, double probability,
+            std::optional<double> passage) const;
   void step(Chain& chain) const;
   void keep_sample(Chain& chain, std::vector<double>& rows) const;
 

@@ -61,7 +61,8 @@ ChainArrangement arrange_chains(const Setup& setup, const McmcOptions& options, 
   const int chains = (options.chains + best.groups - 1) / best.groups;
   // Where OpenMP binds its threads, all teams that are started apart from each other land on the first cores.
   const bool is_bound = omp_get_proc_bind() != omp_proc_bind_false;
-  for (int workers = 2; workers <= std::min({threads, chains, most_at_once / best.groups}); ++workers) {
+  const int allowed = options.side_by_side ? *options.side_by_side / best.groups : chains;
+  for (int workers = 2; workers <= std::min({threads, chains, allowed}); ++workers) {
     const int each = is_bound ? 1 : threads / workers;
     if (best.bytes + (workers - 1) * bytes > room) break;
     if (time_in_teams(chains, workers, each, unknowns) >

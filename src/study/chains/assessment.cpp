@@ -23,12 +23,13 @@ double r_hat_of(const TraceStatistics& trace) { return trace.r_hat; }
 double lack_of_samples(const TraceStatistics& trace) { return -trace.effective_samples; }
 double lack_in_tails(const TraceStatistics& trace) { return -trace.tail_effective_samples; }
 
-std::string better_kernel(const McmcOptions& options) {
-  if (options.kernel == McmcKernel::hmc) return "";
+/// Gradients are of no help against bounds.
+std::string better_kernel(const McmcOptions& options, bool meets_bounds) {
+  if (options.kernel == McmcKernel::hmc || meets_bounds) return "";
   return options.kernel == McmcKernel::pcn ? ", or try mcmc.kernel = \"gpcn\"" : ", or try mcmc.kernel = \"hmc\"";
 }
 
-void doubt_mixing(McmcSummary& summary) {
+void doubt_mixing(McmcSummary& summary, bool meets_bounds) {
   const McmcOptions& options = summary.options;
   const TraceSummary& unsettled = worst_trace(summary, true, r_hat_of);
   if (const double r_hat = unsettled.statistics.r_hat; r_hat > McmcSummary::largest_trusted_r_hat) {
@@ -38,7 +39,7 @@ void doubt_mixing(McmcSummary& summary) {
         std::isinf(r_hat) ? unsettled.label + " does not move"
                           : fmt::format("R-hat of {} is {:.3f}, above {}", unsettled.label, r_hat,
                                         McmcSummary::largest_trusted_r_hat),
-        better_kernel(options)));
+        better_kernel(options, meets_bounds)));
   }
   const auto fewest = [](const TraceStatistics& trace) {
     return std::max(lack_of_samples(trace), lack_in_tails(trace));
@@ -50,7 +51,7 @@ void doubt_mixing(McmcSummary& summary) {
         "the chains hold only {:.0f} effective samples of {}{}, and their errors are unreliable below {:.0f}; raise "
         "mcmc.samples to at least {:.0f}{}",
         samples, samples < slowest.statistics.effective_samples ? "the tails of " : "", slowest.label, wanted,
-        std::ceil(static_cast<double>(options.samples) * wanted / samples), better_kernel(options)));
+        std::ceil(static_cast<double>(options.samples) * wanted / samples), better_kernel(options, meets_bounds)));
   }
 }
 
@@ -109,7 +110,7 @@ void judge_chains(std::span<const ChainState> states, McmcSummary& summary) {
   for (const ChainState& state : states) {
     const ChainTally& tally = state.tally;
     summary.chains.push_back({.acceptance = tally.accepted / steps,
-                              .step_size = options.step_size.value_or(std::sin(tally.tuner.angle())),
+                              .step_size = options.step_size.value_or(std::sin(tally.angle())),
                               .coarse_acceptance = options.delayed_acceptance ? tally.screened_in / steps : 1,
                               .failed_solves = std::llround(tally.failed_solves)});
     summary.acceptance += tally.accepted;
@@ -122,7 +123,7 @@ void judge_chains(std::span<const ChainState> states, McmcSummary& summary) {
   summary.r_hat = worst_trace(summary, false, r_hat_of).statistics.r_hat;
   summary.effective_samples = worst_trace(summary, false, lack_of_samples).statistics.effective_samples;
   summary.tail_effective_samples = worst_trace(summary, false, lack_in_tails).statistics.tail_effective_samples;
-  doubt_mixing(summary);
+  doubt_mixing(summary, outside_bounds > static_cast<double>(options.steps()) * options.chains / 4);
   doubt_steps(summary, outside_bounds);
   const auto is_broken = [](const TraceSummary& trace) { return std::isnan(trace.statistics.mean); };
   if (const auto broken = std::ranges::find_if(summary.traces, is_broken); broken != summary.traces.end()) {

@@ -40,9 +40,10 @@ std::string mcmc_report(const McmcSummary& mcmc) {
                                                name_of(options.kernel), count_of(options.samples, "sample"),
                                                count_of(options.burn_in, "step"), mcmc.side_by_side));
   text += row("steps", chain_steps_text(mcmc));
-  text += row("mixing", fmt::format("at worst {:.0f} effective samples, {:.0f} in the tails, and R-hat {:.3f}{}",
-                                    mcmc.effective_samples, mcmc.tail_effective_samples, mcmc.r_hat,
-                                    mcmc.doubts.empty() ? "" : "; see the warnings"));
+  text += row("mixing",
+              fmt::format("misfit and probes: at worst {:.0f} effective samples, {:.0f} in the tails, R-hat {:.3f}{}",
+                          mcmc.effective_samples, mcmc.tail_effective_samples, mcmc.r_hat,
+                          mcmc.doubts.empty() ? "" : "; see the warnings"));
   std::size_t hidden = 0;
   for (const auto kind : {TraceSummary::Kind::misfit, TraceSummary::Kind::probe, TraceSummary::Kind::prediction}) {
     std::size_t seen = 0;
