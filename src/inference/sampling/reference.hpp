@@ -16,6 +16,7 @@ class ReferenceGaussian {
   ReferenceGaussian(const Prior& prior, Vector center, std::vector<double> values, std::vector<Vector> vectors);
 
   [[nodiscard]] const Vector& center() const { return center_; }
+  [[nodiscard]] std::size_t rank() const { return values_.size(); }
   /// An offset that depends on `key` alone.
   [[nodiscard]] Vector draw(std::uint64_t key) const;
   /// K g

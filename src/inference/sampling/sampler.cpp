@@ -113,14 +113,11 @@ Sampler::Chain Sampler::resume(int number, std::int64_t steps, ChainState state)
   return {number, steps, std::move(state), std::move(here.point)};
 }
 
-// Where the data press the mode against a bound, the posterior is far narrower than its Gaussian.
+// Where the data press the mode against a bound, the posterior is far narrower than its Gaussian. Under that Gaussian,
+// each eigenpair adds at most a half to the mean misfit.
 bool Sampler::is_fit_start(const Chain& chain) const {
-  constexpr double largest_log_ratio = 10;
-  if (prior_->bounds() == nullptr) return true;
-  Vector offset = parameter_at(chain.state.offset);
-  offset.add(-1, approximation_.center());
-  return chain.point.misfit - misfit_.anchor().misfit() + approximation_.log_density_over_prior(offset, nullptr) <=
-         largest_log_ratio;
+  const double usual_excess = 10 + static_cast<double>(approximation_.rank()) / 2;
+  return prior_->bounds() == nullptr || chain.point.misfit <= misfit_.anchor().misfit() + usual_excess;
 }
 
 Sampler::Chain Sampler::start(int number) const {
