@@ -14,6 +14,13 @@ namespace infem::api {
 namespace {
 
 LaplaceRequest read_laplace_options(const Problem::Parts& parts, const Laplace& given) {
+  for (const ParameterDescription& parameter : parts.setup.file().model.parameters) {
+    if (!parameter.has_total_variation()) continue;
+    throw InputError(
+        fmt::format("there is no Laplace posterior under the total variation of {}, which is far from any Gaussian; "
+                    "use the MAP point, or sample with the problem's `mcmc`",
+                    parameter.name));
+  }
   TomlValue table;
   ProblemFile file;
   file.model.parameters = parts.setup.file().model.parameters;

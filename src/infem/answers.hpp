@@ -92,6 +92,12 @@ struct Forecast {
 
 struct Prediction {
   std::string name;  ///< its table's, with [i] if that has several points, times or components
+  // Which of its table's it is. Each is empty where the table or the problem has no such choice.
+  std::vector<double> at;
+  std::optional<double> t;
+  std::string experiment;
+  std::optional<int> component;
+
   std::vector<double> levels, thresholds;
   std::optional<Forecast> prior, posterior;
   std::optional<double> truth;  ///< with synthetic data

@@ -53,6 +53,10 @@ nb::list predict(const Class& self, Value given) {
   for (const Prediction& prediction : in_library([&] { return self.predict(options); })) {
     nb::dict result;
     result["name"] = to_str(prediction.name);
+    result["at"] = to_numpy(prediction.at);
+    result["t"] = prediction.t;
+    result["experiment"] = to_str(prediction.experiment);
+    result["component"] = prediction.component;
     result["levels"] = to_numpy(prediction.levels);
     result["thresholds"] = to_numpy(prediction.thresholds);
     result["prior"] = forecast_dict(prediction.prior);

@@ -133,6 +133,8 @@ def test_the_posterior_of_one_reading_has_its_closed_form(slab):
     columns = ["predicted_std", "predictive_std", "leverage", "studentized_residual"]
     assert [table[name][0] for name in columns] == pytest.approx([std, np.hypot(std, 0.3), 0.64, 1])
     assert "prediction  flux: 1.4" in slab.messages
+    assert "head[1] at (1, 1): " in slab.messages
+    assert slab.summary["predictions"]["head[0]"]["at"] == [0.5, 1]
 
 
 def test_without_data_there_are_predictions_under_the_prior_and_values_at_a_parameter(slab, tmp_path):
@@ -174,6 +176,9 @@ def test_the_spread_costs_no_solve_and_a_resumed_run_repeats_none(everything, tm
     longer = run_everything(tmp_path, "predict.samples=16", earlier=("--resume",)).summary["predictions"]["outflow"]
     assert longer["prior"]["samples"][:12] == everything.summary["predictions"]["outflow"]["prior"]["samples"]
     assert len(longer["prior"]["samples"]) == 16
+    assert max(longer["posterior"]["errors"]["quantiles"]) < longer["posterior"]["std"]
+    dropped = run_everything(tmp_path, "predict.samples=16", "laplace.check_samples=0", earlier=("--resume",), status=2)
+    assert "laplace.check_samples was 25" in dropped.messages
 
 
 def test_predictions_at_several_times(tmp_path):
@@ -181,6 +186,7 @@ def test_predictions_at_several_times(tmp_path):
     decay = SLAB[: SLAB.index("[pde]")] + DECAY
     found = Run(write_problem(tmp_path, decay), tmp_path / "out").summary["predictions"]
     for name, steps in ("left[0]", 2), ("left[1]", 4):
+        assert found[name]["t"] == steps / 4
         first = found[name]["prior"]["first_order"]
         assert [first["mean"], first["std"]] == pytest.approx([2 * 0.8**steps, 0.1 * steps * 0.2 * 2 * 0.8**steps])
 

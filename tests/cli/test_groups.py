@@ -41,7 +41,8 @@ def test_sensitivities_through_opencl(tmp_path):
     # An adjoint solve for each of the 8 readings, and a forward solve in each group.
     assert [run.summary["laplace"]["fine_solves"] for run in (found, expected)] == [10, 8]
     posterior, spread = (run.summary["stages"][-1]["communication"] for run in (found, expected))
-    assert 0 < 10 * posterior["exchanges"] < spread["exchanges"]
+    # Only the few products with M and R behind the traces and the gain stay with all the ranks.
+    assert 0 < 3 * posterior["exchanges"] < spread["exchanges"]
 
 
 def test_the_plan_holds_each_groups_model(tmp_path):

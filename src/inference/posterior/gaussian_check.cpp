@@ -63,7 +63,7 @@ void report_verdict(const GaussianCheck& check, const Eigenpairs& pairs, Reporte
   }
   reporter.warning(fmt::format(
       "the Laplace posterior is not close to the true one: {}. Its standard deviations and intervals may mislead; "
-      "{}sample the posterior with [mcmc]",
+      "{}go by Markov chains, from [mcmc]",
       evidence, pairs.largest_omitted > 0.1 ? "the eigenvalues left out may be the cause, so keep more, or " : ""));
 }
 

@@ -47,9 +47,9 @@ struct Regression {
   }
 };
 
-/// The curve through the points (from[i], to[i]), both ascending. Beyond them it goes on like their outer tenth.
+/// The curve through the points (from[i], to[i]), both ascending. Beyond them it goes on like their outer quarter.
 double follow_curve(const std::vector<double>& from, const std::vector<double>& to, double x) {
-  const std::size_t last = from.size() - 1, reach = std::max<std::size_t>(2, from.size() / 10);
+  const std::size_t last = from.size() - 1, reach = std::max<std::size_t>(2, from.size() / 4);
   const std::size_t above = std::ranges::upper_bound(from, x) - from.begin();
   const std::size_t a = above == 0 ? 0 : above - 1, b = above == 0 ? reach : above > last ? last - reach : above;
   if (from[a] == from[b]) return (above == 0 ? -1 : 1) * std::numeric_limits<double>::infinity();
@@ -93,6 +93,13 @@ struct Estimator {
   }
 };
 
+/// Half the width of their central 68 %. Beyond the samples a few resamplings extrapolate wildly, and would make most
+/// of a standard deviation.
+double central_spread(std::vector<double> repeats) {
+  std::ranges::sort(repeats);
+  return (sample_quantile(repeats, 0.8413) - sample_quantile(repeats, 0.1587)) / 2;
+}
+
 PairedSamples resampled(const PairedSamples& samples, std::uint64_t key) {
   PairedSamples drawn;
   for (std::size_t i = 0; i < samples.values.size(); ++i) {
@@ -122,7 +129,9 @@ ControlledEstimate estimate_with_control(std::span<const double> values, std::sp
   std::size_t taken = 0;
   const auto next = [&] {
     const std::size_t i = taken++;
-    return Estimate{figures[i], sample_mean(repeats[i]).error * std::sqrt(resamplings)};
+    const bool is_moment = i < 2;
+    return Estimate{figures[i],
+                    is_moment ? sample_mean(repeats[i]).error * std::sqrt(resamplings) : central_spread(repeats[i])};
   };
   ControlledEstimate result;
   Distribution& found = result.distribution;

@@ -148,9 +148,16 @@ class Forecast:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """A quantity of interest under the `prior` and the `posterior`; None for one that was not asked for."""
+    """A quantity of interest under the `prior` and the `posterior`; None for one that was not asked for.
+
+    `at`, `t`, `experiment` and `component` say which of its table's it is, and are empty where there is no such choice.
+    """
 
     name: str
+    at: Floats
+    t: float | None
+    experiment: str
+    component: int | None
     levels: Floats = dataclasses.field(repr=False)
     thresholds: Floats = dataclasses.field(repr=False)
     prior: Forecast | None

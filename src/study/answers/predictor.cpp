@@ -35,11 +35,26 @@ Predictor::Predictor(const PredictRequest& request, const PdeModel& model, const
     : request_(request), model_(model), groups_(groups), quantities_(model, request.sets) {}
 
 std::vector<Prediction> Predictor::blank_predictions() const {
-  std::vector<Prediction> predictions(quantities_.size());
-  for (std::size_t i = 0; i < predictions.size(); ++i) {
-    predictions[i].name = request_.names[i];
-    predictions[i].levels = request_.options.levels;
-    predictions[i].thresholds = request_.thresholds[i];
+  const ModelDescription& description = model_.description();
+  std::vector<Prediction> predictions;
+  for (const SensorSet& set : request_.sets) {
+    const std::size_t components = set.observed.components.size();
+    for (std::size_t reading = 0; reading < set.reading_count(); ++reading) {
+      const std::size_t i = predictions.size(), sensor = reading / components;
+      Prediction& prediction = predictions.emplace_back();
+      prediction.name = request_.names[i];
+      prediction.levels = request_.options.levels;
+      prediction.thresholds = request_.thresholds[i];
+      if (!set.places.points.empty()) {
+        const Point& point = set.places.points[sensor];
+        prediction.at.assign(point.begin(), point.begin() + description.mesh.dimension);
+      }
+      if (const auto& time = description.pde.time) prediction.t = set.times.empty() ? time->end : set.times[sensor];
+      if (!description.experiments.empty()) {
+        prediction.experiment = description.experiments[set.experiments.empty() ? 0 : set.experiments[sensor]].name;
+      }
+      if (components > 1) prediction.component = static_cast<int>(reading % components);
+    }
   }
   return predictions;
 }

@@ -82,11 +82,16 @@ Json predictions_json(const std::vector<Prediction>& predictions) {
   Json all = Json::object();
   for (const Prediction& prediction : predictions) {
     Json& json = all[prediction.name];
+    if (!prediction.at.empty()) json["at"] = prediction.at;
+    if (prediction.t) json["t"] = *prediction.t;
+    if (!prediction.experiment.empty()) json["experiment"] = prediction.experiment;
+    if (prediction.component) json["component"] = *prediction.component;
     if (prediction.value) {
       json["value"] = *prediction.value;
       continue;
     }
-    json = {{"levels", prediction.levels}, {"thresholds", prediction.thresholds}};
+    json["levels"] = prediction.levels;
+    json["thresholds"] = prediction.thresholds;
     if (prediction.truth) json["truth"] = *prediction.truth;
     if (prediction.prior) json["prior"] = forecast_json(*prediction.prior);
     if (prediction.posterior) json["posterior"] = forecast_json(*prediction.posterior);

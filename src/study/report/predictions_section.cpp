@@ -1,4 +1,5 @@
 #include "study/report/sections.hpp"
+#include "study/text/answers_reports.hpp"
 
 namespace infem::report {
 namespace {
@@ -22,7 +23,7 @@ std::vector<Html> forecast_row(const Prediction& prediction, std::size_t levels,
                                const Forecast& forecast) {
   const Distribution& best = forecast.best();
   const double spread = best.std.value;
-  std::vector<Html> cells = {shortened(prediction.name, 120), html("{}, {}", under, method_of(forecast)),
+  std::vector<Html> cells = {shortened(prediction_title(prediction), 160), html("{}, {}", under, method_of(forecast)),
                              rounded(best.mean.value, spread), number(spread, 3)};
   for (std::size_t i = 0; i < levels; ++i) {
     cells.emplace_back(i < best.quantiles.size() ? rounded(best.quantiles[i].value, spread) : "");
@@ -71,7 +72,7 @@ Html draw_prediction(const Prediction& prediction) {
     chart.upright(prediction.thresholds[i], "c1 thin", i == 0 ? "threshold" : "");
   }
   if (prediction.truth) chart.upright(*prediction.truth, "ink dashed", "truth");
-  return chart.figure(prediction.name);
+  return chart.figure(prediction_title(prediction));
 }
 
 }  // namespace
@@ -85,7 +86,7 @@ Html predictions_section(const Summary& summary) {
   Table values({"quantity", "value"});
   Html drawn;
   for (std::size_t count = 0; const Prediction& prediction : summary.predictions) {
-    if (prediction.value) values.add({shortened(prediction.name, 120), number(*prediction.value, 8)});
+    if (prediction.value) values.add({shortened(prediction_title(prediction), 160), number(*prediction.value, 8)});
     if (prediction.posterior) table.add(forecast_row(prediction, levels, "posterior", *prediction.posterior));
     if (prediction.prior) table.add(forecast_row(prediction, levels, "prior", *prediction.prior));
     if (++count <= most_drawn) drawn += draw_prediction(prediction);

@@ -87,6 +87,7 @@ std::string changes_that_replace(std::string_view stage, const Fingerprint& earl
     if (key == "map.rel_tolerance") return !change.grows();
     if (key == "laplace") return change.now.empty();
     if (is_among(key, {"laplace.hessian", "laplace.seed"})) return true;
+    if (stage == "gaussian_check" && key == "laplace.check_samples") return !change.grows();
     if (own_table.empty() || key == "mcmc.side_by_side") return false;
     const bool is_quantity = table_of_key(key) == "predict" && std::ranges::count(key, '.') > 1 &&
                              key.find(".thresholds") == std::string::npos;

@@ -1,6 +1,7 @@
 #include "study/text/answers_reports.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -31,11 +32,12 @@ std::string beside_spread(double value, double std) {
 }
 
 std::string prediction_report(const Prediction& prediction) {
-  if (prediction.value) return row("quantity", fmt::format("{}: {:.8g}", prediction.name, *prediction.value));
+  if (prediction.value)
+    return row("quantity", fmt::format("{}: {:.8g}", prediction_title(prediction), *prediction.value));
   const Distribution& found = (prediction.posterior ? prediction.posterior : prediction.prior)->best();
   const auto number = [&](double value) { return beside_spread(value, found.std.value); };
   std::string line =
-      fmt::format("{}{}: {}, std {:.3g}", prediction.name, prediction.posterior ? "" : " under the prior",
+      fmt::format("{}{}: {}, std {:.3g}", prediction_title(prediction), prediction.posterior ? "" : " under the prior",
                   number(found.mean.value), found.std.value);
   if (prediction.posterior && prediction.prior)
     line += fmt::format(" (prior {:.3g})", prediction.prior->best().std.value);
@@ -54,6 +56,15 @@ std::string prediction_report(const Prediction& prediction) {
 }
 
 }  // namespace
+
+std::string prediction_title(const Prediction& prediction) {
+  std::string title = prediction.name;
+  if (!prediction.at.empty()) title += fmt::format(" at ({})", fmt::join(prediction.at, ", "));
+  if (prediction.t) title += fmt::format(", t = {:g}", *prediction.t);
+  if (!prediction.experiment.empty()) title += ", experiment " + prediction.experiment;
+  if (prediction.component) title += fmt::format(", component {}", *prediction.component);
+  return title;
+}
 
 std::string posterior_report(const PosteriorSummary& posterior) {
   const Information& information = posterior.information;

@@ -9,6 +9,8 @@
 namespace infem {
 
 [[nodiscard]] std::string posterior_report(const PosteriorSummary& posterior);
+/// Its name, with its point, time, experiment and component.
+[[nodiscard]] std::string prediction_title(const Prediction& prediction);
 [[nodiscard]] std::string predictions_report(const std::vector<Prediction>& predictions);
 
 }  // namespace infem
