@@ -268,6 +268,12 @@ def test_stored_chains_are_not_repeated_changed_or_trusted_when_damaged(plain, t
     for damaged in content[:-1], content[:500] + bytes([content[500] ^ 1]) + content[501:]:
         log.write_bytes(damaged)
         assert "are damaged" in short_run(tmp_path, "out", earlier=RESUME, status=2).messages
+    log.unlink()
+    assert "missing" in short_run(tmp_path, "out", earlier=RESUME, status=2).messages
+    assert again.summary["status"] == "done"
+    np.testing.assert_array_equal(draws(again), draws(plain))
+    anew = short_run(tmp_path, "out", earlier=(*RESUME, "--overwrite"))
+    np.testing.assert_allclose(draws(anew), draws(plain), atol=1e-8)
 
 
 def test_the_plan_counts_the_models_of_chains_side_by_side(tmp_path):

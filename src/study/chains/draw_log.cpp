@@ -16,9 +16,12 @@
 #include "study/format_bytes.hpp"
 #include "study/output/atomic_file.hpp"
 #include "study/output/result_folder.hpp"
+#include "study/store/hdf5.hpp"
 
 namespace infem {
 namespace {
+
+constexpr unsigned half_word = 32;  // a double cannot hold all bits of the checksum
 
 std::uint64_t checksum_after(std::uint64_t checksum, std::span<const double> values) {
   for (const double value : values) checksum = random_key(checksum, std::bit_cast<std::uint64_t>(value));
@@ -48,7 +51,9 @@ DrawLog::DrawLog(std::filesystem::path path, int chains, std::size_t columns, Ma
       mark_(mark) {
   if (!path_.empty()) make_folder(path_.parent_path());
   constexpr mode_t for_all = 0666;
-  const int file = path_.empty() ? open_temporary(path_) : open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, for_all);
+  const int flags = O_RDWR | O_CLOEXEC | (mark.draws == 0 ? O_CREAT : 0);
+  const int file = path_.empty() ? open_temporary(path_) : open(path_.c_str(), flags, for_all);
+  if (file < 0 && errno == ENOENT && mark.draws > 0) refuse();
   if (file < 0) throw_write_error(path_, errno);
   file_ = std::shared_ptr<const int>(new int(file), [](const int* open) {
     close(*open);
@@ -68,9 +73,27 @@ DrawLog::DrawLog(std::filesystem::path path, int chains, std::size_t columns, Ma
 
 void DrawLog::refuse() const {
   throw InputError(fmt::format(
-      "{}: the draws of the chains are damaged, or not those of the checkpoint; restore the file from a copy, or start "
-      "again with --overwrite",
+      "{}: the draws of the chains are damaged, missing or not those of the checkpoint; restore the file from a copy, "
+      "or add --overwrite to start the chains again",
       path_.string()));
+}
+
+std::vector<double> DrawLog::record() const {
+  return {static_cast<double>(chains_), static_cast<double>(columns_), static_cast<double>(mark_.draws),
+          static_cast<double>(mark_.checksum >> half_word),
+          static_cast<double>(static_cast<std::uint32_t>(mark_.checksum))};
+}
+
+DrawLog::Mark DrawLog::mark_in(const std::vector<double>& record) {
+  return {static_cast<std::int64_t>(record.at(2)),
+          static_cast<std::uint64_t>(record.at(3)) << half_word | static_cast<std::uint64_t>(record.at(4))};
+}
+
+void DrawLog::require_whole_beside(const std::filesystem::path& checkpoint) {
+  const std::vector<double> record = hdf5::open_file(checkpoint).dataset(record_name).read();
+  if (mark_in(record).draws == 0) return;
+  const DrawLog checked(beside(checkpoint), static_cast<int>(record[0]), static_cast<std::size_t>(record[1]),
+                        mark_in(record));
 }
 
 std::int64_t DrawLog::place_of(std::int64_t draw) const {

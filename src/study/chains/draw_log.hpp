@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace infem {
 
@@ -32,6 +33,16 @@ class DrawLog {
   [[nodiscard]] std::size_t columns() const { return columns_; }
   [[nodiscard]] const Mark& mark() const { return mark_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  /// What a checkpoint keeps of the file, under `record_name`: the chains, the columns and the mark.
+  [[nodiscard]] std::vector<double> record() const;
+  static constexpr const char* record_name = "draws";
+  [[nodiscard]] static Mark mark_in(const std::vector<double>& record);
+  [[nodiscard]] static std::filesystem::path beside(std::filesystem::path checkpoint) {
+    return checkpoint.replace_extension(".draws");
+  }
+  /// Throws InputError unless the draws that a checkpoint's file refers to are as they were written.
+  static void require_whole_beside(const std::filesystem::path& checkpoint);
 
   /// Throws ResourceError unless the disk takes so many draws in all, and `copies` of them besides.
   void require_room(std::int64_t draws, int copies) const;

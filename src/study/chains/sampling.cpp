@@ -23,18 +23,15 @@ namespace {
 struct Progress {
   std::int64_t steps = 0;
   std::vector<ChainState> states{};  ///< none before the start
-  DrawLog::Mark mark{};              ///< on the first rank
+  std::vector<double> record{};      ///< of the draws, on the first rank
   int side_by_side = 1;
 
   static constexpr std::size_t tally_size = sizeof(ChainTally) / sizeof(double);
-  static constexpr unsigned half_word = 32;  // a double cannot hold all bits of the checksum
 
   static Progress read(const SavedState& saved, const McmcOptions& options) {
     Progress progress{.steps = static_cast<std::int64_t>(saved.number("steps")),
                       .side_by_side = saved.integer("side_by_side")};
-    const std::vector<double> checksum = saved.array("checksum_of_draws");
-    progress.mark = {options.kept_after(progress.steps), static_cast<std::uint64_t>(checksum.at(0)) << half_word |
-                                                             static_cast<std::uint64_t>(checksum.at(1))};
+    progress.record = saved.array(DrawLog::record_name);
     for (int chain = 0; chain < options.chains; ++chain) {
       const std::string name = fmt::format("chain_{}/", chain);
       std::array<double, tally_size> tally{};
@@ -49,8 +46,7 @@ struct Progress {
   void write(StateWriter& writer) const {
     writer.number("steps", static_cast<double>(steps));
     writer.number("side_by_side", side_by_side);
-    writer.array("checksum_of_draws", std::array{static_cast<double>(mark.checksum >> half_word),
-                                                 static_cast<double>(static_cast<std::uint32_t>(mark.checksum))});
+    writer.array(DrawLog::record_name, record);
     for (std::size_t chain = 0; chain < states.size(); ++chain) {
       const std::string name = fmt::format("chain_{}/", chain);
       writer.array(name + "tally", std::bit_cast<std::array<double, tally_size>>(states[chain].tally));
@@ -105,7 +101,7 @@ SolveCounts run_to_end(Setup& setup, const ChainTask& task, const Approximation&
       progress.states = crew.states();
       use_files(ranks, [&] {
         if (&checkpoints != &Checkpoints::none()) log->make_durable();
-        progress.mark = log->mark();
+        progress.record = log->record();
       });
       checkpoints.save([&](StateWriter& writer) { progress.write(writer); });
     }
@@ -167,7 +163,8 @@ SampledChains sample_posterior(Setup& setup, const ChainTask& task, const Approx
         options.samples, options.kept_after(progress.steps + options.thin - 1)));
   }
   use_files(ranks, [&] {
-    result.draws.emplace(paths.draws, options.chains, columns, progress.mark).require_room(options.samples, 1);
+    const DrawLog::Mark mark = saved != nullptr ? DrawLog::mark_in(progress.record) : DrawLog::Mark();
+    result.draws.emplace(paths.draws, options.chains, columns, mark).require_room(options.samples, 1);
   });
   if (progress.steps < options.steps()) {
     result.uncounted_solves = run_to_end(setup, task, approximation, columns, progress, result.draws, checkpoints);
@@ -182,6 +179,11 @@ SampledChains sample_posterior(Setup& setup, const ChainTask& task, const Approx
   share_traces(ranks, summary);
   summary.side_by_side = progress.side_by_side;
   judge_chains(progress.states, summary);
+  if (!setup.model().prior().is_quadratic() && summary.r_hat > McmcSummary::largest_trusted_r_hat) {
+    summary.doubts.emplace_back(
+        "under total variation the proposals are as narrow as the prior is around a flat field, so chains mix slowly "
+        "where prior.smoothing is far below the field's gradients; raise it, and use mcmc.kernel = \"hmc\"");
+  }
   for (const std::string& doubt : summary.doubts) setup.log().warning(doubt);
   result.moments =
       pool_moments(center_of(setup.model().prior(), approximation, options.kernel), progress.states, options.samples);

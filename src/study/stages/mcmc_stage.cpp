@@ -30,7 +30,8 @@ void run_mcmc_stage(Run& run, const McmcOptions& options) {
   if (!run.files().has_written()) run.save();  // the first write removes earlier results
   if (options.needs_laplace() && !run.file().laplace) run_eigenpairs_stage(run, eigen_options_of_chains());
   const ChainTask task{run.file(), run.found().readings, options};
-  const ChainPaths paths{stored_folder(run.files().path()) / "mcmc.draws", run.files().path() / result_name::chains};
+  const ChainPaths paths{DrawLog::beside(stage_path(run.files().path(), stage::mcmc)),
+                         run.files().path() / result_name::chains};
   SampledChains sampled;
   run.compute_with_checkpoints(stage::mcmc, settings_of(options), [&](Checkpoints& checkpoints) {
     sampled = sample_posterior(run.setup(), task, take_approximation(run, options), paths, checkpoints);

@@ -9,6 +9,7 @@
 
 #include "base/interruption.hpp"
 #include "infem/errors.hpp"
+#include "study/chains/draw_log.hpp"
 #include "study/output/atomic_file.hpp"
 #include "study/store/resume_rules.hpp"
 #include "study/store/state_io.hpp"
@@ -171,6 +172,7 @@ void Store::examine_folder() {
 
 StageFile Store::examine(const std::filesystem::path& path) const {
   StageFile file = check_stage_file(path, "add --overwrite to compute that stage again");
+  if (file.label.stage == stage::mcmc) DrawLog::require_whole_beside(path);
   if (const std::string changes = changes_to_problem(file.label.settings, fingerprint_); !changes.empty()) {
     throw InputError(
         fmt::format("{} belongs to another problem: {}; undo that, choose another folder, or give "
