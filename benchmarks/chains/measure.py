@@ -1,6 +1,6 @@
 """Measure Markov chains: against hIPPYlib's gpCN, against MFEM's solve, and their memory. It prints Markdown.
 
-Run it from a checkout as `./infem --exec python benchmarks/chains/compare.py WORK`.
+Run it from a checkout as `./infem --exec python benchmarks/chains/measure.py WORK`.
 """
 
 import argparse
