@@ -341,8 +341,8 @@ class MemoryModel::Tally {
     const double nodes = mesh.nodes[traits.order], cut = nodes / (mesh.length * traits.order + 1);
     const double fill_per_node = std::min(cut, dimension_ == 2 ? 7 * std::log2(cut) : 2.9 * std::pow(cut, 0.75));
     const double fill = std::max(matrix / 2, nodes * fill_per_node * traits.components * traits.components);
-    const double lu_fill = (dimension_ == 2 ? 3.3 : 2.2) * fill + matrix;
-    add(name, host_, copies * matrix_entry_bytes * (traits.symmetric ? fill : lu_fill));
+    const double entry_bytes = dimension_ == 2 ? 9 : 13;  // with the zeros that fronts take in; fitted to measurements
+    add(name, host_, copies * entry_bytes * fill * (traits.symmetric ? 1 : 2));
     add_passing(3 * matrix_entry_bytes * matrix);
   }
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Run, forward, verify, write_problem
+from harness import Run, answers, forward, verify, write_problem
 
 OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 ALONG = ["--at", "0.2*sin(2*x + y)", "--direction", "cos(x*y) + x"]
@@ -77,8 +77,7 @@ def test_groups_of_ranks_share_the_experiments_and_keep_the_answer(settings, tmp
     )
     assert alone["experiments"] == {"count": 3, "operators": 2}
     assert grouped["map"]["cost"] == pytest.approx(alone["map"]["cost"], rel=1e-10)
-    assert grouped["laplace"]["eigenvalues"] == pytest.approx(alone["laplace"]["eigenvalues"], rel=1e-6)
-    assert grouped["probes"][0] == pytest.approx(alone["probes"][0], rel=1e-6)
+    assert answers(grouped) == pytest.approx(answers(alone), rel=1e-6)
     # Each experiment is solved by one group only.
     assert grouped["map"]["fine_solves"] < 1.2 * alone["map"]["fine_solves"]
 

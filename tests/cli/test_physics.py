@@ -297,7 +297,7 @@ def test_the_error_falls_at_the_theoretical_order_on_each_kind_of_cell(mesh, ref
     [
         ("define.k = { clay = 1 }\nresidual = 'k*u*test(u)'", "is in none of these regions"),
         ("define.k = { clay = 1, all = 2 }\nresidual = 'k*u*test(u)'", 'is in both "clay" and "all"'),
-        ("residual = 'u*test(u)'\n[[pde.facet]]\non = 'river'\nresidual = 'n[0]*test(u)'", "no normal"),
+        ("residual = 'u*test(u)'\n[[pde.region]]\non = 'clay'\nresidual = 'n[0]*test(u)'", "the normal n exists only"),
         ("residual = 'u*test(u)'\n[[pde.point]]\nat = [0.5, 0.5]\nresidual = 'u*test(u)'", "cannot hold the state"),
         ("residual = 'u*test(u)'\n[[pde.point]]\nat = [0.5, 1.01]\nresidual = 'test(u)'", "0.01 from the boundary"),
         ("residual = 'u*test(u)'\n[[pde.region]]\nwhere = 'x > 2'\nresidual = 'test(u)'", "selects no cell"),
