@@ -18,8 +18,11 @@ Value table_of(Named keys) {
 
 }  // namespace
 
-Value::Value(const Place& at, Content content)
-    : content_(std::move(content)), place_(fmt::format("{}:{}", at.file, at.line)) {}
+Value::Value(const Place& at, Content content) : content_(std::move(content)) {
+  // An entry of a `Named` is converted within the standard library, and then takes the place of its table.
+  if (std::string_view(at.file).find("include/c++/") == std::string_view::npos)
+    place_ = fmt::format("{}:{}", at.file, at.line);
+}
 
 Value& Value::operator[](std::string_view key) {
   if (!is_given()) content_ = Named();

@@ -58,10 +58,14 @@ Table::Table(std::span<const double> x, std::span<const double> y, std::string_v
   const bool fails = is_other_word("outside", outside, "linear", "error");
   form::Curve curve(x, y, is_monotone ? Interpolation::monotone : Interpolation::spline,
                     fails ? Outside::error : Outside::linear);
-  Named keys{{"x", Numbers(x.begin(), x.end())},
-             {"y", Numbers(y.begin(), y.end())},
-             {"interpolation", std::string(interpolation)},
-             {"outside", std::string(outside)}};
+  const auto placed = [](Value::Content content) { return Value(std::move(content), {}, {}); };
+  const auto column = [&](std::span<const double> numbers) {
+    return placed(std::make_shared<const Array>(Array{{numbers.size()}, {numbers.begin(), numbers.end()}}));
+  };
+  Named keys{{"x", column(x)},
+             {"y", column(y)},
+             {"interpolation", placed(std::string(interpolation))},
+             {"outside", placed(std::string(outside))}};
   curve_ = std::make_shared<const Curve>(form::curve_leaf(std::move(curve)), Value(std::move(keys), "Table", {}));
 }
 

@@ -207,7 +207,7 @@ def test_the_page_shows_the_chains_and_the_predictions(inversion):
         assert [number(cell) for cell in row[2:9]] == pytest.approx(
             [head[under]["mean"], head[under]["std"], *head[under]["quantiles"]], abs=0.06 * head[under]["std"]
         )
-    _trace_of_the_chains, figure = page.figures("head")
+    (figure,) = page.figures(f"head at ({', '.join(f'{x:g}' for x in head['at'])})")
     x, density = figure.points("line", "c0")
     assert np.trapezoid(density, x) == pytest.approx(1, abs=0.03)
     assert x[density.argmax()] == pytest.approx(head["posterior"]["mean"], abs=0.5 * head["posterior"]["std"])

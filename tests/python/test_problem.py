@@ -318,7 +318,7 @@ def test_every_example_loads_into_classes():
     assert files
     for file in files:
         tables = infem._values.read_file(file, [])
-        assert all(map(is_classes, tables.values())), file
+        assert all(is_classes(table) for key, table in tables.items() if key != "experiments"), file  # users' names
         pde = tables["pde"]
         assert all(is_classes(terms or []) for terms in (pde.region, pde.boundary, pde.facet, pde.point, pde.dirichlet))
         assert pickle.loads(pickle.dumps(tables)) == tables

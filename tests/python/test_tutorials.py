@@ -168,4 +168,4 @@ def test_the_readme_example():
 def test_the_page_on_hippylib():
     names = names_after_snippets("docs/hippylib.md")
     assert names["check"].passed and names["fit"].converged
-    assert names["divergence"] > names["fit"].regularization
+    assert names["posterior"].information().gain > names["fit"].regularization

@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(SampleProblem, "a fault in an override is reported with its ar
       {"known.k.array=porosity", "a box has no arrays"},
       {"known.k=1", "as in [known.porosity]"},
       {"known.cell_size.grid='data.csv'", "has this name already"},
-      {"pde.define.k={default=1,all=[1,2]}", "the first region has a vector of 2"},
+      {"pde.define.k={default=1,all=[1,2]}", "the first of its kind is a vector of 2"},
       {"pde.continuation={constant='k',from=0}", "a plain number in pde.define"},
       {"pde.region[0]={on='all',residual='u'}", "linear in test(u)"},
       {"pde.point[0]={residual='test(u)'}", "pde.point[0].at is missing"},

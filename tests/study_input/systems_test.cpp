@@ -78,7 +78,8 @@ TEST_CASE_FIXTURE(SampleProblem, "a facet term covers all inner faces, and the s
 TEST_CASE_FIXTURE(SampleProblem, "a fault in a system is refused with its key") {
   const std::vector<std::pair<std::string, std::string>> faults = {
       {"state.q.space=RT", R"("H1", "L2", "Hcurl" or "Hdiv")"},
-      {"state.q.order=0", "from 1 to 8"},
+      {"state.q.order=0", "start at 1"},
+      {"state.q.order=9", "from 1 to 8"},
       {"state.p.order=9", "from 0 to 8"},
       {"state.T.order=5", "from 1 to 4"},
       {"state.e.components=3", "a component for each of the 2 axes"},

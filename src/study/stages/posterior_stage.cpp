@@ -34,14 +34,15 @@ std::optional<SensorFit> find_sensor_fit(Run& run, const LaplaceRequest& request
   if (spread == AnswersRequest::Spread::none) return std::nullopt;
   const bool exact = spread == AnswersRequest::Spread::exact;
   SensorFit fit;
-  run.compute_with_checkpoints(sensor_spread_step, exact ? "exact" : "eigenvectors", [&](Checkpoints& checkpoints) {
-    fit = kept_sensor_fit(checkpoints, run.log(), [&](Reporter& reporter) {
-      const ModelPosterior posterior = model_posterior(run, request);
-      const auto point = [&]() -> const Linearization& { return linearization_at_map(run); };
-      return posterior.sensor_fit(run.found().predicted, point, exact, reporter);
-    });
-    run.found().on_device.point.reset();
-  });
+  run.compute_step(stage::posterior, sensor_spread_step, exact ? "exact" : "eigenvectors",
+                   [&](Checkpoints& checkpoints) {
+                     fit = kept_sensor_fit(checkpoints, run.log(), [&](Reporter& reporter) {
+                       const ModelPosterior posterior = model_posterior(run, request);
+                       const auto point = [&]() -> const Linearization& { return linearization_at_map(run); };
+                       return posterior.sensor_fit(run.found().predicted, point, exact, reporter);
+                     });
+                     run.found().on_device.point.reset();
+                   });
   return fit;
 }
 

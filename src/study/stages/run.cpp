@@ -64,7 +64,12 @@ void Run::compute(const char* name, const std::function<void()>& work) {
 
 void Run::compute_with_checkpoints(const char* name, const std::string& settings,
                                    const std::function<void(Checkpoints&)>& work) {
-  compute(name, [&] { store_.with_checkpoints(name, settings, work); });
+  compute_step(name, name, settings, work);
+}
+
+void Run::compute_step(const char* name, const char* step, const std::string& settings,
+                       const std::function<void(Checkpoints&)>& work) {
+  compute(name, [&] { store_.with_checkpoints(step, settings, work); });
 }
 
 void Run::end_stage(const char* name) {

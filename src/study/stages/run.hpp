@@ -68,6 +68,9 @@ class Run {
   /// name must be one of `stored_stages`.
   void compute_with_checkpoints(const char* name, const std::string& settings,
                                 const std::function<void(Checkpoints&)>& work);
+  /// For a `step` of the stage that has checkpoints of its own.
+  void compute_step(const char* name, const char* step, const std::string& settings,
+                    const std::function<void(Checkpoints&)>& work);
   /// Adds a row to the summary's stages.
   void end_stage(const char* name);
   /// Writes the results of the stage that has just ended, and tells the observer.
