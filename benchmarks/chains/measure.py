@@ -64,11 +64,11 @@ def peer_chains(python: str, cores: int, step_size: float, seconds: float) -> li
 
 
 def against_peer(python: str, cores: int, scale: float) -> None:
-    """Both sides are timed from the Laplace posterior on, and infem's burn-in counts against it."""
+    """Both sides are timed from the Laplace posterior on, and infem's default burn-in counts against it."""
     ours = {}
     for kernel, samples in ("gpcn", 12_000), ("hmc", 1_000):
-        lengths = f"mcmc.samples={round(samples * scale)}", f"mcmc.burn_in={round(samples * scale / 10)}"
-        summary = run(SOURCE_2D, cores, f'mcmc.kernel="{kernel}"', f"mcmc.chains={cores}", *lengths)
+        length = f"mcmc.samples={round(samples * scale)}"
+        summary = run(SOURCE_2D, cores, f'mcmc.kernel="{kernel}"', f"mcmc.chains={cores}", length)
         ours[kernel] = summary["mcmc"]
     gpcn = ours["gpcn"]
     step_size = float(np.mean([chain["step_size"] for chain in gpcn["by_chain"]]))

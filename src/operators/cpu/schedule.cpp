@@ -72,7 +72,12 @@ void Schedule::run_share(int thread, const std::function<void(std::int32_t)>& wo
 void Schedule::run(bool on_all_threads, const std::function<void(std::int32_t)>& work) const {
   if (tasks_.empty()) return;
   ++run_count_;
-#pragma omp parallel if (on_all_threads)
+  // Even a team of one thread costs a system call.
+  if (!on_all_threads || omp_get_max_threads() == 1) {
+    if (shares_.size() != 1) shares_ = share_out(1);
+    return run_share(0, work);
+  }
+#pragma omp parallel
   {
     // Every thread must look before one of them changes it.
     const bool is_stale = std::cmp_not_equal(shares_.size(), omp_get_num_threads());
