@@ -13,7 +13,7 @@ namespace infem {
 struct TraceSummary {
   enum class Kind : std::uint8_t { misfit, probe, prediction };
   Kind kind = Kind::misfit;
-  std::string name;  ///< of its variable in the file of the chains
+  std::string name;   ///< of its variable in the file of the chains
   std::string label;  ///< for people, such as "m at (0.5, 0.5)"
   TraceStatistics statistics{};
   std::vector<std::vector<double>> thinned{};  ///< [chain][draw], for plots
