@@ -12,7 +12,6 @@ from typing import Any
 from compare import PLAIN, invert, require_same, set_keys
 
 EXAMPLES = sorted(Path(__file__).resolve().parents[1].glob("examples/*/problem.toml"))
-REPEATS = 5
 # Those of the reference cases.
 COST_TOLERANCE, PROBE_TOLERANCE, EIGENVALUE_TOLERANCE = 1e-6, 1e-5, 1e-4
 
@@ -29,6 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="*", default=EXAMPLES)
     parser.add_argument("--set", action="append", default=[], dest="settings", metavar="KEY=VALUE")
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     print("| problem | fine solves | plain | MAP stage, s | plain, s | costs differ by |\n" + "| --- " * 6 + "|")
     is_slower = False
@@ -36,7 +36,7 @@ def main() -> None:
         # In turn, so that both see the same load on the machine.
         runs = [
             [invert(problem, set_keys(*arguments.settings, *method)) for method in ([], [PLAIN])]
-            for _ in range(REPEATS)
+            for _ in range(arguments.repeats)
         ]
         require_same_answer(*runs[0])
         ours, plain = (min((summary["map"] for summary in side), key=lambda m: m["seconds"]) for side in zip(*runs))
