@@ -11,14 +11,17 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from compare import set_keys
+
 EXAMPLES = sorted(Path(__file__).resolve().parents[1].glob("examples/*/problem.toml"))
 
 
 def measure(problem: Path, settings: list[str]) -> tuple[float, float, int]:
     """The seconds of the run and of its page, and the page's bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        overrides = [word for setting in settings for word in ("--set", setting)]
-        subprocess.run(["infem", "run", str(problem), "--out", folder, *overrides], check=True, capture_output=True)
+        subprocess.run(
+            ["infem", "run", str(problem), "--out", folder, *set_keys(*settings)], check=True, capture_output=True
+        )
         page = Path(folder, "report.html").read_bytes()
         (seconds,) = re.findall(rb"of which ([\d.]+) s made this page", page)
         return json.loads(Path(folder, "summary.json").read_text())["seconds"], float(seconds), len(page)

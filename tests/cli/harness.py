@@ -13,6 +13,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ["INFEM_PROGRAM"]
+OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 VTK_TYPES = {"Float64": np.float64, "Int32": np.int32, "Int64": np.int64, "UInt8": np.uint8}
 
 

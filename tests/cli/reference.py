@@ -3,12 +3,21 @@
 import json
 
 import pytest
-from harness import ROOT
+from harness import ROOT, verify
 
 
 def expectations(case):
     expected = json.loads((ROOT / case / "expected.json").read_text())
     return expected, lambda value, kind: pytest.approx(value, rel=expected["rtol"][kind], abs=0)
+
+
+def assert_derivatives_match(case, *settings, **how):
+    expected, near = expectations(case)
+    numbers = expected["verify"]
+    where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
+    found = verify(ROOT / case / "problem.toml", *settings, options=where, **how)
+    assert {key: found[key] for key in numbers} == near(numbers, "verify")
+    assert found["passed"]
 
 
 def assert_matches(case, found):

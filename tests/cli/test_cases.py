@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from harness import ROOT, Run, infem, parse_json
-from reference import assert_matches, expectations
+from harness import ROOT, Run
+from reference import assert_derivatives_match, assert_matches
 
 CASES = [(f"examples/{name}", ranks) for name in ("source-2d", "darcy-3d") for ranks in (1, 2, 3)] + [
     (f"tests/cases/{name}", ranks)
@@ -15,12 +15,7 @@ CASES = [(f"examples/{name}", ranks) for name in ("source-2d", "darcy-3d") for r
 
 @pytest.mark.parametrize(("case", "ranks"), CASES)
 def test_derivatives(case, ranks):
-    expected, near = expectations(case)
-    numbers = expected["verify"]
-    where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
-    found = parse_json(infem("verify", ROOT / case / "problem.toml", *where, "--json", ranks=ranks).stdout)
-    assert {key: found[key] for key in numbers} == near(numbers, "verify")
-    assert found["passed"]
+    assert_derivatives_match(case, ranks=ranks)
 
 
 @pytest.mark.parametrize(("case", "ranks"), CASES)

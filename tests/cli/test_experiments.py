@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import Run, answers, forward, verify, write_problem
+from harness import OPENCL, Run, answers, forward, verify, write_problem
 
-OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 ALONG = ["--at", "0.2*sin(2*x + y)", "--direction", "cos(x*y) + x"]
 DERIVATIVES = ("misfit", "slope", "curvature", "gauss_newton_curvature")
 COMMON = """

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import ROOT, Run, verify, write_problem
+from harness import OPENCL, ROOT, Run, verify, write_problem
 
-OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 PROBLEM = """
     mesh.box.cells = [12, 12]
     state.u.order = 1

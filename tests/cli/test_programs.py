@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from harness import forward, infem, overrides, small_problem, verify
+from harness import OPENCL, forward, infem, overrides, small_problem, verify
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
 X = np.array([0.05, 0.1, 0.32, 0.4, 0.75, 0.8, 0.95])
 Y = np.array([1.0, 1.1, 2.5, 2.4, 2.4, 1.2, 1.5])
 TABLE = f"[table.k]\nx = {X.tolist()}\ny = {Y.tolist()}\n"
 FROM_FILE = '[table.k]\nfile = "k.csv"\ncolumns = { x = "Depth", y = "k" }\n'
-OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 
 
 def conductivity(law):

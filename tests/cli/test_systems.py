@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from harness import ROOT, Run, forward, verify, write_problem
-from reference import assert_matches, expectations
+from harness import OPENCL, ROOT, Run, forward, write_problem
+from reference import assert_derivatives_match, assert_matches
 
 CASES = [f"tests/cases/{name}" for name in ("stokes-viscosity", "mixed-darcy", "dg-transport", "eddy-current")]
-OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 PROJECTIONS = """
 [mesh]
 box = { cells = [4, 3] }
@@ -35,12 +34,7 @@ def test_map_point_and_posterior(case, tmp_path):
 @pytest.mark.parametrize(("ranks", "env"), [(1, {}), (3, {}), (1, OPENCL)], ids=["cpu", "three ranks", "opencl"])
 @pytest.mark.parametrize("case", CASES)
 def test_derivatives(case, ranks, env):
-    expected, near = expectations(case)
-    numbers = expected["verify"]
-    where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
-    found = verify(ROOT / case / "problem.toml", options=where, ranks=ranks, env=env)
-    assert {key: found[key] for key in numbers} == near(numbers, "verify")
-    assert found["passed"]
+    assert_derivatives_match(case, ranks=ranks, env=env)
 
 
 def test_fields_that_jump_keep_both_values_in_the_files(tmp_path):

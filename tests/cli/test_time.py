@@ -6,11 +6,10 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from harness import ROOT, Run, decode, forward, verify, write_problem
-from reference import assert_matches, expectations
+from harness import OPENCL, ROOT, Run, decode, forward, verify, write_problem
+from reference import assert_derivatives_match, assert_matches
 
 CASES = ["tests/cases/heat-conductivity", "tests/cases/plume-initial-state"]
-OPENCL = {"INFEM_DEVICE": "opencl", "POCL_DEVICES": "basic"}
 HARDWARE = pytest.mark.parametrize(
     ("ranks", "env"), [(1, {}), (3, {}), (1, OPENCL)], ids=["cpu", "three ranks", "opencl"]
 )
@@ -162,12 +161,7 @@ time = { end = 2, steps = 10, initial = "cos(pi*x)" }
 @HARDWARE
 @pytest.mark.parametrize("case", CASES)
 def test_derivatives_of_the_cases(case, ranks, env):
-    expected, near = expectations(case)
-    numbers = expected["verify"]
-    where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
-    found = verify(ROOT / case / "problem.toml", options=where, ranks=ranks, env=env)
-    assert {key: found[key] for key in numbers} == near(numbers, "verify")
-    assert found["passed"]
+    assert_derivatives_match(case, ranks=ranks, env=env)
 
 
 @pytest.mark.parametrize(("case", "ranks"), [(CASES[0], 1), (CASES[1], 1), (CASES[0], 2)])
@@ -220,11 +214,7 @@ def test_derivatives_of_systems(name, tmp_path):
 
 
 def test_iterative_solves_give_the_same_derivatives():
-    expected, near = expectations(CASES[0])
-    numbers = expected["verify"]
-    where = ["--at", numbers.pop("at"), "--direction", numbers.pop("direction")]
-    found = verify(ROOT / CASES[0] / "problem.toml", "solver.kind='multigrid'", options=where)
-    assert {key: found[key] for key in numbers} == near(numbers, "verify")
+    assert_derivatives_match(CASES[0], "solver.kind='multigrid'")
 
 
 @pytest.mark.parametrize(
